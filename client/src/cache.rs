@@ -1,0 +1,208 @@
+//! The blocks on this PC's disk, under a quota. The index is in memory, so a restart empties the cache.
+
+use anyhow::{Context, Result, ensure};
+use gleaner_core::units::{KIB, MIB};
+use gleaner_core::{Data, FileOnDemand, Hash, JobId, Piece, create_private_folder, create_with_room};
+use parking_lot::Mutex;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+/// Running attempts reserve their part of the quota, and idle copies fill what is left.
+pub struct Cache {
+    folder: PathBuf,
+    quota_kib: u32,
+    unreserved_kib: Semaphore,
+    files_made: AtomicU64,
+    idle: Mutex<Idle>,
+}
+
+#[derive(Default)]
+struct Idle {
+    /// A job sees only its own copies, so a hash tells it nothing of another's.
+    ages: HashMap<(JobId, Piece), u64>,
+    by_age: BTreeMap<u64, ((JobId, Piece), Copy)>,
+    bytes: u64,
+}
+
+/// A piece as it lies in a file, which may hold others too.
+#[derive(Clone)]
+pub struct Copy {
+    pub file: Arc<CacheFile>,
+    pub range: Range<u64>,
+    pub hash: Hash,
+}
+
+/// Deleted when dropped.
+pub struct CacheFile(PathBuf);
+
+/// One attempt's share of the cache.
+pub struct Room<'a> {
+    cache: &'a Cache,
+    job: JobId,
+    _reserved: SemaphorePermit<'a>,
+}
+
+impl Cache {
+    pub fn open(folder: PathBuf, quota_bytes: u64) -> Result<Self> {
+        if folder.exists() {
+            fs::remove_dir_all(&folder).with_context(|| format!("cannot empty {}", folder.display()))?;
+        }
+        create_private_folder(&folder)?;
+        let quota_kib = (quota_bytes / KIB).try_into().unwrap_or(u32::MAX);
+        let unreserved_kib = Semaphore::new(quota_kib as usize);
+        Ok(Self { folder, quota_kib, unreserved_kib, files_made: AtomicU64::new(0), idle: Mutex::default() })
+    }
+
+    /// Waits until other attempts leave this much room, and evicts the oldest copies to make it.
+    pub async fn reserve(&self, job: JobId, bytes: u64) -> Result<Room<'_>> {
+        let kib = bytes.div_ceil(KIB);
+        let needed = bytes.div_ceil(MIB);
+        ensure!(kib <= self.quota_kib.into(), "the task needs {needed}M of disk, more than this client's --cache");
+        let reserved = self.unreserved_kib.acquire_many(kib as u32).await?;
+        let mut idle = self.idle.lock();
+        while idle.bytes > self.unreserved_kib.available_permits() as u64 * KIB {
+            let oldest = idle.by_age.first_key_value().expect("some copy has those bytes").1.0;
+            idle.remove(&oldest);
+        }
+        Ok(Room { cache: self, job, _reserved: reserved })
+    }
+
+    pub fn erase(&self, job: JobId) {
+        let mut idle = self.idle.lock();
+        let keys: Vec<_> = idle.ages.keys().filter(|key| key.0 == job).copied().collect();
+        keys.iter().for_each(|key| idle.remove(key));
+    }
+
+    pub fn jobs(&self) -> Vec<JobId> {
+        let jobs: std::collections::BTreeSet<JobId> = self.idle.lock().ages.keys().map(|key| key.0).collect();
+        jobs.into_iter().collect()
+    }
+}
+
+impl Room<'_> {
+    /// Reads the copy to check it. One that has been damaged is discarded.
+    pub fn find(&self, piece: &Piece) -> Option<Copy> {
+        let copy = {
+            let idle = self.cache.idle.lock();
+            idle.by_age[idle.ages.get(&(self.job, *piece))?].1.clone()
+        };
+        if copy.file.data(copy.range.clone()).hash().is_ok_and(|hash| hash == copy.hash) {
+            return Some(copy);
+        }
+        self.discard(piece);
+        None
+    }
+
+    pub fn keep(&self, piece: Piece, copy: Copy) {
+        let (key, mut idle) = ((self.job, piece), self.cache.idle.lock());
+        idle.remove(&key);
+        let age = idle.by_age.last_key_value().map_or(0, |(newest, _)| newest + 1);
+        idle.ages.insert(key, age);
+        idle.by_age.insert(age, (key, copy));
+        idle.bytes += piece.bytes;
+    }
+
+    pub fn discard(&self, piece: &Piece) {
+        self.cache.idle.lock().remove(&(self.job, *piece));
+    }
+
+    /// Only names the file.
+    pub fn new_file(&self) -> Arc<CacheFile> {
+        let number = self.cache.files_made.fetch_add(1, Ordering::Relaxed);
+        Arc::new(CacheFile(self.cache.folder.join(number.to_string())))
+    }
+}
+
+impl Idle {
+    fn remove(&mut self, key: &(JobId, Piece)) {
+        if let Some(age) = self.ages.remove(key) {
+            self.by_age.remove(&age);
+            self.bytes -= key.1.bytes;
+        }
+    }
+}
+
+impl Copy {
+    pub fn location(&self) -> (PathBuf, Range<u64>) {
+        (self.file.0.clone(), self.range.clone())
+    }
+}
+
+impl CacheFile {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn create(&self, bytes: u64) -> Result<File> {
+        create_with_room(&self.0, bytes).with_context(|| format!("cannot write {}", self.0.display()))
+    }
+
+    pub fn data(&self, range: Range<u64>) -> Data {
+        FileOnDemand::data(self.0.clone(), range)
+    }
+}
+
+impl Drop for CacheFile {
+    fn drop(&mut self) {
+        // Anything left over goes at the next start.
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use gleaner_core::BlockId;
+    use std::io::Write;
+
+    const JOB: JobId = JobId(1);
+
+    async fn add(cache: &Cache, number: u64) -> Piece {
+        let content = vec![number as u8; 4096];
+        let room = cache.reserve(JOB, 4096).await.unwrap();
+        let file = room.new_file();
+        file.create(4096).unwrap().write_all(&content).unwrap();
+        let piece = Piece { block: BlockId::in_process(number), section: 0, bytes: 4096 };
+        room.keep(piece, Copy { file, range: 0..4096, hash: Hash::of(&content) });
+        piece
+    }
+
+    fn cache_of_three() -> (tempfile::TempDir, Cache) {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::open(folder.path().join("cache"), 3 * 4096).unwrap();
+        (folder, cache)
+    }
+
+    #[tokio::test]
+    async fn the_oldest_copies_make_way_and_an_ended_job_leaves_nothing() {
+        let (_folder, cache) = cache_of_three();
+        let mut pieces = Vec::new();
+        for number in 0..5 {
+            pieces.push(add(&cache, number).await);
+            assert!(cache.folder.read_dir().unwrap().count() <= 3);
+        }
+        let room = cache.reserve(JOB, 0).await.unwrap();
+        assert_eq!(
+            pieces.iter().map(|piece| room.find(piece).is_some()).collect::<Vec<_>>(),
+            [false, false, true, true, true]
+        );
+        assert!(cache.reserve(JobId(2), 0).await.unwrap().find(&pieces[4]).is_none());
+        assert!(cache.reserve(JOB, 4 * 4096).await.is_err());
+        cache.erase(JOB);
+        assert_eq!(cache.folder.read_dir().unwrap().count(), 0);
+    }
+
+    #[tokio::test]
+    async fn a_damaged_copy_is_not_used() {
+        let (_folder, cache) = cache_of_three();
+        let piece = add(&cache, 1).await;
+        fs::write(cache.folder.join("0"), [2; 4096]).unwrap();
+        assert!(cache.reserve(JOB, 0).await.unwrap().find(&piece).is_none());
+        assert_eq!(cache.jobs(), []);
+    }
+}

@@ -1,0 +1,32 @@
+//! What every program that talks to a grid sets up: a runtime, a log, and a way to stop.
+
+use anyhow::Result;
+use gleaner_core::machine;
+use tracing_subscriber::fmt;
+
+/// A long-running service puts the time and the level before each message.
+pub fn run_async<T>(is_service: bool, threads: u16, main: impl Future<Output = Result<T>>) -> Result<T> {
+    let log = fmt().with_writer(std::io::stderr).with_target(false).with_max_level(tracing::Level::INFO);
+    if is_service {
+        log.init();
+    } else {
+        log.without_time().with_level(false).init();
+    }
+    let threads = threads.min(machine::cores()).into();
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let outcome = runtime.block_on(main);
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Ends on Ctrl-C, or when the service manager asks.
+pub async fn stop_requested() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        return tokio::select! {
+            _ = terminate.recv() => {}
+            _ = tokio::signal::ctrl_c() => {}
+        };
+    }
+    let _ = tokio::signal::ctrl_c().await;
+}

@@ -1,0 +1,41 @@
+//! The built-in kinds of job.
+
+mod sample_sort;
+mod tournament;
+
+use crate::{Bag, BagRecords, Input, Selection, Task};
+use anyhow::Result;
+use gleaner_core::{Block, Encoded, OutputUse};
+use gleaner_kernels::{Check, Format, Procedure};
+pub use sample_sort::SampleSort;
+use serde::{Deserialize, Serialize};
+pub use tournament::Tournament;
+
+/// Stored with each job, so variants are only ever added at the end.
+#[derive(Serialize, Deserialize)]
+pub enum Builtin {
+    SampleSort(SampleSort),
+    Tournament(Tournament),
+}
+
+/// The [`crate::OpenBag`] of the built-in bags.
+pub fn open(description: &Encoded, inputs: &[Block], records: &BagRecords) -> Result<Box<dyn Bag>> {
+    match description.decode()? {
+        Builtin::SampleSort(plan) => plan.open(inputs, records),
+        Builtin::Tournament(plan) => plan.open(inputs, records),
+    }
+}
+
+/// A sort or a merge: it uses up its inputs, and its outputs are checked.
+fn sorting_task(procedure: &Procedure, format: Format, inputs: Vec<Selection>, outputs: Vec<OutputUse>) -> Task {
+    Task {
+        procedure: Encoded::new(procedure),
+        inputs: inputs.into_iter().map(|selection| Input { selection, last_use: true }).collect(),
+        outputs,
+        check: Some(Encoded::new(&Check::SortedPermutation(format))),
+    }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,95 @@
+//! `--plan auto`: deal each chunk of the input into buckets, and sort each bucket.
+
+use super::{counted, sorting_task};
+use crate::{Bag, BagRecords, Input, Outline, Selection, Source, Task};
+use anyhow::{Result, ensure};
+use gleaner_core::{Block, Encoded, OutputUse, TaskId};
+use gleaner_kernels::{Format, Procedure, Splitters};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct SampleSort {
+    pub format: Format,
+    pub buckets: u32,
+    /// The procedure that deals one input into buckets. `None` if each input already has a section for each.
+    pub partition: Option<Encoded>,
+}
+
+/// The partitions are numbered first, and then the sorts.
+struct SampleSortBag {
+    plan: SampleSort,
+    chunks: u64,
+    state: State,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    made: u64,
+    accepted: u64,
+}
+
+const STATE_KEY: u64 = 0;
+
+impl SampleSort {
+    pub(super) fn open(self, inputs: &[Block], records: &BagRecords) -> Result<Box<dyn Bag>> {
+        ensure!((1..=Splitters::BUCKETS_MAX).contains(&self.buckets), "too many or too few buckets");
+        let sections = if self.partition.is_some() { 1 } else { self.buckets as usize };
+        ensure!(inputs.iter().all(|input| input.section_bytes.len() == sections), "an input is not divided as planned");
+        let state = records.get(STATE_KEY)?.unwrap_or_default();
+        Ok(Box::new(SampleSortBag { plan: self, chunks: inputs.len() as u64, state }))
+    }
+}
+
+impl SampleSortBag {
+    fn partitions(&self) -> u64 {
+        if self.plan.partition.is_some() { self.chunks } else { 0 }
+    }
+
+    fn tasks(&self) -> u64 {
+        self.partitions() + u64::from(self.plan.buckets)
+    }
+}
+
+impl Bag for SampleSortBag {
+    fn has_task(&self) -> bool {
+        let allowed = if self.state.accepted < self.partitions() { self.partitions() } else { self.tasks() };
+        self.state.made < allowed
+    }
+
+    fn make_task(&mut self, records: &mut BagRecords) -> (TaskId, Task) {
+        let number = self.state.made;
+        self.state.made += 1;
+        records.put(STATE_KEY, &self.state);
+        let task = match &self.plan.partition {
+            Some(partition) if number < self.chunks => {
+                let selection = Selection { source: Source::JobInput, numbers: number..number + 1, section: 0 };
+                let inputs = vec![Input { selection, last_use: true }];
+                Task { procedure: partition.clone(), inputs, outputs: vec![OutputUse::Intermediate], check: None }
+            }
+            partition => {
+                let (format, bucket) = (self.plan.format, (number - self.partitions()) as u32);
+                let source = if partition.is_some() { Source::Output(0) } else { Source::JobInput };
+                let selection = Selection { source, numbers: 0..self.chunks, section: bucket };
+                sorting_task(&Procedure::Sort(format), format, vec![selection], vec![OutputUse::Result(bucket)])
+            }
+        };
+        (TaskId(number), task)
+    }
+
+    fn accept(&mut self, task: TaskId, outputs: &[Block], records: &mut BagRecords) -> Result<()> {
+        let sections = if task.0 < self.partitions() { self.plan.buckets as usize } else { 1 };
+        ensure!(outputs[0].section_bytes.len() == sections, "the output of task {task} is not divided as planned");
+        self.state.accepted += 1;
+        records.put(STATE_KEY, &self.state);
+        Ok(())
+    }
+
+    fn outline(&self) -> Outline {
+        let sorts = counted(self.plan.buckets.into(), "sort");
+        let plan = match self.partitions() {
+            0 => format!("auto: {sorts}"),
+            partitions => format!("auto: {} and {sorts}", counted(partitions, "partition")),
+        };
+        Outline { plan, tasks: self.tasks(), result_blocks: self.plan.buckets }
+    }
+}

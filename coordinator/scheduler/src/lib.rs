@@ -1,0 +1,22 @@
+//! The scheduler and the planning half of each bag. Nothing here does I/O or reads a clock:
+//! events and the time go in, and [`Effect`]s and [`Change`]s come out.
+
+mod assign;
+mod attempts;
+mod bag;
+pub mod bags;
+mod job;
+mod lineage;
+mod records;
+mod scheduler;
+mod task;
+#[cfg(test)]
+mod tests;
+mod workers;
+
+pub use bag::{Bag, BagRecords, OpenBag, Outline};
+pub use job::NewJob;
+pub use records::{Change, RECORD_PREFIX};
+pub use scheduler::{Effect, Moment, Scheduler, Settings};
+pub use task::{Input, Selection, Source, Task};
+pub use workers::WorkerView;

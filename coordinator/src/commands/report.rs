@@ -1,0 +1,37 @@
+//! What commands print on standard output.
+
+use anyhow::{Result, bail};
+use clap::Args;
+use gleaner_core::{JobState, JobStatus};
+use serde::Serialize;
+use std::io::{self, Write};
+use tabwriter::TabWriter;
+
+#[derive(Args, Clone, Copy)]
+pub struct JsonFlag {
+    /// Print JSON on standard output
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl JsonFlag {
+    /// Prints the value as JSON, or else the rows, whose cells are separated by tabs.
+    pub fn print(self, value: &impl Serialize, rows: impl IntoIterator<Item = String>) -> Result<()> {
+        if self.json {
+            return Ok(writeln!(io::stdout(), "{}", serde_json::to_string(value)?)?);
+        }
+        let mut table = TabWriter::new(io::stdout());
+        rows.into_iter().try_for_each(|row| writeln!(table, "{}", row.trim_end()))?;
+        Ok(table.flush()?)
+    }
+
+    /// Ends a command that waited for a job. It fails unless the job finished.
+    pub fn conclude(self, status: &JobStatus) -> Result<()> {
+        self.print(status, [])?;
+        match status.state {
+            JobState::Finished => Ok(()),
+            JobState::Cancelled => bail!("job {} was cancelled", status.id),
+            _ => bail!("job {} failed: {}", status.id, status.reason.as_deref().unwrap_or_default()),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Users' files: reading inputs, and writing an output that appears whole or not at all.
+
+mod codec;
+mod input;
+mod output;
+mod staged;
+
+pub use input::{InputFiles, read_inputs};
+pub use output::{Output, is_standard_stream};

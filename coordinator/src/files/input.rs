@@ -1,0 +1,145 @@
+//! A job's inputs as one run of whole records. Plain files stay where they are; streams are read into pages.
+
+use super::codec::Codec;
+use super::is_standard_stream;
+use crate::budget::Budget;
+use anyhow::{Result, ensure};
+use gleaner_core::{Data, FileOnDemand, Pager, Urgency, bad_input};
+use gleaner_kernels::Format;
+use std::fmt::Display;
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::SystemTime;
+
+const READ_BYTES: usize = 256 << 10;
+/// A file this small is read at once. Its stated size may be untrue, as it is under `/proc` and `/sys`.
+const SMALL_FILE_BYTES: u64 = 4096;
+
+/// How each input file looked when the job began.
+pub struct InputFiles(Vec<(PathBuf, Stamp)>);
+
+#[derive(PartialEq, Eq)]
+struct Stamp(u64, Option<SystemTime>);
+
+pub fn read_inputs(names: &[PathBuf], format: Format, budget: &Budget) -> Result<(Data, InputFiles)> {
+    let paths = list_files(names)?;
+    let next = AtomicUsize::new(0);
+    let open_some = || {
+        let (mut opened, mut buffer) = (Vec::new(), vec![0; READ_BYTES]);
+        loop {
+            let place = next.fetch_add(1, Ordering::Relaxed);
+            let Some(path) = paths.get(place) else { return Ok(opened) };
+            let outcome = open(path, format, &budget.pager, &mut buffer);
+            opened.push((place, outcome.inspect_err(|_| next.store(paths.len(), Ordering::Relaxed))?));
+        }
+    };
+    let mut opened = std::thread::scope(|scope| {
+        let helpers: Vec<_> = (1..paths.len().min(budget.threads.into())).map(|_| scope.spawn(open_some)).collect();
+        let shares =
+            [open_some()].into_iter().chain(helpers.into_iter().map(|helper| helper.join().expect("no panic")));
+        shares.collect::<Result<Vec<_>>>().map(|shares| shares.into_iter().flatten().collect::<Vec<_>>())
+    })?;
+    opened.sort_unstable_by_key(|(place, _)| *place);
+
+    let (mut whole, mut stamps) = (Data::default(), Vec::new());
+    for (path, (_, (data, stamp))) in paths.into_iter().zip(opened) {
+        whole.append(data);
+        stamps.extend(stamp.map(|stamp| (path, stamp)));
+    }
+    Ok((whole, InputFiles(stamps)))
+}
+
+impl InputFiles {
+    /// Call once everything has been read.
+    pub fn confirm_unchanged(&self) -> Result<()> {
+        for (path, stamp) in &self.0 {
+            let is_same = fs::metadata(path).is_ok_and(|now| Stamp::of(&now) == *stamp);
+            ensure!(is_same, "{} changed while the job was reading it; run the job again", path.display());
+        }
+        Ok(())
+    }
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        Self(metadata.len(), metadata.modified().ok())
+    }
+}
+
+/// A folder stands for every regular file below it.
+fn list_files(names: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut paths: Vec<PathBuf> = Vec::new();
+    for name in names {
+        if is_standard_stream(name) {
+            // A second reader would get nothing, or tear lines from the first.
+            if !paths.contains(name) {
+                paths.push(name.clone());
+            }
+            continue;
+        }
+        if !fs::metadata(name).map_err(|error| unreadable(name, error))?.is_dir() {
+            paths.push(name.clone());
+            continue;
+        }
+        for entry in walkdir::WalkDir::new(name).follow_links(true).sort_by_file_name() {
+            let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
+                (Some(path), Some(cause)) => unreadable(path, cause),
+                _ => unreadable(name, error),
+            })?;
+            if entry.file_type().is_file() {
+                paths.push(entry.into_path());
+            }
+        }
+    }
+    Ok(paths)
+}
+
+/// The stamp is for a file that will be read later.
+fn open(path: &Path, format: Format, pager: &Pager, buffer: &mut [u8]) -> Result<(Data, Option<Stamp>)> {
+    let (mut data, stamp) = if is_standard_stream(path) {
+        (spool(path, &mut io::stdin(), pager, buffer)?, None)
+    } else {
+        let file = File::open(path).map_err(|error| unreadable(path, error))?;
+        let (metadata, codec) = (file.metadata()?, Codec::of(path));
+        if codec == Codec::Plain && metadata.is_file() && metadata.len() > SMALL_FILE_BYTES {
+            (FileOnDemand::data(path.into(), 0..metadata.len()), Some(Stamp::of(&metadata)))
+        } else {
+            (spool(path, &mut codec.decoder(file)?, pager, buffer)?, None)
+        }
+    };
+    let bytes = data.len();
+    match format.record_bytes() {
+        Some(length) if bytes % length as u64 != 0 => {
+            let name = shown(path);
+            return Err(bad_input!(
+                "{name} has {bytes} bytes, which is not a multiple of the {length}-byte record size of {format}"
+            ));
+        }
+        None if bytes > 0 && data.read(bytes - 1..bytes)? != b"\n" => data.append(b"\n".to_vec().into()),
+        _ => {}
+    }
+    Ok((data, stamp))
+}
+
+fn spool(path: &Path, source: &mut dyn Read, pager: &Pager, buffer: &mut [u8]) -> Result<Data> {
+    let mut pages = pager.writer(0, Urgency::Later);
+    loop {
+        match source.read(buffer) {
+            Ok(0) => return Ok(pages.finish()),
+            Ok(count) => pages.write_all(&buffer[..count])?,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) if error.raw_os_error().is_some() => return Err(unreadable(path, error)),
+            Err(error) => return Err(unreadable(path, format_args!("the archive is truncated or damaged ({error})"))),
+        }
+    }
+}
+
+fn unreadable(path: &Path, cause: impl Display) -> anyhow::Error {
+    bad_input!("cannot read {}: {cause}", shown(path))
+}
+
+fn shown(path: &Path) -> String {
+    if is_standard_stream(path) { "standard input".into() } else { path.display().to_string() }
+}

@@ -1,0 +1,75 @@
+//! Where a result goes: a file that appears whole, or a stream.
+
+use super::codec::{Codec, Encoder};
+use super::staged::StagedFile;
+use anyhow::Result;
+use gleaner_core::{bad_input, reserve_room};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+pub struct Output {
+    name: String,
+    encoder: Encoder<File>,
+    staged: Option<StagedFile>,
+}
+
+pub fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+impl Output {
+    /// Changes nothing that exists, so it is called before the work to find a bad path early.
+    pub fn create(path: &Path) -> Result<Self> {
+        let name = if is_standard_stream(path) { "standard output".into() } else { path.display().to_string() };
+        let open = || {
+            let (file, staged) = if is_standard_stream(path) || path == Path::new("/dev/stdout") {
+                (standard_output()?, None)
+            } else if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+                (File::options().write(true).open(path)?, None)
+            } else {
+                let staged = StagedFile::create(path)?;
+                (staged.file().try_clone()?, Some(staged))
+            };
+            io::Result::Ok(Self { name: name.clone(), encoder: Codec::of(path).encoder(file)?, staged })
+        };
+        open().map_err(|error| bad_input!("cannot write {name}: {error}"))
+    }
+
+    /// Claims the disk space for a result of known size.
+    pub fn expect_bytes(&mut self, bytes: u64) -> io::Result<()> {
+        match (&self.encoder, &self.staged) {
+            (Encoder::Plain(file), Some(_)) => reserve_room(file, bytes).map_err(|error| explain(&self.name, error)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn publish(self) -> io::Result<()> {
+        let published = self.encoder.finish().and_then(|()| self.staged.map_or(Ok(()), StagedFile::publish));
+        published.map_err(|error| explain(&self.name, error))
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.encoder.writer().write(bytes).map_err(|error| explain(&self.name, error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn explain(name: &str, error: io::Error) -> io::Error {
+    let advice = if error.kind() == ErrorKind::StorageFull { "; free some space, or choose another -o" } else { "" };
+    io::Error::new(error.kind(), format!("cannot write {name}: {error}{advice}"))
+}
+
+/// As a file, because `Stdout` searches everything written to it for line ends.
+fn standard_output() -> io::Result<File> {
+    #[cfg(unix)]
+    let own = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let own = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+    own.map(File::from)
+}

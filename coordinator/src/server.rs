@@ -1,0 +1,93 @@
+//! `gleaner serve`: the coordinator of a grid.
+
+mod admin_requests;
+mod block_files;
+mod catalog;
+mod connections;
+mod data_folder;
+mod grid;
+mod job_requests;
+mod members;
+mod records;
+mod sessions;
+mod store;
+mod worker_requests;
+
+use anyhow::{Context, Result};
+pub use data_folder::DataFolder;
+use gleaner_client::{Settings, stop_requested, work};
+use gleaner_core::machine;
+use gleaner_net::enrolment::NewKey;
+use gleaner_net::protocol::Role;
+use gleaner_net::{Coordinator, Credentials, Listener};
+use grid::Grid;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub struct ServerSettings {
+    pub listen: SocketAddr,
+    pub local_cores: u16,
+    pub lease: Duration,
+}
+
+/// Serves until it is asked to stop, or can no longer store its state.
+pub async fn serve(folder: DataFolder, settings: ServerSettings) -> Result<()> {
+    let _claim = folder.claim()?;
+    let (grid, committer) = Grid::open(&folder, settings.lease)?;
+    let listener = Arc::new(Listener::bind(settings.listen, &grid.authority)?);
+    let address = listener.address()?;
+    let mut committer = tokio::task::spawn_blocking(committer);
+    let serve = async {
+        let admin = own_credentials(&grid, address, "admin", Role::Admin)?;
+        let worker = (settings.local_cores > 0).then(|| own_credentials(&grid, address, "coordinator", Role::Worker));
+        grid.durable().await;
+        tokio::spawn(connections::accept(listener.clone(), grid.clone()));
+        tokio::spawn(grid.clone().keep_time());
+        folder.announce(&admin, &public_addresses(address)?)?;
+        tracing::info!("listening on {address}");
+        match worker.transpose()? {
+            Some(worker) => work(worker, Settings::new(folder.cache(), settings.local_cores), stop_requested()).await,
+            None => {
+                stop_requested().await;
+                Ok(())
+            }
+        }
+    };
+    let outcome = tokio::select! {
+        outcome = serve => outcome,
+        stopped = &mut committer => stopped?.context("stopping, with everything acknowledged so far kept"),
+    };
+    listener.close().await;
+    outcome
+}
+
+/// The coordinator's own cores and `gleaner invite` connect like any member, with a new key at each start.
+fn own_credentials(grid: &Grid, listening: SocketAddr, name: &str, role: Role) -> Result<Credentials> {
+    let ip = match listening.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+        ip => ip,
+    };
+    let addresses = vec![SocketAddr::new(ip, listening.port()).to_string()];
+    let key = NewKey::generate()?;
+    let certificate = grid.authority.certify_member(&key.public_key())?;
+    let membership = grid.update(|state| state.members.enrol_own(name, role, certificate));
+    Ok(key.into_credentials(Coordinator { addresses, fingerprint: grid.authority.fingerprint() }, membership))
+}
+
+/// What goes into an invite. An office may lack DNS, or may renumber its PCs, so it has both name and numbers.
+fn public_addresses(listening: SocketAddr) -> Result<Vec<String>> {
+    if !listening.ip().is_unspecified() {
+        return Ok(vec![listening.to_string()]);
+    }
+    let interfaces = if_addrs::get_if_addrs().context("cannot list this machine's addresses")?;
+    let reachable = interfaces.iter().filter(|interface| !interface.is_loopback() && !interface.is_link_local());
+    let mut ips: Vec<IpAddr> =
+        reachable.map(|interface| interface.ip()).filter(|ip| ip.is_ipv4() || listening.is_ipv6()).collect();
+    if ips.is_empty() {
+        ips.push(Ipv4Addr::LOCALHOST.into());
+    }
+    let numbers = ips.into_iter().take(4).map(|ip| SocketAddr::new(ip, listening.port()).to_string());
+    Ok([format!("{}:{}", machine::host_name(), listening.port())].into_iter().chain(numbers).collect())
+}

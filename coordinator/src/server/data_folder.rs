@@ -1,0 +1,94 @@
+//! What lies where in `--data`, and the version of it all.
+
+use anyhow::{Context, Result};
+use gleaner_core::{bad_input, create_private_folder, lock_folder, write_private_file};
+use gleaner_net::Credentials;
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// Goes up with every change to the records in sled or to the block files.
+const STATE_VERSION: &str = "1";
+/// A coordinator that was killed holds its lock until its last write returns.
+const CLAIM_PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct DataFolder(pub PathBuf);
+
+impl DataFolder {
+    /// Makes the folder this process's own, until the returned file is closed.
+    pub fn claim(&self) -> Result<File> {
+        let name = self.0.display();
+        create_private_folder(&self.0)?;
+        self.check_version()?;
+        let start = Instant::now();
+        let lock = loop {
+            match lock_folder(&self.0)? {
+                Some(lock) => break lock,
+                None if start.elapsed() < CLAIM_PATIENCE => std::thread::sleep(Duration::from_millis(20)),
+                None => return Err(bad_input!("another coordinator is serving {name}")),
+            }
+        };
+        // Until `announce`, what the last run left must not look like a coordinator that is listening.
+        let _ = fs::remove_file(self.admin_credentials());
+        [self.records(), self.blocks(), self.own()].iter().try_for_each(|folder| create_private_folder(folder))?;
+        Ok(lock)
+    }
+
+    fn check_version(&self) -> Result<()> {
+        let (name, path) = (self.0.display(), self.0.join("gleaner-version"));
+        if !path.exists() {
+            if let Some(taken) = [self.records(), self.blocks(), self.own()].iter().find(|folder| folder.exists()) {
+                return Err(bad_input!("{} exists but is not Gleaner's; give --data an empty folder", taken.display()));
+            }
+            write_private_file(&path, format!("{STATE_VERSION}\n").as_bytes())?;
+        }
+        match fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?.trim() {
+            STATE_VERSION => Ok(()),
+            found => Err(bad_input!(
+                "the state in {name} has version {found}, and this Gleaner reads version {STATE_VERSION}; \
+                 serve it with the Gleaner that wrote it, or a newer one"
+            )),
+        }
+    }
+
+    /// Leaves what `gleaner invite` needs.
+    pub fn announce(&self, admin: &Credentials, public_addresses: &[String]) -> Result<()> {
+        write_private_file(&self.addresses(), public_addresses.join("\n").as_bytes())?;
+        admin.save(&self.admin_credentials())
+    }
+
+    /// The other side of `announce`.
+    pub fn running_coordinator(&self) -> Result<(Credentials, Vec<String>)> {
+        let name = self.0.display();
+        let admin = match Credentials::load(&self.admin_credentials())? {
+            Some(admin) if lock_folder(&self.0)?.is_none() => admin,
+            _ => anyhow::bail!("no coordinator is serving {name}; start `gleaner serve --data {name}` first"),
+        };
+        Ok((admin, fs::read_to_string(self.addresses())?.lines().map(str::to_owned).collect()))
+    }
+
+    pub fn records(&self) -> PathBuf {
+        self.0.join("records")
+    }
+
+    pub fn blocks(&self) -> PathBuf {
+        self.0.join("blocks")
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.own().join("cache")
+    }
+
+    /// What is made afresh at each start.
+    fn own(&self) -> PathBuf {
+        self.0.join("runtime")
+    }
+
+    fn admin_credentials(&self) -> PathBuf {
+        self.own().join("admin")
+    }
+
+    fn addresses(&self) -> PathBuf {
+        self.own().join("addresses")
+    }
+}

@@ -1,0 +1,174 @@
+//! The coordinator's whole state behind one lock, and the group commits that make it durable.
+
+use super::DataFolder;
+use super::block_files::BlockFiles;
+use super::catalog::Catalog;
+use super::members::Members;
+use super::records::{Records, Table};
+use super::sessions::Sessions;
+use crate::clock::Clock;
+use anyhow::{Context, Result};
+use gleaner_net::Authority;
+use gleaner_net::protocol::Order;
+use gleaner_scheduler::{Effect, RECORD_PREFIX, Scheduler, Settings, bags};
+use parking_lot::{Condvar, Mutex};
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+use tokio::sync::watch;
+
+const FAILURES_MAX: usize = 4;
+/// How often leases are checked while nothing else happens.
+const TICK: Duration = Duration::from_millis(250);
+const TICKS_BETWEEN_SWEEPS: u32 = 240;
+
+pub struct Grid {
+    pub authority: Authority,
+    pub files: BlockFiles,
+    pub lease: Duration,
+    pub clock: Clock,
+    state: Mutex<State>,
+    updated: Condvar,
+    /// The number of the latest update that is durable.
+    committed: watch::Sender<u64>,
+    /// Counts revocations, so that each connection can see whether it is still welcome.
+    pub revocations: watch::Sender<u64>,
+}
+
+pub struct State {
+    pub scheduler: Scheduler,
+    pub catalog: Catalog,
+    pub members: Members,
+    pub sessions: Sessions,
+    /// Why the latest block could not be stored.
+    pub storage_fault: Option<String>,
+    updates: u64,
+}
+
+impl Grid {
+    /// Also returns the committer, which needs a thread of its own and returns only if it fails.
+    pub fn open(folder: &DataFolder, lease: Duration) -> Result<(Arc<Self>, impl FnOnce() -> Result<()> + use<>)> {
+        let (records, clock) = (Records::open(&folder.records())?, Clock::start());
+        let authority = match records.load::<(), Authority>(Table::Authority)?.pop() {
+            Some(((), authority)) => authority,
+            None => {
+                let authority = Authority::generate()?;
+                records.commit(vec![Table::Authority.put(&(), &authority)])?;
+                authority
+            }
+        };
+        let settings = Settings { open_bag: bags::open, lease, failures_max: FAILURES_MAX };
+        let mut state = State {
+            scheduler: Scheduler::load(settings, clock.now(), records.load_raw(RECORD_PREFIX)?)?,
+            catalog: Catalog::load(&records)?,
+            members: Members::load(&records)?,
+            sessions: Sessions::default(),
+            storage_fault: None,
+            updates: 0,
+        };
+        state.settle();
+        let grid = Arc::new(Self {
+            authority,
+            files: BlockFiles::open(folder.blocks(), &state.catalog.files())?,
+            lease,
+            clock,
+            state: Mutex::new(state),
+            updated: Condvar::new(),
+            committed: watch::Sender::new(0),
+            revocations: watch::Sender::new(0),
+        });
+        let name = folder.0.display().to_string();
+        Ok((grid.clone(), move || grid.commit_forever(&records).with_context(|| format!("cannot write to {name}"))))
+    }
+
+    /// Leases go out at once, since a result names its task's digest. Anything acknowledged waits for [`Self::durable`].
+    pub fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock();
+        state.scheduler.advance(self.clock.now());
+        let outcome = change(&mut state);
+        state.settle();
+        self.updated.notify_one();
+        outcome
+    }
+
+    pub fn read<T>(&self, view: impl FnOnce(&State) -> T) -> T {
+        view(&self.state.lock())
+    }
+
+    /// Waits until every update so far would survive a power cut.
+    pub async fn durable(&self) {
+        let updates = self.state.lock().updates;
+        let _ = self.committed.subscribe().wait_for(|committed| *committed >= updates).await;
+    }
+
+    /// Waits until the view gives something, and until what it saw is durable.
+    pub async fn wait_for<T>(&self, mut view: impl FnMut(&State) -> Option<T>) -> T {
+        let mut commits = self.committed.subscribe();
+        loop {
+            if let Some(found) = self.read(&mut view) {
+                self.durable().await;
+                return found;
+            }
+            let _ = commits.changed().await;
+        }
+    }
+
+    pub async fn keep_time(self: Arc<Self>) {
+        loop {
+            self.update(|state| state.catalog.expire_uploads(self.clock.now().unix_ms));
+            for _ in 0..TICKS_BETWEEN_SWEEPS {
+                tokio::time::sleep(TICK).await;
+                self.update(|_| {});
+            }
+        }
+    }
+
+    /// Whatever arrives during one commit joins the next.
+    fn commit_forever(&self, records: &Records) -> Result<()> {
+        // Deleting a large file is slow, and no answer waits for it. What a crash leaves goes at the next start.
+        let (doom, doomed) = mpsc::channel::<PathBuf>();
+        std::thread::spawn(move || doomed.iter().for_each(|path| drop(std::fs::remove_file(path))));
+        loop {
+            let mut state = self.state.lock();
+            self.updated.wait_while(&mut state, |state| state.updates == *self.committed.borrow());
+            let (updates, mut unsaved) = (state.updates, state.catalog.take_unsaved());
+            unsaved.changes.extend(state.scheduler.take_changes());
+            unsaved.changes.append(&mut state.members.unsaved);
+            drop(state);
+
+            if unsaved.has_new_files {
+                self.files.sync_names()?;
+            }
+            if !unsaved.changes.is_empty() {
+                records.commit(unsaved.changes)?;
+            }
+            self.committed.send_replace(updates);
+            unsaved.doomed_files.into_iter().try_for_each(|file| doom.send(self.files.path(file)))?;
+        }
+    }
+}
+
+impl State {
+    fn settle(&mut self) {
+        self.updates += 1;
+        self.scheduler.assign();
+        for effect in self.scheduler.take_effects() {
+            match effect {
+                Effect::Run(worker, lease) => {
+                    self.sessions.note_cacher(lease.ticket.job, worker);
+                    self.sessions.send(worker, Order::Run(worker, lease));
+                }
+                Effect::Stop(worker, ticket) => self.sessions.send(worker, Order::Stop(worker, ticket)),
+                Effect::Hold(block) => self.catalog.hold(block),
+                Effect::Drop(block) => self.catalog.drop_hold(block),
+                Effect::JobEnded(job) => {
+                    self.sessions.erase_everywhere(job);
+                    if let Some(status) = self.scheduler.status(job) {
+                        let reason = status.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+                        tracing::info!("job {job} {}{reason}", status.state);
+                    }
+                }
+            }
+        }
+    }
+}

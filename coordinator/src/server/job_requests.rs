@@ -1,0 +1,130 @@
+//! What submitters ask of the coordinator. Each sees only their own jobs; an admin sees all.
+
+use super::connections::{Call, printable};
+use super::grid::State;
+use super::members::Member;
+use super::store::receive_block;
+use anyhow::{Result, ensure};
+use gleaner_core::{Block, JobId, JobState, JobStatus};
+use gleaner_kernels::Splitters;
+use gleaner_net::protocol::{Role, Submission, Submitted};
+use gleaner_net::{Damaged, Refusal};
+use gleaner_scheduler::NewJob;
+use std::time::Duration;
+
+/// The least time between two reports of progress.
+const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+
+impl Call {
+    pub async fn upload(&mut self, block: Block) -> Result<()> {
+        ensure!(block.section_bytes.len() <= Splitters::BUCKETS_MAX as usize, "the block has too many sections");
+        let (member, now_unix_ms) = (self.member.id, self.grid.clock.now().unix_ms);
+        if self.grid.read(|state| state.catalog.uploaded(member, block.id).is_some()) {
+            return self.acknowledge(&false).await;
+        }
+        let mut file = self.grid.make_room(&block.section_bytes)?;
+        self.stream.sender.answer(&true).await?;
+        ensure!(
+            receive_block(&mut self.stream.receiver, &block.section_bytes, &mut file, None).await? == block,
+            Damaged
+        );
+        self.grid.update(|state| {
+            state.catalog.note_upload(member, block.id, now_unix_ms);
+            state.catalog.add(block, file.keep());
+        });
+        self.acknowledge(&()).await
+    }
+
+    pub async fn submit(&mut self, submission: Submission) -> Result<()> {
+        let submitted = self.grid.update(|state| submit(state, &self.member, submission))?;
+        self.acknowledge(&submitted).await
+    }
+
+    pub async fn jobs(&mut self) -> Result<()> {
+        let visible = |state: &State| {
+            state.scheduler.jobs().filter_map(|(job, _)| status(state, &self.member, job).ok()).collect()
+        };
+        let jobs: Vec<JobStatus> = self.grid.read(visible);
+        self.acknowledge(&jobs).await
+    }
+
+    pub async fn watch(&mut self, job: JobId) -> Result<()> {
+        let mut sent: Option<JobStatus> = None;
+        loop {
+            let is_news = |now: &JobStatus| {
+                sent.as_ref().is_none_or(|sent| JobStatus { seconds: sent.seconds, ..now.clone() } != *sent)
+            };
+            let news =
+                |state: &State| Some(status(state, &self.member, job)).filter(|now| now.as_ref().map_or(true, is_news));
+            let status = self.grid.wait_for(news).await?;
+            self.stream.sender.answer(&status).await?;
+            if status.state != JobState::Running {
+                return Ok(());
+            }
+            sent = Some(status);
+            let ended = self.grid.wait_for(|state| (!state.scheduler.is_running(job)).then_some(()));
+            let _ = tokio::time::timeout(WATCH_INTERVAL, ended).await;
+        }
+    }
+
+    pub async fn fetch_result(&mut self, job: JobId, part: u32) -> Result<()> {
+        self.grid.read(|state| status(state, &self.member, job))?;
+        let part_or_end = |state: &State| {
+            let block = state.scheduler.result_part(job, part).cloned();
+            (block.is_some() || !state.scheduler.is_running(job)).then_some(block)
+        };
+        let block = self.grid.wait_for(part_or_end).await;
+        self.stream.sender.answer(&block).await?;
+        let pieces: Vec<_> = block.iter().flat_map(Block::pieces).collect();
+        self.grid.send_pieces(&mut self.stream.sender, pieces).await
+    }
+
+    pub async fn cancel(&mut self, job: JobId) -> Result<()> {
+        let status = self.grid.update(|state| {
+            status(state, &self.member, job)?;
+            state.scheduler.cancel(job);
+            status(state, &self.member, job)
+        })?;
+        self.acknowledge(&status).await
+    }
+
+    pub async fn forget(&mut self, job: JobId) -> Result<()> {
+        self.grid.update(|state| {
+            if status(state, &self.member, job)?.state == JobState::Running {
+                return Err(Refusal::BadRequest(format!("job {job} is running; `gleaner job cancel {job}` stops it")));
+            }
+            state.scheduler.forget(job);
+            Ok(())
+        })?;
+        self.acknowledge(&()).await
+    }
+}
+
+fn submit(state: &mut State, member: &Member, submission: Submission) -> Result<Submitted> {
+    let Submission { key, name, bag, inputs: ids, output } = submission;
+    if let Some((job, _)) = state.scheduler.jobs().rfind(|(_, job)| job.key == key && job.submitter == member.id) {
+        return Ok(Submitted::Job(job));
+    }
+    let uploaded: Vec<Option<Block>> = ids.iter().map(|id| state.catalog.uploaded(member.id, *id).cloned()).collect();
+    let Some(inputs) = uploaded.iter().cloned().collect() else {
+        return Ok(Submitted::Missing((0..ids.len()).filter(|&place| uploaded[place].is_none()).collect()));
+    };
+    let (name, submitter, submitter_name) = (printable(&name), member.id, member.name.clone());
+    let job = state.scheduler.submit(NewJob { key, name, submitter, submitter_name, bag, inputs, output })?;
+    ids.into_iter().for_each(|id| state.catalog.end_upload(member.id, id));
+    tracing::info!("job {job} submitted by {}", member.name);
+    Ok(Submitted::Job(job))
+}
+
+/// Someone else's job looks just like one that does not exist.
+fn status(state: &State, member: &Member, job: JobId) -> Result<JobStatus, Refusal> {
+    let is_own = state.scheduler.definition(job).is_some_and(|definition| definition.submitter == member.id);
+    let mut status = (state.scheduler.status(job).filter(|_| is_own || member.role == Role::Admin))
+        .ok_or_else(|| Refusal::BadRequest(format!("you have no job {job}; see `gleaner jobs`")))?;
+    // Or an admin's `job fetch` would write wherever the submitter chose.
+    status.output.take_if(|_| !is_own);
+    if status.state == JobState::Running {
+        status.reason = status.reason.or_else(|| state.storage_fault.clone());
+    }
+    Ok(status)
+}

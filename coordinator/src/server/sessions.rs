@@ -1,0 +1,54 @@
+//! The workers that are connected now, and the way to each.
+
+use gleaner_core::{JobId, WorkerId};
+use gleaner_net::Connection;
+use gleaner_net::protocol::Order;
+use std::collections::{HashMap, HashSet};
+use tokio::sync::mpsc::UnboundedSender;
+
+#[derive(Default)]
+pub struct Sessions {
+    sessions: HashMap<WorkerId, Session>,
+    /// For each running job, the workers that may have cached its blocks.
+    cachers: HashMap<JobId, HashSet<WorkerId>>,
+}
+
+pub struct Session {
+    /// Bounded in effect by the worker's capacity.
+    pub orders: UnboundedSender<Order>,
+    pub connection: Connection,
+    pub idle_reason: Option<String>,
+}
+
+impl Sessions {
+    pub fn get(&self, worker: WorkerId) -> Option<&Session> {
+        self.sessions.get(&worker)
+    }
+
+    /// A worker that comes back replaces its old session, which may not yet have timed out.
+    pub fn open(&mut self, worker: WorkerId, session: Session) {
+        self.sessions.insert(worker, session).inspect(|old| old.connection.close());
+    }
+
+    /// Whether `orders` belongs to the worker's latest session.
+    pub fn is_current(&self, worker: WorkerId, orders: &UnboundedSender<Order>) -> bool {
+        self.get(worker).is_some_and(|session| session.orders.same_channel(orders))
+    }
+
+    pub fn close(&mut self, worker: WorkerId) {
+        self.sessions.remove(&worker);
+    }
+
+    /// An order to an absent worker is dropped. Its next offer sets things straight.
+    pub fn send(&self, worker: WorkerId, order: Order) {
+        let _ = self.get(worker).map(|session| session.orders.send(order));
+    }
+
+    pub fn note_cacher(&mut self, job: JobId, worker: WorkerId) {
+        self.cachers.entry(job).or_default().insert(worker);
+    }
+
+    pub fn erase_everywhere(&mut self, job: JobId) {
+        self.cachers.remove(&job).into_iter().flatten().for_each(|worker| self.send(worker, Order::Erase(job)));
+    }
+}

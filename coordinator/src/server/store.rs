@@ -1,0 +1,108 @@
+//! Moving blocks between the network and the coordinator's disk.
+
+use super::block_files::{NewFile, StoredBlock};
+use super::grid::Grid;
+use anyhow::{Context, Result};
+use gleaner_core::{Block, BlockId, Data, Piece};
+use gleaner_kernels::Checker;
+use gleaner_net::{Disconnected, Receiver, Refusal, Sender};
+use std::io::{self, Write};
+use tokio::task::block_in_place;
+
+impl Grid {
+    /// Claims the disk space for a block.
+    pub fn make_room(&self, section_bytes: &[u64]) -> Result<NewFile> {
+        let created = block_in_place(|| self.files.create(section_bytes));
+        let fault = created.as_ref().err().map(cannot_store);
+        if self.read(|state| state.storage_fault != fault) {
+            fault.iter().for_each(|fault| tracing::warn!("{fault}"));
+            self.update(|state| state.storage_fault = fault);
+        }
+        created.map_err(unable)
+    }
+
+    pub async fn send_pieces(&self, sender: &mut Sender, pieces: impl IntoIterator<Item = Piece>) -> Result<()> {
+        for piece in pieces {
+            let send = async {
+                let stored = self.stored(piece.block)?;
+                let hash = self.files.section_hash(&stored, piece.section)?;
+                sender.send_section(&self.files.section(&stored, piece.section), Some(hash)).await
+            };
+            if let Err(error) = send.await {
+                if !error.is::<Disconnected>() {
+                    self.examine(piece.block)?;
+                }
+                // A refusal now would be read as part of the section.
+                return Err(Disconnected(format!("{error:#}")).into());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn join(&self, pieces: &[Piece]) -> Result<Data> {
+        pieces.iter().map(|piece| Ok(self.files.section(&self.stored(piece.block)?, piece.section))).collect()
+    }
+
+    /// Reads a block that is suspected of damage, and returns whether it is intact. If not, it is made again.
+    pub fn examine(&self, id: BlockId) -> Result<bool> {
+        let Ok(stored) = self.stored(id) else { return Ok(false) };
+        if block_in_place(|| self.files.is_intact(&stored))? {
+            return Ok(true);
+        }
+        self.update(|state| {
+            // Otherwise it was merely collected while it was being read.
+            if state.catalog.get(id).is_some_and(|current| current.file == stored.file) {
+                tracing::error!("{} is damaged or missing", self.files.path(stored.file).display());
+                state.catalog.remove(id);
+                state.scheduler.block_lost(id);
+            }
+        });
+        Ok(false)
+    }
+
+    fn stored(&self, id: BlockId) -> Result<StoredBlock> {
+        self.read(|state| state.catalog.get(id).cloned()).with_context(|| format!("block {id} is gone"))
+    }
+}
+
+/// Returns once the block's content is durable. No record names it yet.
+pub async fn receive_block(
+    receiver: &mut Receiver,
+    section_bytes: &[u64],
+    file: &mut NewFile,
+    checker: Option<&mut Checker>,
+) -> Result<Block> {
+    let (mut intake, mut hashes) = (Intake { file, checker }, Vec::new());
+    for &bytes in section_bytes {
+        let received = receiver.receive_section(bytes, &mut intake).await;
+        hashes.push(received.map_err(|error| error.downcast().map_or_else(|error| error, unable))?);
+    }
+    block_in_place(|| file.seal(&hashes)).map_err(unable)?;
+    Ok(Block { id: BlockId::of_sections(&hashes), section_bytes: section_bytes.into() })
+}
+
+fn cannot_store(error: &io::Error) -> String {
+    format!("the coordinator cannot store a block: {error}; `gleaner job forget` frees the space of old results")
+}
+
+fn unable(error: io::Error) -> anyhow::Error {
+    Refusal::Unable(cannot_store(&error)).into()
+}
+
+struct Intake<'a> {
+    file: &'a mut NewFile,
+    checker: Option<&'a mut Checker>,
+}
+
+impl Write for Intake<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if let Some(checker) = &mut self.checker {
+            checker.update(bytes);
+        }
+        self.file.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

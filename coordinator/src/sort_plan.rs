@@ -1,0 +1,105 @@
+//! Turning a sort's input into a job: how large its chunks and buckets are, and who partitions.
+
+use crate::budget::Budget;
+use anyhow::Result;
+use gleaner_core::units::{KIB, MIB};
+use gleaner_core::{Data, Encoded};
+use gleaner_kernels::{Batches, Format, Procedure, Splitters};
+use gleaner_scheduler::bags::{Builtin, SampleSort, Tournament};
+
+/// Below this, one core finishes before others could be of help.
+const SINGLE_TASK_BYTES_MAX: u64 = 128 * KIB;
+/// Larger buckets are preferred to more than this, because a chunk is dealt to all of them at once.
+const BUCKETS_PREFERRED_MAX: u64 = 1024;
+/// Larger chunks are preferred to more than this, because a bucket is gathered from all of them.
+const CHUNKS_PREFERRED_MAX: u64 = 256;
+/// Each section takes about a quarter of this to keep track of.
+const MEMORY_BYTES_PER_SECTION: u64 = 512;
+/// What a broken connection can cost an upload.
+const UPLOAD_BYTES: u64 = 32 * MIB;
+
+/// A job, ready to run here or to be uploaded.
+pub struct PlannedJob {
+    pub bag: Encoded,
+    pub inputs: Vec<Data>,
+    /// Run by the submitter on each input as it is uploaded.
+    pub preparation: Option<Procedure>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Venue {
+    Embedded,
+    Grid,
+}
+
+pub fn sample_sort(
+    format: Format,
+    input: Data,
+    buckets: Option<u32>,
+    venue: Venue,
+    budget: &Budget,
+) -> Result<PlannedJob> {
+    let (chunk_bytes, planned_buckets) = sizes(format, input.len(), venue, budget);
+    let buckets = buckets.unwrap_or(planned_buckets);
+    let splitters = Splitters::choose(format, &input, buckets, budget.bytes_per_thread())?;
+    let buckets = splitters.buckets();
+    let partition = (buckets > 1).then_some(Procedure::Partition(format, splitters));
+    // On a grid the submitter partitions, so that the data crosses the workers' links only twice.
+    let (partition, preparation) = match venue {
+        Venue::Embedded => (partition.as_ref().map(Encoded::new), None),
+        Venue::Grid => (None, partition),
+    };
+    let bag = Encoded::new(&Builtin::SampleSort(SampleSort { format, buckets, partition }));
+    Ok(PlannedJob { bag, inputs: chunks(format, input, chunk_bytes)?, preparation })
+}
+
+pub fn tournament(format: Format, input: Data, block_count: u32) -> Result<PlannedJob> {
+    let (mut inputs, mut blocks, mut start) = (Vec::new(), Vec::new(), 0);
+    for block in 1..=block_count {
+        let even_end = (u128::from(input.len()) * u128::from(block) / u128::from(block_count)) as u64;
+        let end = format.next_boundary(&input, even_end.max(start))?;
+        let first_input = inputs.len() as u64;
+        inputs.extend(chunks(format, input.slice(start..end), UPLOAD_BYTES)?);
+        blocks.push(first_input..inputs.len() as u64);
+        start = end;
+    }
+    Ok(PlannedJob { bag: Encoded::new(&Builtin::Tournament(Tournament { format, blocks })), inputs, preparation: None })
+}
+
+/// The size of a chunk, and the number of buckets.
+fn sizes(format: Format, input_bytes: u64, venue: Venue, budget: &Budget) -> (u64, u32) {
+    let threads = u64::from(budget.threads);
+    let (chunk_bytes, bucket_bytes, buckets_min, bucket_bytes_max) = match venue {
+        // Sizes at which the work stays in the processor's caches.
+        Venue::Embedded if format.is_number() => {
+            (tune("C", 16 * MIB), tune("B", 8 * MIB), 4 * threads, budget.bytes_per_thread() / 2)
+        }
+        Venue::Embedded => (tune("C", 4 * MIB), tune("B", 2 * MIB), 4 * threads, budget.bytes_per_thread() / 4),
+        // Sizes at which the cost of a task and of a section is lost in that of its transfer.
+        Venue::Grid => (tune("C", UPLOAD_BYTES), tune("B", 32 * MIB), (input_bytes / MIB).min(64), 256 * MIB),
+    };
+    let chunk_bytes = match venue {
+        Venue::Embedded => chunk_bytes.min(input_bytes / (4 * threads)),
+        Venue::Grid => chunk_bytes,
+    };
+    let chunk_bytes = chunk_bytes
+        .max(input_bytes / CHUNKS_PREFERRED_MAX)
+        .max(SINGLE_TASK_BYTES_MAX)
+        .min(Procedure::partition_bytes_max(format, budget.bytes_per_thread()));
+    if input_bytes <= SINGLE_TASK_BYTES_MAX {
+        return (chunk_bytes, 1);
+    }
+    let buckets = (input_bytes.div_ceil(bucket_bytes).max(buckets_min).min(BUCKETS_PREFERRED_MAX))
+        .max(input_bytes.div_ceil(bucket_bytes_max))
+        .min(budget.total_bytes / MEMORY_BYTES_PER_SECTION / input_bytes.div_ceil(chunk_bytes));
+    (chunk_bytes, buckets.clamp(1, Splitters::BUCKETS_MAX.into()) as u32)
+}
+
+fn tune(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |v| v.parse::<u64>().unwrap() * KIB)
+}
+
+fn chunks(format: Format, input: Data, chunk_bytes: u64) -> Result<Vec<Data>> {
+    let mut batches = Batches::new(format, input, chunk_bytes);
+    std::iter::from_fn(|| batches.next_batch().transpose()).collect()
+}

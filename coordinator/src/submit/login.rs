@@ -1,0 +1,38 @@
+//! The grid that this user's job commands go to.
+
+use anyhow::{Context, Result};
+use gleaner_core::{bad_input, create_private_folder, machine};
+use gleaner_net::{Credentials, Invite, Link, enrolment};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+pub async fn log_in(invite: Invite) -> Result<Credentials> {
+    // An invite may be good only once, so find out first whether the result can be kept.
+    create_private_folder(&machine::home()?)?;
+    let user = ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
+    let credentials = enrolment::enrol(invite, user.unwrap_or_else(|| "user".into()), false).await?;
+    credentials.save(&path()?)?;
+    Ok(credentials)
+}
+
+pub fn log_out() -> Result<()> {
+    let path = path()?;
+    match std::fs::remove_file(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        outcome => outcome.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+/// `None` without a login.
+pub fn credentials() -> Result<Option<Credentials>> {
+    path().map_or(Ok(None), |path| Credentials::load(&path))
+}
+
+pub async fn connect() -> Result<Link> {
+    let missing = || bad_input!("you are not logged in to a grid; run `gleaner login INVITE` first");
+    Link::open(credentials()?.ok_or_else(missing)?).await
+}
+
+fn path() -> Result<PathBuf> {
+    Ok(machine::home()?.join("login"))
+}

@@ -1,0 +1,31 @@
+//! How blocks are described. Their bytes are a [`crate::Data`].
+
+use crate::BlockId;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// Immutable bytes, divided into sections that can be fetched apart.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Block {
+    pub id: BlockId,
+    pub section_bytes: Arc<[u64]>,
+}
+
+impl Block {
+    pub fn piece(&self, section: u32) -> Option<Piece> {
+        let bytes = *self.section_bytes.get(section as usize)?;
+        Some(Piece { block: self.id, section, bytes })
+    }
+
+    pub fn pieces(&self) -> impl Iterator<Item = Piece> {
+        (0..).map_while(|section| self.piece(section))
+    }
+}
+
+/// One section of one block: the unit that is fetched, checked and cached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Piece {
+    pub block: BlockId,
+    pub section: u32,
+    pub bytes: u64,
+}

@@ -1,0 +1,37 @@
+//! The one binary encoding of messages and stored records.
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::any::type_name;
+use std::sync::Arc;
+
+pub fn encode<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("plain data always encodes")
+}
+
+/// For a stream of messages: the length in four little-endian bytes, and then the encoding.
+pub fn encode_behind_length(message: &impl Serialize) -> Vec<u8> {
+    let mut framed = postcard::to_extend(message, vec![0; 4]).expect("plain data always encodes");
+    let length = (framed.len() - 4) as u32;
+    framed[..4].copy_from_slice(&length.to_le_bytes());
+    framed
+}
+
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    postcard::from_bytes(bytes).with_context(|| format!("malformed {}", type_name::<T>()))
+}
+
+/// A value that the engine carries without understanding it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Encoded(Arc<[u8]>);
+
+impl Encoded {
+    pub fn new(value: &impl Serialize) -> Self {
+        Self(encode(value).into())
+    }
+
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T> {
+        decode(&self.0)
+    }
+}

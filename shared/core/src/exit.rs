@@ -1,0 +1,22 @@
+//! How an error becomes a message and an exit status.
+
+use std::process::ExitCode;
+
+/// An error that is the user's to mend: bad usage or bad input.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadInput(pub String);
+
+/// Makes an [`anyhow::Error`] that ends the program with status 2.
+#[macro_export]
+macro_rules! bad_input {
+    ($($message:tt)*) => {
+        anyhow::Error::from($crate::BadInput(format!($($message)*)))
+    };
+}
+
+pub fn exit_status(program: &str, outcome: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("{program}: {error:#}");
+    ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
+}

@@ -1,0 +1,89 @@
+//! Files as storage, and private files and folders.
+
+use crate::{Data, Storage};
+use anyhow::{Context, Result};
+use positioned_io::ReadAt;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A file that is opened for each read, so that any number of them fit under the limit on open files.
+pub struct FileOnDemand(PathBuf);
+
+impl FileOnDemand {
+    pub fn data(path: PathBuf, range: Range<u64>) -> Data {
+        Data::new(Arc::new(Self(path)), range)
+    }
+}
+
+impl Storage for FileOnDemand {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        File::open(&self.0).and_then(|file| file.read_exact_at(offset, buffer)).map_err(|error| {
+            let cause = match error.kind() {
+                io::ErrorKind::UnexpectedEof => "it became shorter while the job was reading it".into(),
+                _ => error.to_string(),
+            };
+            io::Error::new(error.kind(), format!("cannot read {}: {cause}", self.0.display()))
+        })
+    }
+}
+
+/// Creates a file that must not exist yet, with room for this many bytes.
+pub fn create_with_room(path: &Path, bytes: u64) -> io::Result<File> {
+    let file = File::create_new(path)?;
+    reserve_room(&file, bytes)?;
+    Ok(file)
+}
+
+/// Finds a full disk before any work is done, and makes the writes that follow faster. The length stays as it is.
+pub fn reserve_room(file: &File, bytes: u64) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, bytes) {
+        Err(error @ (rustix::io::Errno::NOSPC | rustix::io::Errno::DQUOT)) => return Err(error.into()),
+        // Not every file system can reserve.
+        _ => {}
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (file, bytes);
+    Ok(())
+}
+
+/// Creates the folder, and any missing parents, for this user alone.
+pub fn create_private_folder(folder: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).with_context(|| format!("cannot create the folder {}", folder.display()))
+}
+
+/// Replaces a file that only this user can read, durably and all at once.
+pub fn write_private_file(path: &Path, content: &[u8]) -> Result<()> {
+    let folder = path.parent().expect("a file lies in a folder");
+    create_private_folder(folder)?;
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        sync_folder(folder)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Makes the folder's new entries survive a power cut. Windows does so unasked.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+/// Claims a folder until the returned file is closed. `None` means that another process has it.
+pub fn lock_folder(folder: &Path) -> Result<Option<File>> {
+    let path = folder.join("lock");
+    let file = File::create(&path).with_context(|| format!("cannot open {}", path.display()))?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
+    }
+}

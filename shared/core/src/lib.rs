@@ -1,0 +1,27 @@
+//! What every Gleaner program needs: ids, tasks, blocks and the bytes behind them.
+
+mod block;
+mod buffer;
+mod data;
+mod encoded;
+mod exit;
+mod file;
+mod ids;
+mod job;
+mod lease;
+pub mod machine;
+mod pager;
+pub mod units;
+
+pub use block::{Block, Piece};
+pub use buffer::Buffer;
+pub use data::{Data, Storage};
+pub use encoded::{Encoded, decode, encode, encode_behind_length};
+pub use exit::{BadInput, exit_status};
+pub use file::{
+    FileOnDemand, create_private_folder, create_with_room, lock_folder, reserve_room, sync_folder, write_private_file,
+};
+pub use ids::{BlockId, Hash, JobId, MemberId, TaskId, WorkerId};
+pub use job::{JobState, JobStatus, TaskCounts};
+pub use lease::{Capacity, Failure, Lease, OutputUse, TaskInput, Ticket};
+pub use pager::{PageWriter, Pager, Urgency};

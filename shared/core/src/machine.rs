@@ -1,0 +1,36 @@
+//! Facts about this machine, and the defaults that follow from them.
+
+use anyhow::{Context, Result};
+use std::env;
+use std::path::PathBuf;
+
+pub fn cores() -> u16 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(u16::MAX.into()) as u16)
+}
+
+/// The machine's memory, or the container's limit if that is lower.
+pub fn memory_bytes() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+}
+
+pub fn host_name() -> String {
+    gethostname::gethostname().to_string_lossy().into_owned()
+}
+
+/// The per-user folder for identity, settings and cache.
+pub fn home() -> Result<PathBuf> {
+    folder_from_environment("GLEANER_HOME")
+        .or_else(|| Some(dirs::data_local_dir()?.join("gleaner")))
+        .context("cannot find your home folder; set GLEANER_HOME")
+}
+
+/// Where data spills by default. `/tmp` is avoided because it is often held in RAM.
+pub fn scratch_folder() -> PathBuf {
+    folder_from_environment("TMPDIR").unwrap_or_else(|| if cfg!(unix) { "/var/tmp".into() } else { env::temp_dir() })
+}
+
+fn folder_from_environment(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}

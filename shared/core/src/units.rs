@@ -1,0 +1,37 @@
+//! Sizes as people type and read them.
+
+pub const KIB: u64 = 1 << 10;
+pub const MIB: u64 = 1 << 20;
+pub const GIB: u64 = 1 << 30;
+
+/// Reads `512M`, `1.5G` or `2GiB`. Every unit is a power of 1024.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    parse_size::Config::new().with_binary().parse_size(text).map_err(|_| "expected a size such as 512M or 4G".into())
+}
+
+/// Reads a bound on memory.
+pub fn parse_memory(text: &str) -> Result<u64, String> {
+    match parse_size(text)? {
+        bytes if bytes < MIB => Err("at least 1M is needed; give a unit, as in 512M or 4G".into()),
+        bytes => Ok(bytes),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_size_means_the_same() {
+        for text in ["512M", "512m", "512MB", "512 MiB", "0.5G", "524288k", "536870912"] {
+            assert_eq!(parse_memory(text), Ok(512 * MIB), "{text}");
+        }
+    }
+
+    #[test]
+    fn nonsense_and_a_forgotten_unit_are_refused() {
+        for text in ["", "lots", "-1G", "512", "1,5G"] {
+            assert!(parse_memory(text).is_err(), "{text}");
+        }
+    }
+}

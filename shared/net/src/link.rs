@@ -1,0 +1,110 @@
+//! A member's connection to the coordinator, made again whenever it breaks.
+
+use crate::protocol::{Greeting, VERSION};
+use crate::quic::Purpose;
+use crate::{Connection, Coordinator, Credentials, Disconnected};
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::sync::Mutex;
+
+/// How long a command tries to make its first connection. It covers a coordinator's restart.
+const FIRST_CONTACT_PATIENCE: Duration = Duration::from_secs(5);
+const REDIAL_PAUSE: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub struct Link {
+    credentials: Arc<Credentials>,
+    connection: Arc<Mutex<Connection>>,
+}
+
+impl Link {
+    /// Fails if the coordinator cannot be reached within a few seconds.
+    pub async fn open(credentials: Credentials) -> Result<Self> {
+        let connection = dial_patiently(&credentials.coordinator, credentials.purpose()).await?;
+        let link = Self { credentials: Arc::new(credentials), connection: Arc::new(Mutex::new(connection.clone())) };
+        match greet(&connection, VERSION).await {
+            Err(error) if !error.is::<Disconnected>() => Err(error),
+            _ => Ok(link),
+        }
+    }
+
+    /// Runs the exchange, again on a new connection as often as one breaks, however long that takes.
+    pub async fn persist<T, F: Future<Output = Result<T>>>(
+        &self,
+        mut exchange: impl FnMut(Connection) -> F,
+    ) -> Result<T> {
+        loop {
+            match exchange(self.connection().await?).await {
+                Err(error) if error.is::<Disconnected>() => tokio::time::sleep(REDIAL_PAUSE).await,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// For a request that is safe to repeat.
+    pub async fn ask<T: DeserializeOwned>(&self, request: &impl Serialize) -> Result<T> {
+        self.persist(|connection| async move { connection.ask(request).await }).await
+    }
+
+    pub async fn close(&self) {
+        if let Ok(connection) = self.connection.try_lock() {
+            connection.close_and_wait().await;
+        }
+    }
+
+    async fn connection(&self) -> Result<Connection> {
+        let mut connection = self.connection.lock().await;
+        if connection.is_closed() {
+            tracing::warn!("lost the coordinator; trying again until it is back");
+            *connection = self.credentials.connect_eventually().await?;
+            tracing::info!("the coordinator is back");
+        }
+        Ok(connection.clone())
+    }
+}
+
+impl Credentials {
+    /// Keeps trying. Fails only if the coordinator refuses this member or this version.
+    pub async fn connect_eventually(&self) -> Result<Connection> {
+        let mut last_cause = String::new();
+        loop {
+            match self.connect_as_version(VERSION).await {
+                Err(error) if error.is::<Disconnected>() => {
+                    if error.to_string() != std::mem::replace(&mut last_cause, error.to_string()) {
+                        tracing::warn!("{error}");
+                    }
+                    // At random, so that a whole office does not return in the same instant.
+                    tokio::time::sleep(REDIAL_PAUSE.mul_f64(1.0 + 2.0 * fastrand::f64())).await;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    pub async fn connect_as_version(&self, version: u32) -> Result<Connection> {
+        let connection = Connection::dial(&self.coordinator, &self.purpose()).await?;
+        greet(&connection, version).await?;
+        Ok(connection)
+    }
+
+    fn purpose(&self) -> Purpose {
+        Purpose::Member(self.identity.clone())
+    }
+}
+
+pub(crate) async fn dial_patiently(coordinator: &Coordinator, purpose: Purpose) -> Result<Connection> {
+    let start = Instant::now();
+    loop {
+        match Connection::dial(coordinator, &purpose).await {
+            Err(_) if start.elapsed() < FIRST_CONTACT_PATIENCE => tokio::time::sleep(REDIAL_PAUSE).await,
+            outcome => return outcome,
+        }
+    }
+}
+
+async fn greet(connection: &Connection, version: u32) -> Result<()> {
+    connection.ask(&Greeting { version }).await
+}

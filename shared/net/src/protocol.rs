@@ -1,0 +1,149 @@
+//! Every message between a member and the coordinator.
+//!
+//! A connection starts with a greeting. After that, each request has a stream of its own.
+
+use gleaner_core::{Block, BlockId, Capacity, Encoded, Failure, JobId, Lease, Piece, Ticket, WorkerId};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::time::Duration;
+
+/// Goes up with every change to this file or to the types that it names.
+pub const VERSION: u32 = 1;
+
+/// The first message. Its form never changes, so that any two versions can tell that they differ.
+#[derive(Serialize, Deserialize)]
+pub struct Greeting {
+    pub version: u32,
+}
+
+/// Each is answered by a `Result<_, Refusal>` of the type given.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// [`Welcome`]. Then batches of [`Report`] go up and batches of [`Order`] come down.
+    Work(Offer),
+    /// `()`, then the pieces.
+    FetchInputs { worker: WorkerId, ticket: Ticket, pieces: Vec<Piece> },
+    /// `()`. The worker sends each output's sections, and a second `()` says that the result is durable.
+    Deliver { worker: WorkerId, ticket: Ticket, section_bytes: Vec<Vec<u64>> },
+
+    /// `bool`: whether to send the sections. If so, a `()` says that they are durable.
+    Upload(Block),
+    /// [`Submitted`]
+    Submit(Submission),
+    /// `Vec<JobStatus>`
+    Jobs,
+    /// `JobStatus`, again whenever it changes, until the job has ended.
+    Watch(JobId),
+    /// `Option<Block>` once that part is ready, then its sections. `None` if the job ended without it.
+    FetchResult { job: JobId, part: u32 },
+    /// `()`, once the coordinator has examined its own copy of a block that arrived damaged.
+    ReportDamage(BlockId),
+    /// `JobStatus`
+    Cancel(JobId),
+    /// `()`
+    Forget(JobId),
+    /// `Vec<WorkerStatus>`
+    Workers,
+
+    /// `()`
+    Drain { worker: String, draining: bool },
+    /// `()`
+    Revoke { member: String },
+    /// The invite's secret, `[u8; 16]`.
+    Invite { role: Role, uses: u32, lifetime: Duration, name: Option<String> },
+}
+
+/// Enrolment uses it too, so variants are only ever added at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Worker,
+    Submitter,
+    Admin,
+}
+
+impl Role {
+    pub fn may(self, request: &Request) -> bool {
+        use Request::*;
+        match request {
+            Work(_) | FetchInputs { .. } | Deliver { .. } => self == Self::Worker,
+            ReportDamage(_) => true,
+            Upload(_) | Submit(_) | Jobs | Watch(_) | FetchResult { .. } | Cancel(_) | Forget(_) | Workers => {
+                self != Self::Worker
+            }
+            Drain { .. } | Revoke { .. } | Invite { .. } => self == Self::Admin,
+        }
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Worker => "worker",
+            Self::Submitter => "submitter",
+            Self::Admin => "admin",
+        })
+    }
+}
+
+/// What a worker has, each time that it connects.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Offer {
+    pub capacity: Capacity,
+    /// Why it offers no cores.
+    pub idle_reason: Option<String>,
+    pub running: Vec<Ticket>,
+    /// The jobs whose blocks it has cached.
+    pub cached: Vec<JobId>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Welcome {
+    pub worker: WorkerId,
+    pub heartbeat: Duration,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Report {
+    /// Renews all of the worker's leases.
+    Heartbeat(WorkerId),
+    Failed(WorkerId, Ticket, Failure),
+    Leaving(WorkerId),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Order {
+    Run(WorkerId, Lease),
+    Stop(WorkerId, Ticket),
+    /// The job has ended, so its blocks must leave the cache.
+    Erase(JobId),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Submission {
+    /// Chosen at random, so that a submission repeated after a lost answer makes no second job.
+    pub key: [u8; 16],
+    pub name: String,
+    pub bag: Encoded,
+    pub inputs: Vec<BlockId>,
+    pub output: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Submitted {
+    Job(JobId),
+    /// The places of inputs that must be uploaded first.
+    Missing(Vec<usize>),
+}
+
+/// The field names are those of `--json`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct WorkerStatus {
+    pub name: String,
+    pub state: String,
+    pub reason: Option<String>,
+    pub cores: u16,
+    pub tasks_running: u64,
+    /// Since the coordinator started.
+    pub tasks_finished: u64,
+}

@@ -1,0 +1,101 @@
+//! Messages on a QUIC stream, each behind its length.
+
+use crate::error::disconnected;
+use crate::{Connection, Refusal};
+use anyhow::{Result, ensure};
+use gleaner_core::{decode, encode_behind_length};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const MESSAGE_BYTES_MAX: u32 = 16 << 20;
+
+/// One request and its answers.
+pub struct Stream {
+    pub sender: Sender,
+    pub receiver: Receiver,
+}
+
+pub struct Sender {
+    pub(crate) quic: quinn::SendStream,
+    pub(crate) connection: Connection,
+    /// What sections have taken on the wire, after compression.
+    pub payload_bytes: u64,
+}
+
+pub struct Receiver {
+    pub(crate) quic: quinn::RecvStream,
+    /// What sections have taken on the wire, after compression.
+    pub payload_bytes: u64,
+}
+
+impl Stream {
+    pub(crate) fn new(connection: Connection, send: quinn::SendStream, receive: quinn::RecvStream) -> Self {
+        Self {
+            sender: Sender { quic: send, connection, payload_bytes: 0 },
+            receiver: Receiver { quic: receive, payload_bytes: 0 },
+        }
+    }
+
+    /// Reads the answer to what has just been sent. A refusal in mid-transfer explains why the sending broke off.
+    pub async fn answer_after<T: DeserializeOwned>(&mut self, sent: Result<()>) -> Result<T> {
+        match sent {
+            Err(error) if !error.is::<crate::Disconnected>() => Err(error),
+            _ => self.receiver.answer().await,
+        }
+    }
+}
+
+impl Sender {
+    pub async fn send(&mut self, message: &impl Serialize) -> Result<()> {
+        let framed = encode_behind_length(message);
+        ensure!(framed.len() <= MESSAGE_BYTES_MAX as usize, "a message of {} bytes is past the limit", framed.len());
+        self.quic.write_chunk(framed.into()).await.map_err(disconnected)
+    }
+
+    pub async fn answer(&mut self, answer: &impl Serialize) -> Result<()> {
+        self.send(&Ok::<_, Refusal>(answer)).await
+    }
+
+    pub async fn refuse(&mut self, refusal: Refusal) -> Result<()> {
+        self.send(&Err::<(), _>(refusal)).await
+    }
+
+    /// Lets this stream overtake the transfers on its connection.
+    pub fn hurry(&self) {
+        let _ = self.quic.set_priority(1);
+    }
+
+    /// Ends when the other side stops listening.
+    pub fn abandoned(&self) -> impl Future<Output = ()> + use<> {
+        let stopped = self.quic.stopped();
+        async move { drop(stopped.await) }
+    }
+}
+
+impl Receiver {
+    pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
+        self.receive_at_most(MESSAGE_BYTES_MAX).await
+    }
+
+    pub async fn receive_at_most<T: DeserializeOwned>(&mut self, bytes_max: u32) -> Result<T> {
+        let length = u32::from_le_bytes(self.array().await?);
+        ensure!(length <= bytes_max, "a message of {length} bytes is past the limit of {bytes_max}");
+        let mut body = vec![0; length as usize];
+        self.fill(&mut body).await?;
+        decode(&body)
+    }
+
+    pub async fn answer<T: DeserializeOwned>(&mut self) -> Result<T> {
+        self.receive::<Result<T, Refusal>>().await?.map_err(Refusal::into_error)
+    }
+
+    pub(crate) async fn array<const BYTES: usize>(&mut self) -> Result<[u8; BYTES]> {
+        let mut bytes = [0; BYTES];
+        self.fill(&mut bytes).await?;
+        Ok(bytes)
+    }
+
+    pub(crate) async fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
+        self.quic.read_exact(buffer).await.map_err(disconnected)
+    }
+}
