@@ -7,6 +7,7 @@ use gleaner_core::{Block, BlockId, Failure, Lease, OutputUse, Piece, WorkerId};
 use gleaner_net::protocol::Request;
 use gleaner_net::{Connection, Disconnected, Refusal};
 use std::collections::HashMap;
+use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::watch;
@@ -37,16 +38,17 @@ impl Workshop {
     }
 
     async fn try_attempt(&self, lease: &Lease) -> Result<()> {
-        // A built-in task writes as much as it reads.
-        let input_bytes: u64 = lease.pieces().map(|piece| piece.bytes).sum();
-        let room = self.cache.reserve(lease.ticket.job, 2 * input_bytes).await?;
+        // Each output of a built-in task is about as large as the input in its place.
+        let input_bytes: Vec<u64> =
+            lease.inputs.iter().map(|input| input.pieces.iter().map(|piece| piece.bytes).sum()).collect();
+        let room = self.cache.reserve(lease.ticket.job, 2 * input_bytes.iter().sum::<u64>()).await?;
         let mut copies =
             block_in_place(|| lease.pieces().filter_map(|piece| Some((*piece, room.find(piece)?))).collect());
         while let Err(error) = self.fetch(&self.session().await, lease, &room, &mut copies).await {
             pause_or_fail(error).await?;
         }
 
-        let outputs: Vec<_> = lease.outputs.iter().map(|_| room.new_file()).collect();
+        let outputs = input_bytes.iter().map(|&bytes| room.new_file(bytes)).collect::<Result<Vec<_>>>()?;
         let located = |pieces: &[Piece]| pieces.iter().map(|piece| copies[piece].location()).collect();
         let assignment = Assignment {
             procedure: lease.procedure.clone(),
@@ -54,18 +56,15 @@ impl Workshop {
             outputs: outputs.iter().map(|file| file.path().into()).collect(),
         };
         let section_bytes = self.runners.run(&assignment).await?;
-        block_in_place(|| {
-            for input in &lease.inputs {
-                for (piece, copy) in input.pieces.iter().filter_map(|piece| copies.remove_entry(piece)) {
-                    if input.last_use { room.discard(&piece) } else { room.keep(piece, copy) }
-                }
+        for input in &lease.inputs {
+            for (piece, copy) in input.pieces.iter().filter_map(|piece| copies.remove_entry(piece)) {
+                if input.last_use { room.discard(&piece) } else { room.keep(piece, copy) }
             }
-        });
+        }
 
         while let Err(error) = self.deliver(&self.session().await, lease, &room, &outputs, &section_bytes).await {
             pause_or_fail(error).await?;
         }
-        block_in_place(|| drop(outputs));
         Ok(())
     }
 
@@ -81,8 +80,8 @@ impl Workshop {
         if pieces.is_empty() {
             return Ok(());
         }
-        let file = room.new_file();
-        let mut writer = file.create(pieces.iter().map(|piece| piece.bytes).sum())?;
+        let file = room.new_file(pieces.iter().map(|piece| piece.bytes).sum())?;
+        let mut writer = File::options().write(true).open(file.path())?;
         let request = Request::FetchInputs { worker: session.worker, ticket: lease.ticket, pieces: pieces.clone() };
         let mut stream = session.connection.start(&request).await?;
         stream.receiver.answer::<()>().await?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use gleaner_core::units::{KIB, MIB};
-use gleaner_core::{Data, FileOnDemand, Hash, JobId, Piece, create_private_folder, create_with_room};
+use gleaner_core::{Data, FileOnDemand, Hash, JobId, Piece, create_private_folder, reserve_room};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
@@ -19,6 +19,7 @@ pub struct Cache {
     unreserved_kib: Semaphore,
     files_made: AtomicU64,
     idle: Mutex<Idle>,
+    spares: Arc<Spares>,
 }
 
 #[derive(Default)]
@@ -37,8 +38,15 @@ pub struct Copy {
     pub hash: Hash,
 }
 
-/// Deleted when dropped.
-pub struct CacheFile(PathBuf);
+/// Becomes a spare when dropped.
+pub struct CacheFile {
+    path: PathBuf,
+    spares: Arc<Spares>,
+}
+
+/// Files whose content is of no more use. Writing over one is much faster than deleting it and making another.
+#[derive(Default)]
+struct Spares(Mutex<Vec<(PathBuf, u64)>>);
 
 /// One attempt's share of the cache.
 pub struct Room<'a> {
@@ -55,7 +63,14 @@ impl Cache {
         create_private_folder(&folder)?;
         let quota_kib = (quota_bytes / KIB).try_into().unwrap_or(u32::MAX);
         let unreserved_kib = Semaphore::new(quota_kib as usize);
-        Ok(Self { folder, quota_kib, unreserved_kib, files_made: AtomicU64::new(0), idle: Mutex::default() })
+        Ok(Self {
+            folder,
+            quota_kib,
+            unreserved_kib,
+            files_made: AtomicU64::new(0),
+            idle: Mutex::default(),
+            spares: Arc::default(),
+        })
     }
 
     /// Waits until other attempts leave this much room, and evicts the oldest copies to make it.
@@ -69,6 +84,8 @@ impl Cache {
             let oldest = idle.by_age.first_key_value().expect("some copy has those bytes").1.0;
             idle.remove(&oldest);
         }
+        // This attempt's files will be made from those that remain.
+        self.spares.delete_beyond(bytes);
         Ok(Room { cache: self, job, _reserved: reserved })
     }
 
@@ -76,11 +93,22 @@ impl Cache {
         let mut idle = self.idle.lock();
         let keys: Vec<_> = idle.ages.keys().filter(|key| key.0 == job).copied().collect();
         keys.iter().for_each(|key| idle.remove(key));
+        self.delete_spares();
+    }
+
+    pub fn delete_spares(&self) {
+        self.spares.delete_beyond(0);
     }
 
     pub fn jobs(&self) -> Vec<JobId> {
         let jobs: std::collections::BTreeSet<JobId> = self.idle.lock().ages.keys().map(|key| key.0).collect();
         jobs.into_iter().collect()
+    }
+}
+
+impl Drop for Cache {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.folder);
     }
 }
 
@@ -111,10 +139,19 @@ impl Room<'_> {
         self.cache.idle.lock().remove(&(self.job, *piece));
     }
 
-    /// Only names the file.
-    pub fn new_file(&self) -> Arc<CacheFile> {
-        let number = self.cache.files_made.fetch_add(1, Ordering::Relaxed);
-        Arc::new(CacheFile(self.cache.folder.join(number.to_string())))
+    /// A file of this length, with any content.
+    pub fn new_file(&self, bytes: u64) -> Result<Arc<CacheFile>> {
+        let spare = self.cache.spares.0.lock().pop().map(|(path, _)| path);
+        let path = spare.unwrap_or_else(|| {
+            self.cache.folder.join(self.cache.files_made.fetch_add(1, Ordering::Relaxed).to_string())
+        });
+        let file = CacheFile { path, spares: self.cache.spares.clone() };
+        let sized = File::options().write(true).create(true).truncate(false).open(&file.path).and_then(|opened| {
+            reserve_room(&opened, bytes)?;
+            opened.set_len(bytes)
+        });
+        sized.with_context(|| format!("cannot write {}", file.path.display()))?;
+        Ok(Arc::new(file))
     }
 }
 
@@ -129,28 +166,38 @@ impl Idle {
 
 impl Copy {
     pub fn location(&self) -> (PathBuf, Range<u64>) {
-        (self.file.0.clone(), self.range.clone())
+        (self.file.path.clone(), self.range.clone())
     }
 }
 
 impl CacheFile {
     pub fn path(&self) -> &Path {
-        &self.0
-    }
-
-    pub fn create(&self, bytes: u64) -> Result<File> {
-        create_with_room(&self.0, bytes).with_context(|| format!("cannot write {}", self.0.display()))
+        &self.path
     }
 
     pub fn data(&self, range: Range<u64>) -> Data {
-        FileOnDemand::data(self.0.clone(), range)
+        FileOnDemand::data(self.path.clone(), range)
     }
 }
 
 impl Drop for CacheFile {
     fn drop(&mut self) {
-        // Anything left over goes at the next start.
-        let _ = fs::remove_file(&self.0);
+        let bytes = fs::metadata(&self.path).map_or(0, |metadata| metadata.len());
+        self.spares.0.lock().push((std::mem::take(&mut self.path), bytes));
+    }
+}
+
+impl Spares {
+    fn delete_beyond(&self, bytes_max: u64) {
+        let mut bytes = 0;
+        self.0.lock().retain(|(path, length)| {
+            bytes += (*length).max(1);
+            if bytes > bytes_max {
+                // What cannot be deleted now goes at the next start.
+                let _ = fs::remove_file(path);
+            }
+            bytes <= bytes_max
+        });
     }
 }
 
@@ -158,15 +205,14 @@ impl Drop for CacheFile {
 mod tests {
     use super::*;
     use gleaner_core::BlockId;
-    use std::io::Write;
 
     const JOB: JobId = JobId(1);
 
     async fn add(cache: &Cache, number: u64) -> Piece {
         let content = vec![number as u8; 4096];
         let room = cache.reserve(JOB, 4096).await.unwrap();
-        let file = room.new_file();
-        file.create(4096).unwrap().write_all(&content).unwrap();
+        let file = room.new_file(4096).unwrap();
+        fs::write(file.path(), &content).unwrap();
         let piece = Piece { block: BlockId::in_process(number), section: 0, bytes: 4096 };
         room.keep(piece, Copy { file, range: 0..4096, hash: Hash::of(&content) });
         piece

@@ -3,10 +3,11 @@
 //! A runner is this same program. It reads assignments on standard input and answers on standard output.
 
 use anyhow::{Context, Result, anyhow};
-use gleaner_core::{Data, Encoded, FileOnDemand, Pager, create_with_room, decode, encode_behind_length};
+use gleaner_core::{Data, Encoded, FileOnDemand, Pager, decode, encode_behind_length};
 use gleaner_kernels::{Procedure, Workspace};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::PathBuf;
@@ -111,11 +112,10 @@ pub fn serve_tasks() -> Result<()> {
 fn perform(assignment: Assignment, workspace: &mut Workspace) -> Result<Vec<Vec<u64>>> {
     let join = |pieces: Vec<_>| pieces.into_iter().map(|(path, range)| FileOnDemand::data(path, range)).collect();
     let inputs: Vec<Data> = assignment.inputs.into_iter().map(join).collect();
-    // Each output of a built-in task is about as large as the input in its place.
-    let create = |(path, input): (&PathBuf, &Data)| {
-        create_with_room(path, input.len()).with_context(|| format!("cannot write {}", path.display()))
+    let open = |path: &PathBuf| {
+        File::options().write(true).open(path).with_context(|| format!("cannot write {}", path.display()))
     };
-    let mut outputs = assignment.outputs.iter().zip(&inputs).map(create).collect::<Result<Vec<_>>>()?;
+    let mut outputs = assignment.outputs.iter().map(open).collect::<Result<Vec<_>>>()?;
     assignment.procedure.decode::<Procedure>()?.run(&inputs, &mut outputs, workspace)
 }
 

@@ -12,11 +12,24 @@ pub fn run_async<T>(is_service: bool, threads: u16, main: impl Future<Output = R
     } else {
         log.without_time().with_level(false).init();
     }
+    keep_freed_memory();
     let threads = threads.min(machine::cores()).into();
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let outcome = runtime.block_on(main);
     runtime.shutdown_background();
     outcome
+}
+
+/// By default glibc returns each burst of packet buffers to the system and faults it in again,
+/// which costs a tenth of a transfer's time.
+fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    // SAFETY: `mallopt` takes no pointers, and no other thread has started.
+    unsafe {
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 2 << 20);
+    }
 }
 
 /// Ends on Ctrl-C, or when the service manager asks.

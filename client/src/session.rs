@@ -7,7 +7,7 @@ use anyhow::Result;
 use gleaner_core::units::GIB;
 use gleaner_core::{Capacity, Failure, Ticket, WorkerId, machine};
 use gleaner_net::protocol::{Offer, Order, Report, Request, Welcome};
-use gleaner_net::{Connection, Credentials, Disconnected, Sender, Stream};
+use gleaner_net::{Connection, Credentials, Disconnected, Stream};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -39,13 +39,13 @@ impl Settings {
     }
 }
 
+type Ending = (Ticket, Result<(), Failure>);
+
 struct Worker {
     settings: Settings,
     workshop: Arc<Workshop>,
-    attempts: JoinSet<(Ticket, Result<(), Failure>)>,
+    attempts: JoinSet<Ending>,
     running: HashMap<Ticket, AbortHandle>,
-    /// The current connection's channel for reports.
-    reports: Option<(WorkerId, Sender)>,
 }
 
 /// Works until `stop` ends, or until the coordinator refuses this worker.
@@ -53,16 +53,15 @@ pub async fn work(credentials: Credentials, settings: Settings, stop: impl Futur
     let cache = Cache::open(settings.cache_folder.clone(), settings.cache_bytes)?;
     let runners = Runners::new(settings.cores, settings.memory_bytes, settings.cache_folder.clone());
     let workshop = Arc::new(Workshop { cache, runners, session: watch::Sender::new(None) });
-    let mut worker = Worker { settings, workshop, attempts: JoinSet::new(), running: HashMap::new(), reports: None };
+    let mut worker = Worker { settings, workshop, attempts: JoinSet::new(), running: HashMap::new() };
     let outcome = tokio::select! {
         error = worker.stay_connected(&credentials) => error,
         () = stop => Ok(()),
     };
     worker.attempts.shutdown().await;
-    if let Some((id, mut reports)) = worker.reports.take() {
-        let heard = reports.abandoned();
-        let farewell = async { (reports.send(&[Report::Leaving(id)].as_slice()).await, heard.await) };
-        let _ = tokio::time::timeout(FAREWELL_TIMEOUT, farewell).await;
+    if let Some(Session { connection, worker }) = worker.workshop.session.send_replace(None) {
+        let _ = tokio::time::timeout(FAREWELL_TIMEOUT, connection.ask::<()>(&Request::Leave(worker))).await;
+        connection.close_and_wait().await;
     }
     outcome
 }
@@ -74,7 +73,6 @@ impl Worker {
             tracing::info!("connected to {} as {}", credentials.coordinator, credentials.name);
             let Err(error) = self.converse(&connection).await;
             self.workshop.session.send_replace(None);
-            self.reports = None;
             connection.close();
             if !error.is::<Disconnected>() {
                 return Err(error);
@@ -84,10 +82,9 @@ impl Worker {
     }
 
     async fn converse(&mut self, connection: &Connection) -> Result<std::convert::Infallible> {
-        let Stream { sender, mut receiver } = connection.start(&Request::Work(self.offer())).await?;
+        let Stream { mut sender, mut receiver } = connection.start(&Request::Work(self.offer())).await?;
         sender.hurry();
         let Welcome { worker: id, heartbeat } = receiver.answer().await?;
-        self.reports = Some((id, sender));
         self.workshop.session.send_replace(Some(Session { connection: connection.clone(), worker: id }));
         let mut heartbeats = tokio::time::interval(heartbeat);
         heartbeats.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -100,7 +97,7 @@ impl Worker {
                     Some(ended) = self.attempts.join_next_with_id() => self.attempt_ended(id, ended.ok()),
                     _ = heartbeats.tick() => self.heartbeat(id),
                 };
-                if let Some((_, sender)) = self.reports.as_mut().filter(|_| !reports.is_empty()) {
+                if !reports.is_empty() {
                     sender.send(&reports).await?;
                 }
             };
@@ -132,11 +129,7 @@ impl Worker {
         stopped.inspect(AbortHandle::abort);
     }
 
-    fn attempt_ended(
-        &mut self,
-        id: WorkerId,
-        ended: Option<(tokio::task::Id, (Ticket, Result<(), Failure>))>,
-    ) -> Vec<Report> {
+    fn attempt_ended(&mut self, id: WorkerId, ended: Option<(tokio::task::Id, Ending)>) -> Vec<Report> {
         // The task may have been stopped, and even leased again, since this attempt ended.
         let current =
             ended.filter(|(attempt, (ticket, _))| self.running.get(ticket).map(AbortHandle::id) == Some(*attempt));
@@ -148,6 +141,7 @@ impl Worker {
     fn heartbeat(&mut self, id: WorkerId) -> Vec<Report> {
         if self.running.is_empty() {
             self.workshop.runners.dismiss_idle();
+            self.workshop.cache.delete_spares();
         }
         vec![Report::Heartbeat(id)]
     }

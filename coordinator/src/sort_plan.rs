@@ -71,12 +71,10 @@ fn sizes(format: Format, input_bytes: u64, venue: Venue, budget: &Budget) -> (u6
     let threads = u64::from(budget.threads);
     let (chunk_bytes, bucket_bytes, buckets_min, bucket_bytes_max) = match venue {
         // Sizes at which the work stays in the processor's caches.
-        Venue::Embedded if format.is_number() => {
-            (tune("C", 16 * MIB), tune("B", 8 * MIB), 4 * threads, budget.bytes_per_thread() / 2)
-        }
-        Venue::Embedded => (tune("C", 4 * MIB), tune("B", 2 * MIB), 4 * threads, budget.bytes_per_thread() / 4),
+        Venue::Embedded if format.is_number() => (16 * MIB, 8 * MIB, 4 * threads, budget.bytes_per_thread() / 2),
+        Venue::Embedded => (4 * MIB, 3 * MIB, 4 * threads, budget.bytes_per_thread() / 4),
         // Sizes at which the cost of a task and of a section is lost in that of its transfer.
-        Venue::Grid => (tune("C", UPLOAD_BYTES), tune("B", 32 * MIB), (input_bytes / MIB).min(64), 256 * MIB),
+        Venue::Grid => (UPLOAD_BYTES, 32 * MIB, (input_bytes / MIB).min(64), 256 * MIB),
     };
     let chunk_bytes = match venue {
         Venue::Embedded => chunk_bytes.min(input_bytes / (4 * threads)),
@@ -93,10 +91,6 @@ fn sizes(format: Format, input_bytes: u64, venue: Venue, budget: &Budget) -> (u6
         .max(input_bytes.div_ceil(bucket_bytes_max))
         .min(budget.total_bytes / MEMORY_BYTES_PER_SECTION / input_bytes.div_ceil(chunk_bytes));
     (chunk_bytes, buckets.clamp(1, Splitters::BUCKETS_MAX.into()) as u32)
-}
-
-fn tune(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |v| v.parse::<u64>().unwrap() * KIB)
 }
 
 fn chunks(format: Format, input: Data, chunk_bytes: u64) -> Result<Vec<Data>> {

@@ -1,1 +1,9 @@
+//! What the end-to-end tests share: the real programs, a real grid on loopback, and inputs with known answers.
 
+mod grid;
+mod inputs;
+mod process;
+
+pub use grid::Grid;
+pub use inputs::{FORMATS, Sample};
+pub use process::{Desk, Outcome, Process, program, wait_until};

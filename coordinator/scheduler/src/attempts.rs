@@ -115,9 +115,13 @@ impl Scheduler {
 
     fn recall_leases(&mut self, worker: WorkerId) {
         for ticket in self.workers.update(worker, |worker| worker.leases.clone()) {
-            self.effects.push(Effect::Stop(worker, ticket));
-            self.attempt_failed(worker, ticket, Failure::Interrupted);
+            self.recall(worker, ticket);
         }
+    }
+
+    pub(crate) fn recall(&mut self, worker: WorkerId, ticket: Ticket) {
+        self.effects.push(Effect::Stop(worker, ticket));
+        self.attempt_failed(worker, ticket, Failure::Interrupted);
     }
 
     fn release(&mut self, worker: WorkerId, ticket: Ticket) -> Option<&mut Job> {

@@ -1,7 +1,7 @@
 //! The blocks that join a job's tasks: finding them, dropping them once used, and making lost ones again.
 
 use crate::job::Job;
-use crate::task::{Output, Ready, TaskState};
+use crate::task::{Output, Ready, TaskEntry, TaskState};
 use crate::{Effect, Source};
 use gleaner_core::{Block, BlockId, Hash, Lease, OutputUse, Piece, TaskId, TaskInput, Ticket, WorkerId, encode};
 
@@ -129,6 +129,15 @@ impl Job {
         self.ready = sound;
         stale.into_iter().for_each(|ready: Ready| self.enqueue(ready.lease.ticket.task));
         Ok(())
+    }
+
+    pub fn attempts_reading(&self, block: BlockId) -> Vec<(WorkerId, Ticket)> {
+        let reading = |(&task, entry): (&TaskId, &TaskEntry)| {
+            let TaskState::Leased(worker, _) = entry.state else { return None };
+            let lease = self.resolve(task).lease;
+            lease.pieces().any(|piece| piece.block == block).then_some((worker, lease.ticket))
+        };
+        self.tasks.iter().filter_map(reading).collect()
     }
 
     pub fn held_outputs(&self, wanted: impl Fn(&Block, OutputUse) -> bool) -> Vec<(TaskId, usize)> {

@@ -104,6 +104,9 @@ impl Scheduler {
                 Ok(()) => self.review(id),
                 Err(cause) => self.end(id, JobState::Failed, Some(cause)),
             }
+            for (worker, ticket) in self.jobs[&id].attempts_reading(block) {
+                self.recall(worker, ticket);
+            }
         }
     }
 

@@ -42,8 +42,7 @@ impl Call {
             ensure!(!member.is_coordinators_own(), refuse("it is part of the coordinator"));
             ensure!(member.id != self.member.id, refuse("that is you"));
             member.revoked = true;
-            state.sessions.close(member.id.into());
-            state.scheduler.worker_left(member.id.into());
+            state.dismiss(member.id.into());
             state.members.save(member);
             Ok(())
         })?;

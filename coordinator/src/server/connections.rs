@@ -110,6 +110,7 @@ impl Call {
             Request::Work(offer) => self.work(offer).await,
             Request::FetchInputs { worker, ticket, pieces } => self.fetch_inputs(worker, ticket, pieces).await,
             Request::Deliver { worker, ticket, section_bytes } => self.deliver(worker, ticket, section_bytes).await,
+            Request::Leave(worker) => self.leave(worker).await,
             Request::Upload(block) => self.upload(block).await,
             Request::Submit(submission) => self.submit(submission).await,
             Request::Jobs => self.jobs().await,

@@ -8,6 +8,7 @@ use super::records::{Records, Table};
 use super::sessions::Sessions;
 use crate::clock::Clock;
 use anyhow::{Context, Result};
+use gleaner_core::WorkerId;
 use gleaner_net::Authority;
 use gleaner_net::protocol::Order;
 use gleaner_scheduler::{Effect, RECORD_PREFIX, Scheduler, Settings, bags};
@@ -149,6 +150,12 @@ impl Grid {
 }
 
 impl State {
+    /// Ends the worker's session and takes back its tasks.
+    pub fn dismiss(&mut self, worker: WorkerId) {
+        self.sessions.close(worker);
+        self.scheduler.worker_left(worker);
+    }
+
     fn settle(&mut self) {
         self.updates += 1;
         self.scheduler.assign();

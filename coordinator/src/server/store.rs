@@ -3,7 +3,7 @@
 use super::block_files::{NewFile, StoredBlock};
 use super::grid::Grid;
 use anyhow::{Context, Result};
-use gleaner_core::{Block, BlockId, Data, Piece};
+use gleaner_core::{Block, BlockId, Data, Piece, Sink};
 use gleaner_kernels::Checker;
 use gleaner_net::{Disconnected, Receiver, Refusal, Sender};
 use std::io::{self, Write};
@@ -93,6 +93,8 @@ struct Intake<'a> {
     file: &'a mut NewFile,
     checker: Option<&'a mut Checker>,
 }
+
+impl Sink for Intake<'_> {}
 
 impl Write for Intake<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

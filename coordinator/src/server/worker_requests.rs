@@ -67,6 +67,12 @@ impl Call {
         }
     }
 
+    pub async fn leave(&mut self, worker: WorkerId) -> Result<()> {
+        ensure!(worker == self.member.id.into(), "a worker speaks only for itself");
+        self.grid.update(|state| state.dismiss(worker));
+        self.acknowledge(&()).await
+    }
+
     pub async fn fetch_inputs(&mut self, worker: WorkerId, ticket: Ticket, pieces: Vec<Piece>) -> Result<()> {
         let (lease, _) = self.lease(worker, ticket)?;
         let allowed: HashSet<&Piece> = lease.pieces().collect();
@@ -169,10 +175,7 @@ impl OpenSession {
                 };
                 state.scheduler.attempt_failed(worker, ticket, failure);
             }
-            _ => {
-                state.scheduler.worker_left(self.worker);
-                return false;
-            }
+            _ => return false,
         }
         true
     }

@@ -98,6 +98,12 @@ impl Data {
         Ok(bytes)
     }
 
+    /// The bytes themselves, if they lie in one piece of memory.
+    pub fn in_memory(&self) -> Option<&[u8]> {
+        let [span] = &self.spans[..] else { return None };
+        Some(&span.storage.in_memory()?[span.offset as usize..][..self.len() as usize])
+    }
+
     pub fn write_to(&self, writer: &mut (impl Write + ?Sized)) -> io::Result<()> {
         let mut window = Vec::new();
         for (storage, part) in self.parts(0..self.len()) {

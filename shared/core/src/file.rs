@@ -40,10 +40,11 @@ pub fn create_with_room(path: &Path, bytes: u64) -> io::Result<File> {
 /// Finds a full disk before any work is done, and makes the writes that follow faster. The length stays as it is.
 pub fn reserve_room(file: &File, bytes: u64) -> io::Result<()> {
     #[cfg(target_os = "linux")]
-    match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, bytes) {
-        Err(error @ (rustix::io::Errno::NOSPC | rustix::io::Errno::DQUOT)) => return Err(error.into()),
-        // Not every file system can reserve.
-        _ => {}
+    // Other errors mean that this file system cannot reserve.
+    if let Err(error @ (rustix::io::Errno::NOSPC | rustix::io::Errno::DQUOT)) =
+        rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, bytes)
+    {
+        return Err(error.into());
     }
     #[cfg(not(target_os = "linux"))]
     let _ = (file, bytes);

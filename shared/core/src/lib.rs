@@ -11,6 +11,7 @@ mod job;
 mod lease;
 pub mod machine;
 mod pager;
+mod sink;
 pub mod units;
 
 pub use block::{Block, Piece};
@@ -25,3 +26,4 @@ pub use ids::{BlockId, Hash, JobId, MemberId, TaskId, WorkerId};
 pub use job::{JobState, JobStatus, TaskCounts};
 pub use lease::{Capacity, Failure, Lease, OutputUse, TaskInput, Ticket};
 pub use pager::{PageWriter, Pager, Urgency};
+pub use sink::Sink;

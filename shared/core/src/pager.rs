@@ -1,15 +1,18 @@
 //! Temporary data: in memory up to a budget, and in one nameless file beyond it.
 
-use crate::{Buffer, Data, Storage};
+use crate::{Buffer, Data, Sink, Storage};
 use parking_lot::Mutex;
 use positioned_io::{RandomAccessFile, ReadAt, WriteAt};
+use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 const PAGE_BYTES: usize = Buffer::HUGE_PAGE_BYTES;
 /// Freed pages kept for reuse. The rest go back to the system, which needs them to cache the output file.
-const SPARE_PAGES_MAX: usize = 32;
+const SPARE_BYTES_MAX: usize = 128 << 20;
+/// The largest page, which is for output that is made in place.
+const IN_PLACE_BYTES_MAX: usize = 48 << 20;
 /// Below this a page comes from the heap, because the system hands out no less than 4 KiB.
 const SMALL_PAGE_BYTES: usize = 64 << 10;
 
@@ -36,7 +39,9 @@ struct Shared {
 #[derive(Default)]
 struct Ledger {
     used_bytes: usize,
-    spare_pages: Vec<Buffer>,
+    /// The newest is last, and most likely to be in the processor's cache.
+    spare_pages: VecDeque<Buffer>,
+    spare_bytes: usize,
     free_slots: Vec<u64>,
     slots: u64,
 }
@@ -72,11 +77,12 @@ impl Pager {
         } else if bytes < SMALL_PAGE_BYTES {
             Place::Heap(vec![0; bytes])
         } else {
-            let spare = if bytes == PAGE_BYTES { ledger.spare_pages.pop() } else { None };
-            Place::Mapped(spare.map_or_else(|| Buffer::new(bytes), Ok)?)
+            Place::Mapped(ledger.take_spare(bytes).map_or_else(|| Buffer::new(bytes), Ok)?)
         };
         let page = Page { pager: self.clone(), place };
         ledger.used_bytes += page.in_memory().map_or(0, <[u8]>::len);
+        let spare_bytes_max = self.0.budget_bytes.saturating_sub(ledger.used_bytes);
+        ledger.trim_spares(spare_bytes_max);
         Ok(page)
     }
 
@@ -87,6 +93,19 @@ impl Pager {
     fn spill_error(&self, error: io::Error) -> io::Error {
         let folder = self.0.folder.display();
         io::Error::new(error.kind(), format!("cannot keep temporary data in {folder}: {error}; TMPDIR moves it"))
+    }
+}
+
+impl Ledger {
+    fn take_spare(&mut self, bytes: usize) -> Option<Buffer> {
+        let place = self.spare_pages.iter().rposition(|spare| (bytes..=bytes + bytes / 2).contains(&spare.len()))?;
+        self.spare_pages.remove(place).inspect(|spare| self.spare_bytes -= spare.len())
+    }
+
+    fn trim_spares(&mut self, bytes_max: usize) {
+        while self.spare_bytes > bytes_max {
+            self.spare_bytes -= self.spare_pages.pop_front().expect("some page has those bytes").len();
+        }
     }
 }
 
@@ -144,16 +163,17 @@ impl Storage for Page {
 impl Drop for Page {
     fn drop(&mut self) {
         let memory_bytes = self.in_memory().map_or(0, <[u8]>::len);
-        // Declared before the guard, so that memory is unmapped after the lock is released.
         let place = std::mem::replace(&mut self.place, Place::Heap(Vec::new()));
         let mut ledger = self.pager.0.ledger.lock();
         ledger.used_bytes -= memory_bytes;
         match place {
             Place::Disk(start) => ledger.free_slots.push(start / PAGE_BYTES as u64),
-            Place::Mapped(page) if page.len() == PAGE_BYTES && ledger.spare_pages.len() < SPARE_PAGES_MAX => {
-                ledger.spare_pages.push(page);
+            Place::Mapped(page) => {
+                ledger.spare_bytes += page.len();
+                ledger.spare_pages.push_back(page);
+                ledger.trim_spares(SPARE_BYTES_MAX);
             }
-            _ => {}
+            Place::Heap(_) => {}
         }
     }
 }
@@ -180,8 +200,18 @@ impl PageWriter {
         }
     }
 
+    fn turn_page(&mut self, bytes: usize) -> io::Result<()> {
+        self.seal_page();
+        self.page = Some(self.pager.page(bytes, self.urgency)?);
+        Ok(())
+    }
+
+    fn room(&self) -> usize {
+        self.page.as_ref().map_or(0, |page| page.capacity() - self.filled)
+    }
+
     fn next_page_bytes(&self, offered: usize) -> usize {
-        let written = self.written.len();
+        let written = self.written.len() + self.filled as u64;
         // Past what was expected, pages double.
         let wanted = if written < self.expected_bytes { self.expected_bytes - written } else { written };
         match wanted.max(offered as u64) {
@@ -197,21 +227,41 @@ impl Write for PageWriter {
         if bytes.is_empty() {
             return Ok(0);
         }
-        let page = match &mut self.page {
-            Some(page) => page,
-            None => self.page.insert(self.pager.page(self.next_page_bytes(bytes.len()), self.urgency)?),
-        };
-        let count = bytes.len().min(page.capacity() - self.filled);
-        page.write_at(self.filled, &bytes[..count])?;
-        self.filled += count;
-        if self.filled == page.capacity() {
-            self.seal_page();
+        if self.room() == 0 {
+            self.turn_page(self.next_page_bytes(bytes.len()))?;
         }
+        let count = bytes.len().min(self.room());
+        self.page.as_mut().expect("there is room").write_at(self.filled, &bytes[..count])?;
+        self.filled += count;
         Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+impl Sink for PageWriter {
+    fn append_in_place(&mut self, bytes: usize) -> io::Result<Option<&mut [u8]>> {
+        // Data that waits is read a section at a time, and small pages let its memory go early.
+        if matches!(self.urgency, Urgency::Later) || !(SMALL_PAGE_BYTES..=IN_PLACE_BYTES_MAX).contains(&bytes) {
+            return Ok(None);
+        }
+        if self.room() == 0 {
+            self.turn_page(if bytes > PAGE_BYTES {
+                bytes.next_multiple_of(PAGE_BYTES)
+            } else {
+                self.next_page_bytes(bytes)
+            })?;
+        }
+        let (start, fits) = (self.filled, self.room() >= bytes);
+        Ok(match &mut self.page {
+            Some(Page { place: Place::Mapped(memory), .. }) if fits && start.is_multiple_of(8) => {
+                self.filled += bytes;
+                Some(&mut memory[start..start + bytes])
+            }
+            _ => None,
+        })
     }
 }
 
@@ -221,7 +271,13 @@ mod tests {
 
     fn store(pager: &Pager, bytes: &[u8], expected_bytes: u64) -> Data {
         let mut writer = pager.writer(expected_bytes, Urgency::Soon);
-        bytes.chunks(100_003).for_each(|chunk| writer.write_all(chunk).unwrap());
+        let (large, rest) = bytes.split_at(3_000_000);
+        for chunk in [large].into_iter().chain(rest.chunks(100_004)) {
+            match writer.append_in_place(chunk.len()).unwrap() {
+                Some(place) => place.copy_from_slice(chunk),
+                None => writer.write_all(chunk).unwrap(),
+            }
+        }
         writer.finish()
     }
 

@@ -165,9 +165,10 @@ impl Tally {
 
     fn add_bytes(&mut self, records: &[u8]) {
         let mut last = if let Order::RisingTo(last) = &self.order { Some(&last[..]) } else { None };
-        let (mut start, mut rising) = (0, true);
-        self.format.for_each_end(records, |end| {
-            let key = &records[std::mem::replace(&mut start, end)..end - self.format.terminator_bytes()];
+        let (mut edges, mut rising) = (Vec::new(), true);
+        self.format.find_edges(records, &mut edges);
+        for edges in edges.windows(2) {
+            let key = &records[edges[0] as usize..edges[1] as usize - self.format.terminator_bytes()];
             let mut hasher = FoldHasher::with_seed(self.seeds.0, &self.seeds.1);
             hasher.write_usize(key.len());
             hasher.write(key);
@@ -176,7 +177,7 @@ impl Tally {
             if let Some(last) = &mut last {
                 rising &= std::mem::replace(last, key) <= key;
             }
-        });
+        }
         if let Some(last) = last.filter(|_| !records.is_empty()) {
             self.order = if rising { Order::RisingTo(last.to_vec()) } else { Order::Broken };
         }

@@ -106,12 +106,14 @@ impl Format {
         }
     }
 
-    /// Calls `visit` with the offset just past each record.
-    #[inline]
-    pub(crate) fn for_each_end(self, records: &[u8], mut visit: impl FnMut(usize)) {
+    /// Replaces `edges` with where each record starts, and where the last one ends.
+    pub(crate) fn find_edges(self, records: &[u8], edges: &mut Vec<u32>) {
+        let bytes = u32::try_from(records.len()).expect("limits on memory and on lines keep a run under 4 GiB");
+        edges.clear();
+        edges.push(0);
         match self.record_bytes() {
-            Some(length) => (length..=records.len()).step_by(length).for_each(visit),
-            None => memchr::memchr_iter(b'\n', records).for_each(|newline| visit(newline + 1)),
+            Some(length) => edges.extend((length as u32..=bytes).step_by(length)),
+            None => gleaner_vector::offsets_after(b'\n', records, edges),
         }
     }
 }

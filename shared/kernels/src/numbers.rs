@@ -5,34 +5,52 @@ use crate::splitters::Splitter;
 use crate::{Format, Splitters, Workspace};
 use anyhow::{Result, ensure};
 use bytemuck::{cast_slice, cast_slice_mut};
-use gleaner_core::Data;
+use gleaner_core::{Data, Sink};
 use gleaner_vector::Kernel;
-use std::io::Write;
 
 const SIGN: u64 = 1 << 63;
 
-pub fn sort(format: Format, input: &Data, output: &mut dyn Write, workspace: &mut Workspace) -> Result<()> {
-    let keys = workspace.records.words(input.len() as usize / 8)?;
-    load(format, input, keys)?;
-    workspace.kernel.sort(keys);
-    Ok(output.write_all(to_records(format, keys))?)
+pub fn sort(format: Format, input: &Data, output: &mut dyn Sink, workspace: &mut Workspace) -> Result<()> {
+    rearrange(format, input, output, workspace, Kernel::sort)
 }
 
 pub fn partition(
     format: Format,
     splitters: &Splitters,
     input: &Data,
-    output: &mut dyn Write,
+    output: &mut dyn Sink,
     workspace: &mut Workspace,
 ) -> Result<Vec<u64>> {
     ensure!(splitters.iter().all(|splitter| splitter.key.len() == 8), "a splitter is not a number");
-    let keys = workspace.records.words(input.len() as usize / 8)?;
-    load(format, input, keys)?;
     let mut cuts = Vec::with_capacity(splitters.len() + 1);
-    cut(workspace.kernel, splitters, keys, 0, &mut cuts);
-    cuts.push(keys.len());
-    output.write_all(to_records(format, keys))?;
+    rearrange(format, input, output, workspace, |kernel, keys| {
+        cut(kernel, splitters, keys, 0, &mut cuts);
+        cuts.push(keys.len());
+    })?;
     Ok(Splitters::section_bytes(cuts.into_iter().map(|cut| cut * 8)))
+}
+
+/// Works in the output's own memory if it has any.
+fn rearrange(
+    format: Format,
+    input: &Data,
+    output: &mut dyn Sink,
+    workspace: &mut Workspace,
+    change: impl FnOnce(Kernel, &mut [u64]),
+) -> Result<()> {
+    let (count, kernel) = (input.len() as usize / 8, workspace.kernel);
+    let fill = |keys: &mut [u64]| {
+        load(format, input, keys)?;
+        change(kernel, keys);
+        to_records(format, keys);
+        Ok(())
+    };
+    if let Some(place) = output.append_in_place(count * 8)? {
+        return fill(cast_slice_mut(place));
+    }
+    let keys = workspace.records.words(count)?;
+    fill(keys)?;
+    Ok(output.write_all(cast_slice(keys))?)
 }
 
 /// Partitions around the middle splitter and then each side, pushing one cut for every splitter.

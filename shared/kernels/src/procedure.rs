@@ -2,9 +2,8 @@
 
 use crate::{Format, Splitters, Workspace, bytes, merge, numbers, sort};
 use anyhow::{Result, bail};
-use gleaner_core::{Data, Urgency};
+use gleaner_core::{Data, Sink, Urgency};
 use serde::{Deserialize, Serialize};
-use std::io::Write;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Procedure {
@@ -18,7 +17,7 @@ pub enum Procedure {
 
 impl Procedure {
     /// Returns, for each output, the lengths of its sections.
-    pub fn run(&self, inputs: &[Data], outputs: &mut [impl Write], workspace: &mut Workspace) -> Result<Vec<Vec<u64>>> {
+    pub fn run(&self, inputs: &[Data], outputs: &mut [impl Sink], workspace: &mut Workspace) -> Result<Vec<Vec<u64>>> {
         Ok(match (self, inputs, outputs) {
             (Self::Partition(format, splitters), [input], [output]) => {
                 let partition = if format.is_number() { numbers::partition } else { bytes::partition };
@@ -52,7 +51,7 @@ impl Procedure {
 
     /// The largest input that `Partition` handles within this much memory.
     pub fn partition_bytes_max(format: Format, memory_bytes: u64) -> u64 {
-        // A line of one byte needs itself, its copy, its offset and its class.
-        memory_bytes.min(Workspace::MEMORY_BYTES_MAX) / if format.is_number() { 1 } else { 8 }
+        // A line of one byte needs eight: itself, its copy, its offset and its class. Sorting keeps buffers too.
+        memory_bytes.min(Workspace::MEMORY_BYTES_MAX) / if format.is_number() { 1 } else { 16 }
     }
 }

@@ -3,10 +3,9 @@
 use crate::merge::merge;
 use crate::{Format, Workspace, bytes, numbers};
 use anyhow::Result;
-use gleaner_core::{Data, Urgency};
-use std::io::Write;
+use gleaner_core::{Data, Sink, Urgency};
 
-pub fn sort(format: Format, input: &Data, output: &mut dyn Write, workspace: &mut Workspace) -> Result<()> {
+pub fn sort(format: Format, input: &Data, output: &mut dyn Sink, workspace: &mut Workspace) -> Result<()> {
     let middle = format.next_boundary(input, input.len() / 2)?;
     let middle = if middle == input.len() { start_of_last_record(format, input)? } else { middle };
     if middle == 0 {

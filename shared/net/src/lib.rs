@@ -5,6 +5,7 @@ mod compression;
 mod credentials;
 pub mod enrolment;
 mod error;
+mod frame;
 mod invite;
 mod link;
 pub mod protocol;

@@ -25,6 +25,8 @@ pub enum Request {
     FetchInputs { worker: WorkerId, ticket: Ticket, pieces: Vec<Piece> },
     /// `()`. The worker sends each output's sections, and a second `()` says that the result is durable.
     Deliver { worker: WorkerId, ticket: Ticket, section_bytes: Vec<Vec<u64>> },
+    /// `()`. The worker is stopping, so its tasks need not wait for their leases to expire.
+    Leave(WorkerId),
 
     /// `bool`: whether to send the sections. If so, a `()` says that they are durable.
     Upload(Block),
@@ -66,7 +68,7 @@ impl Role {
     pub fn may(self, request: &Request) -> bool {
         use Request::*;
         match request {
-            Work(_) | FetchInputs { .. } | Deliver { .. } => self == Self::Worker,
+            Work(_) | FetchInputs { .. } | Deliver { .. } | Leave(_) => self == Self::Worker,
             ReportDamage(_) => true,
             Upload(_) | Submit(_) | Jobs | Watch(_) | FetchResult { .. } | Cancel(_) | Forget(_) | Workers => {
                 self != Self::Worker
@@ -108,7 +110,6 @@ pub enum Report {
     /// Renews all of the worker's leases.
     Heartbeat(WorkerId),
     Failed(WorkerId, Ticket, Failure),
-    Leaving(WorkerId),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

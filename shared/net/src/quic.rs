@@ -153,7 +153,7 @@ impl Connection {
     /// What the path carries, in bytes a second, by the congestion controller's reckoning.
     pub(crate) fn speed(&self) -> f64 {
         let path = self.quic.stats().path;
-        path.cwnd as f64 / path.min_rtt.as_secs_f64().max(1e-6)
+        path.cwnd as f64 / path.rtt.as_secs_f64().max(1e-6)
     }
 
     pub(crate) fn compression(&self) -> &Compression {

@@ -4,32 +4,31 @@
 //! its length on the wire, which is smaller than its own if it is compressed.
 
 use crate::error::disconnected;
+use crate::frame::FrameBuffer;
 use crate::protocol::Request;
-use crate::{Connection, Damaged, Receiver, Sender};
+use crate::{Connection, Damaged, Receiver, Sender, frame};
 use anyhow::{Result, ensure};
 use bytes::Bytes;
-use gleaner_core::{BlockId, Data, Hash};
-use std::io::Write;
+use gleaner_core::{BlockId, Data, Hash, Sink};
 use std::ops::Range;
-use tokio::task::block_in_place;
 
-const FRAME_BYTES: u64 = 1 << 20;
+/// A frame stays in the core's own cache while it is read, hashed and encrypted. That takes so short a time
+/// that it is done on the runtime's thread: handing each frame to another costs more than the work.
+const FRAME_BYTES: u64 = 256 << 10;
 
 impl Sender {
     /// Without a `known_hash`, the section is hashed as it goes. Returns the hash that was sent.
     pub async fn send_section(&mut self, section: &Data, known_hash: Option<Hash>) -> Result<Hash> {
         let mut hasher = blake3::Hasher::new();
         for range in frames(section.len()) {
-            let frame = block_in_place(|| {
-                let plain = section.read(range)?;
-                if known_hash.is_none() {
-                    hasher.update(&plain);
-                }
-                self.connection.compression().apply(plain, self.connection.speed())
-            })?;
+            let plain = frame::load(section.slice(range))?;
+            if known_hash.is_none() {
+                hasher.update(&plain);
+            }
+            let frame = self.connection.compression().pack(&plain, self.connection.speed())?.map_or(plain, Bytes::from);
             self.payload_bytes += frame.len() as u64;
             let length = Bytes::copy_from_slice(&(frame.len() as u32).to_le_bytes());
-            self.quic.write_all_chunks(&mut [length, frame.into()]).await.map_err(disconnected)?;
+            self.quic.write_all_chunks(&mut [length, frame]).await.map_err(disconnected)?;
         }
         let hash = known_hash.unwrap_or_else(|| hasher.finalize().into());
         self.quic.write_all(&hash.0).await.map_err(disconnected)?;
@@ -39,24 +38,31 @@ impl Sender {
 
 impl Receiver {
     /// What was written must be thrown away unless this succeeds.
-    pub async fn receive_section(&mut self, bytes: u64, target: &mut (impl Write + ?Sized)) -> Result<Hash> {
+    pub async fn receive_section(&mut self, bytes: u64, target: &mut impl Sink) -> Result<Hash> {
         let mut hasher = blake3::Hasher::new();
-        let mut buffer = Vec::new();
+        let (mut buffer, mut unpacked) = (FrameBuffer::default(), FrameBuffer::default());
         for range in frames(bytes) {
             let plain_bytes = (range.end - range.start) as usize;
             let wire_bytes = u32::from_le_bytes(self.array().await?) as usize;
             ensure!(wire_bytes <= plain_bytes, "a frame is longer than its content");
-            buffer.resize(wire_bytes, 0);
-            self.fill(&mut buffer).await?;
             self.payload_bytes += wire_bytes as u64;
-            block_in_place(|| {
-                if wire_bytes < plain_bytes {
-                    buffer = zstd::bulk::decompress(&buffer, plain_bytes).map_err(|_| Damaged)?;
-                    ensure!(buffer.len() == plain_bytes, Damaged);
-                }
-                hasher.update(&buffer);
-                Ok(target.write_all(&buffer)?)
-            })?;
+            if wire_bytes == plain_bytes
+                && let Some(place) = target.append_in_place(plain_bytes)?
+            {
+                self.fill(place).await?;
+                hasher.update(place);
+                continue;
+            }
+            buffer.set_length(wire_bytes);
+            self.fill(&mut buffer).await?;
+            let mut plain = &buffer[..];
+            if wire_bytes < plain_bytes {
+                unpacked.set_length(plain_bytes);
+                ensure!(zstd::bulk::decompress_to_buffer(plain, &mut unpacked[..]).ok() == Some(plain_bytes), Damaged);
+                plain = &unpacked;
+            }
+            hasher.update(plain);
+            target.write_all(plain)?;
         }
         let hash = Hash(self.array().await?);
         ensure!(hash == hasher.finalize().into(), Damaged);

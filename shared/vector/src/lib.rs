@@ -3,9 +3,11 @@
 //! The algorithms in `simd` are written once against the `Lanes` trait, which each instruction set implements.
 
 mod portable;
+mod scan;
 #[cfg(target_arch = "x86_64")]
 mod simd;
 
+pub use scan::offsets_after;
 #[cfg(target_arch = "x86_64")]
 use simd::{Avx2, Avx512};
 

@@ -68,12 +68,8 @@ impl Grid {
 
     pub fn finish(&mut self, attempt: usize) {
         let (worker, lease) = self.running.remove(attempt);
-        if lease.pieces().all(|piece| self.holds.contains_key(&piece.block)) {
-            assert!(self.deliver(worker, &lease));
-        } else {
-            self.scheduler.attempt_failed(worker, lease.ticket, Failure::Interrupted);
-            self.settle();
-        }
+        assert!(lease.pieces().all(|piece| self.holds.contains_key(&piece.block)), "a lease names a lost block");
+        assert!(self.deliver(worker, &lease));
     }
 
     pub fn deliver(&mut self, worker: WorkerId, lease: &Lease) -> bool {

@@ -7,17 +7,16 @@ use super::records::{Records, common_prefix};
 use crate::splitters::Splitter;
 use crate::{Format, Splitters, Workspace};
 use anyhow::{Result, ensure};
-use gleaner_core::Data;
-use std::io::Write;
+use gleaner_core::{Data, Sink};
 
 /// Searches that advance together, so that the processor overlaps their loads.
-const LANES: usize = 8;
+const LANES: usize = 4;
 
 pub fn partition(
     format: Format,
     splitters: &Splitters,
     input: &Data,
-    output: &mut dyn Write,
+    output: &mut dyn Sink,
     workspace: &mut Workspace,
 ) -> Result<Vec<u64>> {
     ensure!(splitters.buckets() <= Splitters::BUCKETS_MAX, "too many splitters");
@@ -56,8 +55,10 @@ struct Classifier<'a> {
     splitters: &'a [Splitter],
     /// What every splitter starts with.
     shared: &'a [u8],
-    /// The 16 bytes that follow it in each splitter, padded with the largest value to a power of two.
+    /// The 16 bytes that follow it in each splitter.
     prefixes: Vec<u128>,
+    /// The same as a complete search tree: node `n` has the children `2n` and `2n + 1`.
+    tree: Vec<u128>,
     /// For each splitter, the next one with another prefix.
     run_ends: Vec<usize>,
 }
@@ -72,10 +73,15 @@ impl<'a> Classifier<'a> {
             let rest = splitter.key[shared.len()..].iter().copied().chain(std::iter::repeat(0));
             rest.take(16).fold(0, |prefix, byte| prefix << 8 | u128::from(byte))
         };
-        let mut prefixes: Vec<u128> = splitters.iter().map(prefix_of).collect();
+        let prefixes: Vec<u128> = splitters.iter().map(prefix_of).collect();
         let run_ends = prefixes.iter().map(|prefix| prefixes.partition_point(|other| other <= prefix)).collect();
-        prefixes.resize((splitters.len() + 1).next_power_of_two(), u128::MAX);
-        Self { splitters, shared, prefixes, run_ends }
+        let leaves = (splitters.len() + 1).next_power_of_two();
+        let node_value = |node: usize| {
+            let level = node.max(1).ilog2();
+            let rank = ((2 * node + 1) % (2 << level) * leaves) >> (level + 1);
+            rank.checked_sub(1).and_then(|rank| prefixes.get(rank)).copied().unwrap_or(u128::MAX)
+        };
+        Self { splitters, shared, tree: (0..leaves).map(node_value).collect(), prefixes, run_ends }
     }
 
     fn classify(&self, records: &Records, classes: &mut [u16]) {
@@ -84,15 +90,7 @@ impl<'a> Classifier<'a> {
             for (lane, prefix) in prefixes[..classes.len()].iter_mut().enumerate() {
                 *prefix = self.prefix(records, first + lane);
             }
-            let mut below = [0; LANES];
-            let mut step = self.prefixes.len() / 2;
-            while step > 0 {
-                for (below, &prefix) in below.iter_mut().zip(&prefixes) {
-                    let is_above = self.prefixes[*below + step - 1] < prefix;
-                    *below = std::hint::select_unpredictable(is_above, *below + step, *below);
-                }
-                step /= 2;
-            }
+            let below = count_below(&self.tree, &prefixes);
             for (lane, class) in classes.iter_mut().enumerate() {
                 let below = below[lane];
                 *class = match self.run_ends.get(below) {
@@ -124,4 +122,16 @@ impl<'a> Classifier<'a> {
         let below = run.partition_point(|splitter| &splitter.key[..] < key);
         2 * (run_start + below) + usize::from(run.get(below).is_some_and(|splitter| splitter.key == key))
     }
+}
+
+/// For each prefix, how many of the tree's are smaller. It is not inlined, so that its loop has all the registers.
+#[inline(never)]
+fn count_below(tree: &[u128], prefixes: &[u128; LANES]) -> [usize; LANES] {
+    let mut nodes = [1; LANES];
+    for _ in 0..tree.len().ilog2() {
+        for (node, prefix) in nodes.iter_mut().zip(prefixes) {
+            *node = 2 * *node + usize::from(tree[*node] < *prefix);
+        }
+    }
+    nodes.map(|leaf| leaf - tree.len())
 }

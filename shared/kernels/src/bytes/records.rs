@@ -13,11 +13,7 @@ pub struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub fn index(format: Format, padded: &'a [u8], offsets: &'a mut Vec<u32>) -> Self {
-        let unpadded = &padded[..padded.len() - PADDING_BYTES];
-        assert!(u32::try_from(unpadded.len()).is_ok(), "limits on memory and on lines keep a run under 4 GiB");
-        offsets.clear();
-        offsets.push(0);
-        format.for_each_end(unpadded, |end| offsets.push(end as u32));
+        format.find_edges(&padded[..padded.len() - PADDING_BYTES], offsets);
         Self { bytes: padded, offsets, terminator_bytes: format.terminator_bytes() }
     }
 

@@ -1,0 +1,125 @@
+"""Times Gleaner and its peers in turn, file to file, compares their outputs, and prints medians and ratios."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from contenders import Contender, Run, embedded, grid, peer, sort_unstable
+
+DATA = Path(os.environ["PEERS"]) / "data"
+U64 = ("--format", "u64")
+TOURNAMENT = (*U64, "--plan", "tournament", "--blocks", "8")
+
+
+def touch_memory(size: int) -> None:
+    """A virtual machine may give free memory back to its host, and whoever next touches it pays seconds a gigabyte."""
+    subprocess.run([sys.executable, "-c", f"import numpy; numpy.ones({size}, numpy.uint8)"], check=True)
+
+
+def race(folder: Path, source: Path, contenders: dict[str, Contender], rounds: int) -> dict[str, Run]:
+    """Each contender's median time and highest peak. Every output must equal the first contender's."""
+    runs: dict[str, list[Run]] = {name: [] for name in contenders}
+    expected, target = folder / "expected", folder / "output"
+    expected.unlink(missing_ok=True)
+    size = source.stat().st_size
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            os.sync()
+            subprocess.run(["cat", source], stdout=subprocess.DEVNULL, check=True)
+            if size > 10**6:
+                touch_memory(3 * size)
+            runs[name].append(contender(source, target))
+            if not expected.exists():
+                target.rename(expected)
+                continue
+            if subprocess.run(["cmp", expected, target], check=False).returncode != 0:
+                sys.exit(f"{name} gave a different output for {source.name}")
+            target.unlink()
+    print(f"\n{source.name}, median of {rounds}:")
+    medians = {}
+    for name, own in runs.items():
+        seconds = [run.seconds for run in own]
+        medians[name] = Run(statistics.median(seconds), max(run.peak_bytes for run in own))
+        print(f"  {name:<28}{medians[name].seconds:8.3f} s   ({min(seconds):.3f} to {max(seconds):.3f})", flush=True)
+    return medians
+
+
+def verdict(measure: str, figure: str, target: str, is_met: bool) -> None:
+    print(f"  => {measure}: {figure} (target {target}: {'met' if is_met else 'MISSED'})", flush=True)
+
+
+def array(folder: Path, rounds: int) -> None:
+    with grid(folder, 2, *U64) as on_grid:
+        contenders = {
+            "NumPy": peer("NumPy"),
+            "embedded": embedded(*U64),
+            "--memory 512M": embedded(*U64, "--memory", "512M"),
+            "grid of two clients": on_grid,
+        }
+        numpy, unlimited, limited, remote = race(folder, DATA / "u64.bin", contenders, rounds).values()
+    speed_up, slow_down = numpy.seconds / unlimited.seconds, limited.seconds / unlimited.seconds
+    verdict("embedded", f"{speed_up:.2f}x NumPy", "2x", speed_up >= 2)
+    verdict("--memory 512M", f"{slow_down:.2f}x the unlimited time", "at most 2x", slow_down <= 2)
+    verdict("--memory 512M", f"{limited.peak_bytes / 1e6:.0f} MB resident", "under 640", limited.peak_bytes < 640e6)
+    cost = remote.seconds / numpy.seconds
+    verdict("grid", f"{cost:.2f}x NumPy's time", "at most 3x", cost <= 3)
+
+
+def lines(folder: Path, rounds: int) -> None:
+    peers = {name: peer(name) for name in ["GNU sort", "DuckDB", "Polars"]}
+    for name in ["text.txt", "ids.txt"]:
+        with grid(folder, 2) as on_grid:
+            runs = race(folder, DATA / name, {**peers, "embedded": embedded(), "grid of two clients": on_grid}, rounds)
+        fastest = min(peers, key=lambda name: runs[name].seconds)
+        speed_up = runs[fastest].seconds / runs["embedded"].seconds
+        verdict("embedded", f"{speed_up:.2f}x {fastest}", "2.5x", speed_up >= 2.5)
+
+
+def small(folder: Path, rounds: int) -> None:
+    source = folder / "1kB.txt"
+    with (DATA / "text.txt").open("rb") as text:
+        source.write_bytes(text.read(999) + b"\n")
+    with grid(folder, 2) as on_grid:
+        contenders = {"GNU sort": peer("GNU sort"), "embedded": embedded(), "grid of two clients": on_grid}
+        seconds = race(folder, source, contenders, 10 * rounds)["embedded"].seconds
+    verdict("embedded", f"{seconds * 1000:.1f} ms", "under 20", seconds < 0.020)
+
+
+def paper(folder: Path, _rounds: int) -> None:
+    """The paper's experiment. It is run once, because on a grid each run moves about 50 GB."""
+
+    def on_clients(count: int) -> Contender:
+        def sort(source: Path, target: Path) -> Run:
+            with grid(folder, count, *TOURNAMENT) as on_grid:
+                return on_grid(source, target)
+
+        return sort
+
+    contenders: dict[str, Contender] = {"sort_unstable": sort_unstable}
+    for count in [1, 2, 4, 8]:
+        contenders[f"embedded, workers: {count}"] = embedded(*TOURNAMENT, "--threads", str(count))
+    for count in [1, 2, 4, 8]:
+        contenders[f"grid, workers: {count}"] = on_clients(count)
+    race(folder, DATA / "u64.bin", contenders, 1)
+
+
+SUITES: dict[str, Callable[[Path, int], None]] = {"small": small, "lines": lines, "array": array, "paper": paper}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--suite", action="append", choices=SUITES, help="may be repeated; by default, all")
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=DATA.parent) as folder:
+        for suite in arguments.suite or SUITES:
+            SUITES[suite](Path(folder), arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

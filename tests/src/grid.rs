@@ -1,0 +1,96 @@
+//! A coordinator, its clients and an admin, as real processes on loopback.
+
+use crate::{Desk, Process, wait_until};
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+
+pub struct Grid {
+    pub clients: Vec<(Option<Process>, Desk)>,
+    pub coordinator: Option<Process>,
+    /// Logged in. The coordinator runs here too, with its data in `grid`.
+    pub admin: Desk,
+    address: String,
+    serve_options: String,
+}
+
+impl Grid {
+    /// The clients are named `pc0`, `pc1` and so on.
+    pub fn start(clients: usize) -> Self {
+        Self::start_at(Desk::default(), "--local-cores 0 --web 127.0.0.1:0", clients)
+    }
+
+    pub fn start_at(admin: Desk, serve_options: &str, clients: usize) -> Self {
+        // Clients send from 127.0.0.1, so none of them can take the port while the coordinator restarts.
+        let address = if cfg!(target_os = "linux") { "127.0.0.2:0" } else { "127.0.0.1:0" }.into();
+        let mut grid =
+            Self { clients: Vec::new(), coordinator: None, admin, address, serve_options: serve_options.into() };
+        grid.start_coordinator();
+        let invite = grid.invite("--role admin");
+        grid.address = invite.split('/').nth(2).unwrap().into();
+        grid.admin.run(&format!("gleaner login {invite}")).succeeds();
+        (0..clients).for_each(|_| grid.add_client(""));
+        grid
+    }
+
+    pub fn start_coordinator(&mut self) {
+        let line = format!("gleaner serve --data grid --listen {} {}", self.address, self.serve_options);
+        self.coordinator.insert(self.admin.start(&line)).wait_for_message("listening on");
+    }
+
+    pub fn add_client(&mut self, options: &str) {
+        let (desk, number) = (self.new_desk(), self.clients.len());
+        desk.run(&format!("gleaner-client join {}", self.invite(&format!("--name pc{number}")))).succeeds();
+        self.clients.push((None, desk));
+        self.start_client(number, options);
+        self.wait_for_worker(&format!("pc{number}"), |state| state != "offline");
+    }
+
+    pub fn start_client(&mut self, number: usize, options: &str) {
+        let (process, desk) = &mut self.clients[number];
+        *process = Some(desk.start(&format!("gleaner-client run --headless --always --cores 1 {options}")));
+    }
+
+    pub fn invite(&self, options: &str) -> String {
+        self.admin.run(&format!("gleaner invite --data grid {options}")).line()
+    }
+
+    pub fn submitter(&self) -> Desk {
+        let desk = self.new_desk();
+        desk.run(&format!("gleaner login {}", self.invite("--role submitter"))).succeeds();
+        desk
+    }
+
+    pub fn job(&self, id: u64) -> Value {
+        self.admin.run(&format!("gleaner job show {id} --json")).json()
+    }
+
+    pub fn wait_for_worker(&self, name: &str, wanted: impl Fn(&str) -> bool) -> Value {
+        wait_until(&format!("{name} is in the wanted state"), || {
+            let workers = self.admin.run("gleaner workers --json").json();
+            let worker = workers.as_array().unwrap().iter().find(|worker| worker["name"] == name)?;
+            wanted(worker["state"].as_str().unwrap()).then(|| worker.clone())
+        })
+    }
+
+    /// Oldest first.
+    pub fn block_files(&self) -> Vec<PathBuf> {
+        let mut files = files_below(&self.admin.path("grid/blocks"));
+        files.sort_by_key(|path| path.file_name().unwrap().to_str().unwrap().parse::<u64>().unwrap());
+        files
+    }
+
+    pub fn cached_files(&self) -> Vec<PathBuf> {
+        self.clients.iter().flat_map(|(_, desk)| files_below(&desk.home().join("client/cache"))).collect()
+    }
+
+    fn new_desk(&self) -> Desk {
+        let mut desk = Desk::default();
+        desk.launcher = self.admin.launcher.clone();
+        desk
+    }
+}
+
+fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
+}

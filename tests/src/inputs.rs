@@ -1,0 +1,39 @@
+//! Seeded inputs, and what the standard library makes of them.
+
+use fastrand::Rng;
+
+pub const FORMATS: [&str; 5] = ["lines", "u64", "i64", "f64", "record:100:10"];
+
+pub struct Sample {
+    pub input: Vec<u8>,
+    pub sorted: Vec<u8>,
+}
+
+impl Sample {
+    /// A third of the records are repeats of a few.
+    pub fn new(format: &str, bytes: usize) -> Self {
+        let mut random = Rng::with_seed(bytes as u64);
+        let (mut records, mut total): (Vec<Vec<u8>>, usize) = (Vec::new(), 0);
+        while total < bytes {
+            let record = match format {
+                _ if records.len() > 3 && random.u8(..3) == 0 => records[random.usize(..3)].clone(),
+                "lines" => (0..random.usize(..60)).map(|_| random.u8(b'a'..=b'd')).chain([b'\n']).collect(),
+                "record:100:10" => (0..100).map(|_| random.u8(..)).collect(),
+                _ => random.u64(..).to_le_bytes().into(),
+            };
+            total += record.len();
+            records.push(record);
+        }
+        let input = records.concat();
+        let word = |record: &[u8]| <[u8; 8]>::try_from(record).unwrap();
+        match format {
+            "u64" => records.sort_unstable_by_key(|record| u64::from_le_bytes(word(record))),
+            "i64" => records.sort_unstable_by_key(|record| i64::from_le_bytes(word(record))),
+            "f64" => {
+                records.sort_unstable_by(|a, b| f64::from_le_bytes(word(a)).total_cmp(&f64::from_le_bytes(word(b))))
+            }
+            _ => records.sort_unstable(),
+        }
+        Self { input, sorted: records.concat() }
+    }
+}

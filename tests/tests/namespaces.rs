@@ -1,0 +1,81 @@
+//! Full disks, unreadable files and slow links, in namespaces that each test makes for itself.
+//! It needs `unshare`, `nsenter`, `setpriv`, `ip` and `tc`, and leave to make user namespaces.
+
+use gleaner_tests::{Desk, Grid, Process, Sample};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+/// Runs `setup` in new user, mount and network namespaces, in which the desk's programs then run.
+fn isolate(desk: &mut Desk, setup: &str) -> Process {
+    let mut holder = Command::new("unshare");
+    let script = format!("ip link set lo up; {setup}; echo ready >&2; exec cat");
+    holder.args(["--map-root-user", "--mount", "--net", "sh", "-ec", &script]).current_dir(desk.path(""));
+    let holder = Process::start(holder);
+    holder.wait_for_message("ready");
+    let enter = format!("nsenter --target {} --user --mount --net --wd --preserve-credentials", holder.id());
+    desk.launcher = enter.split(' ').map(String::from).collect();
+    holder
+}
+
+fn shell(desk: &Desk, script: &str) -> String {
+    let mut command = Command::new(&desk.launcher[0]);
+    command.args(&desk.launcher[1..]).args(["sh", "-ec", script]);
+    String::from_utf8(Process::start(command).finish().succeeds()).unwrap()
+}
+
+#[test]
+fn a_full_disk_is_named_and_the_old_output_is_untouched() {
+    let mut desk = Desk::default();
+    let _namespaces =
+        isolate(&mut desk, "mkdir small; mount -t tmpfs -o size=1M none small; mount --bind small ../tmp");
+    desk.write("in", Sample::new("lines", 8_000_000).input);
+    shell(&desk, "echo old | tee small/out small/out.zst out");
+    desk.run("gleaner sort in -o small/out").fails(1, "cannot write small/out: No space left on device");
+    desk.run("gleaner sort in -o small/out.zst").fails(1, "cannot write small/out.zst: No space left on device");
+    desk.run("gleaner sort in -o out --memory 1M").fails(1, "No space left on device (os error 28); TMPDIR moves it");
+    assert_eq!(shell(&desk, "ls -A small; cat small/* out"), "out\nout.zst\nold\nold\nold\n");
+}
+
+#[test]
+fn unreadable_and_unwritable_files_are_named() {
+    let mut desk = Desk::default();
+    let _namespaces = isolate(&mut desk, "true");
+    desk.launcher.extend(["setpriv", "--bounding-set=-all", "--inh-caps=-all"].map(String::from));
+    for (name, mode) in [("secret", 0o000), ("protected", 0o444)] {
+        desk.write(name, "b\na\n");
+        fs::set_permissions(desk.path(name), Permissions::from_mode(mode)).unwrap();
+    }
+    desk.run("gleaner sort secret -o out").fails(2, "cannot read secret: Permission denied");
+    desk.run("gleaner sort protected -o protected").fails(2, "cannot write protected: Permission denied");
+    assert_eq!(desk.read("protected"), b"b\na\n");
+}
+
+#[test]
+fn a_full_coordinator_refuses_uploads_and_pauses_jobs_until_there_is_room() {
+    let (mut desk, sample) = (Desk::default(), Sample::new("lines", 8_000_000));
+    let _namespaces = isolate(&mut desk, "mkdir grid; mount -t tmpfs -o size=28M none grid");
+    let grid = Grid::start_at(desk, "--local-cores 0", 1);
+    grid.admin.write("in", &sample.input);
+    let sort = grid.admin.start("gleaner sort in -o out");
+    sort.wait_for_message("the coordinator cannot store a block: its disk is full");
+    grid.admin.run("gleaner sort in in -o other").fails(1, "its disk is full");
+    shell(&grid.admin, "mount -o remount,size=100M grid");
+    assert_eq!(sort.finish().code, Some(0));
+    assert!(grid.admin.read("out") == sample.sorted);
+}
+
+#[test]
+fn blocks_are_compressed_on_a_slow_link() {
+    let (mut desk, sample) = (Desk::default(), Sample::new("lines", 8_000_000));
+    let _namespaces =
+        isolate(&mut desk, "ip link set lo mtu 1500; tc qdisc add dev lo root tbf rate 100mbit burst 64k latency 20ms");
+    let grid = Grid::start_at(desk, "--local-cores 0", 1);
+    grid.admin.write("in", &sample.input);
+    let job = grid.admin.run("gleaner sort in -o out --json").json();
+    assert!(grid.admin.read("out") == sample.sorted);
+    assert!(
+        ["bytes_to_workers", "bytes_from_workers"].iter().all(|field| job[field].as_u64() < Some(4_500_000)),
+        "{job}"
+    );
+}
