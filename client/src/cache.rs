@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use gleaner_core::units::{KIB, MIB};
 use gleaner_core::{Data, FileOnDemand, Hash, JobId, Piece, create_private_folder, reserve_room};
 use parking_lot::Mutex;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -24,6 +24,8 @@ pub struct Cache {
 
 #[derive(Default)]
 struct Idle {
+    /// Only these may leave copies. An attempt can outlive its job by a moment.
+    jobs: HashSet<JobId>,
     /// A job sees only its own copies, so a hash tells it nothing of another's.
     ages: HashMap<(JobId, Piece), u64>,
     by_age: BTreeMap<u64, ((JobId, Piece), Copy)>,
@@ -89,8 +91,13 @@ impl Cache {
         Ok(Room { cache: self, job, _reserved: reserved })
     }
 
+    pub fn admit(&self, job: JobId) {
+        self.idle.lock().jobs.insert(job);
+    }
+
     pub fn erase(&self, job: JobId) {
         let mut idle = self.idle.lock();
+        idle.jobs.remove(&job);
         let keys: Vec<_> = idle.ages.keys().filter(|key| key.0 == job).copied().collect();
         keys.iter().for_each(|key| idle.remove(key));
         self.delete_spares();
@@ -101,8 +108,7 @@ impl Cache {
     }
 
     pub fn jobs(&self) -> Vec<JobId> {
-        let jobs: std::collections::BTreeSet<JobId> = self.idle.lock().ages.keys().map(|key| key.0).collect();
-        jobs.into_iter().collect()
+        self.idle.lock().jobs.iter().copied().collect()
     }
 }
 
@@ -128,6 +134,9 @@ impl Room<'_> {
 
     pub fn keep(&self, piece: Piece, copy: Copy) {
         let (key, mut idle) = ((self.job, piece), self.cache.idle.lock());
+        if !idle.jobs.contains(&self.job) {
+            return;
+        }
         idle.remove(&key);
         let age = idle.by_age.last_key_value().map_or(0, |(newest, _)| newest + 1);
         idle.ages.insert(key, age);
@@ -221,6 +230,7 @@ mod tests {
     fn cache_of_three() -> (tempfile::TempDir, Cache) {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache::open(folder.path().join("cache"), 3 * 4096).unwrap();
+        cache.admit(JOB);
         (folder, cache)
     }
 
@@ -240,6 +250,8 @@ mod tests {
         assert!(cache.reserve(JobId(2), 0).await.unwrap().find(&pieces[4]).is_none());
         assert!(cache.reserve(JOB, 4 * 4096).await.is_err());
         cache.erase(JOB);
+        add(&cache, 9).await;
+        cache.delete_spares();
         assert_eq!(cache.folder.read_dir().unwrap().count(), 0);
     }
 
@@ -249,6 +261,6 @@ mod tests {
         let piece = add(&cache, 1).await;
         fs::write(cache.folder.join("0"), [2; 4096]).unwrap();
         assert!(cache.reserve(JOB, 0).await.unwrap().find(&piece).is_none());
-        assert_eq!(cache.jobs(), []);
+        assert_eq!(cache.idle.lock().bytes, 0);
     }
 }

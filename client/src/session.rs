@@ -119,6 +119,7 @@ impl Worker {
     fn obey(&mut self, order: Order) {
         let stopped = match order {
             Order::Run(_, lease) => {
+                self.workshop.cache.admit(lease.ticket.job);
                 let (ticket, workshop) = (lease.ticket, self.workshop.clone());
                 self.running
                     .insert(ticket, self.attempts.spawn(async move { (ticket, workshop.attempt(&lease).await) }))

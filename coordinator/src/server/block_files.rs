@@ -6,6 +6,7 @@ use gleaner_core::{Block, BlockId, Data, FileOnDemand, Hash, create_with_room, s
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -57,9 +58,18 @@ impl BlockFiles {
     }
 
     pub fn section(&self, stored: &StoredBlock, section: u32) -> Data {
-        let (before, rest) = stored.block.section_bytes.split_at(section as usize);
-        let start = before.iter().sum();
-        FileOnDemand::data(self.path(stored.file), start..start + rest[0])
+        FileOnDemand::data(self.path(stored.file), stored.range(section))
+    }
+
+    /// Tells the system that the section will not be read again, so that its memory caches what will be.
+    pub fn done_with(&self, stored: &StoredBlock, section: u32) {
+        let Range { start, end } = stored.range(section);
+        #[cfg(target_os = "linux")]
+        if let (Ok(file), Some(length)) = (File::open(self.path(stored.file)), std::num::NonZero::new(end - start)) {
+            let _ = rustix::fs::fadvise(file, start, Some(length), rustix::fs::Advice::DontNeed);
+        }
+        #[cfg(not(target_os = "linux"))]
+        let _ = (start, end);
     }
 
     pub fn section_hash(&self, stored: &StoredBlock, section: u32) -> io::Result<Hash> {
@@ -90,6 +100,14 @@ impl BlockFiles {
 
     pub fn path(&self, number: u64) -> PathBuf {
         self.folder.join(number.to_string())
+    }
+}
+
+impl StoredBlock {
+    fn range(&self, section: u32) -> Range<u64> {
+        let (before, rest) = self.block.section_bytes.split_at(section as usize);
+        let start = before.iter().sum();
+        start..start + rest[0]
     }
 }
 

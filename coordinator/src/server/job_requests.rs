@@ -76,7 +76,9 @@ impl Call {
         let block = self.grid.wait_for(part_or_end).await;
         self.stream.sender.answer(&block).await?;
         let pieces: Vec<_> = block.iter().flat_map(Block::pieces).collect();
-        self.grid.send_pieces(&mut self.stream.sender, pieces).await
+        self.grid.send_pieces(&mut self.stream.sender, &pieces).await?;
+        self.grid.done_with(&pieces);
+        Ok(())
     }
 
     pub async fn cancel(&mut self, job: JobId) -> Result<()> {

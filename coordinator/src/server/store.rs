@@ -21,7 +21,7 @@ impl Grid {
         created.map_err(unable)
     }
 
-    pub async fn send_pieces(&self, sender: &mut Sender, pieces: impl IntoIterator<Item = Piece>) -> Result<()> {
+    pub async fn send_pieces(&self, sender: &mut Sender, pieces: &[Piece]) -> Result<()> {
         for piece in pieces {
             let send = async {
                 let stored = self.stored(piece.block)?;
@@ -37,6 +37,12 @@ impl Grid {
             }
         }
         Ok(())
+    }
+
+    pub fn done_with<'a>(&self, pieces: impl IntoIterator<Item = &'a Piece>) {
+        for piece in pieces {
+            self.stored(piece.block).iter().for_each(|stored| self.files.done_with(stored, piece.section));
+        }
     }
 
     pub fn join(&self, pieces: &[Piece]) -> Result<Data> {

@@ -34,7 +34,7 @@ impl Call {
             state.sessions.open(worker, Session { orders, connection: self.connection.clone(), idle_reason });
             state.scheduler.set_draining(worker, state.members.named(name).is_ok_and(|member| member.draining));
             state.scheduler.worker_connected(worker, offer.capacity, &offer.running);
-            for job in offer.cached.into_iter().chain(offer.running.iter().map(|ticket| ticket.job)) {
+            for job in offer.cached {
                 match state.scheduler.is_running(job) {
                     true => state.sessions.note_cacher(job, worker),
                     false => state.sessions.send(worker, Order::Erase(job)),
@@ -78,7 +78,7 @@ impl Call {
         let allowed: HashSet<&Piece> = lease.pieces().collect();
         ensure!(pieces.iter().all(|piece| allowed.contains(piece)), "a worker may read only the inputs of its task");
         self.stream.sender.answer(&()).await?;
-        let sent = self.grid.send_pieces(&mut self.stream.sender, pieces).await;
+        let sent = self.grid.send_pieces(&mut self.stream.sender, &pieces).await;
         self.grid.update(|state| state.scheduler.count_traffic(ticket.job, self.stream.sender.payload_bytes, 0));
         sent
     }
@@ -118,6 +118,7 @@ impl Call {
             checker.iter_mut().try_for_each(Checker::end_output)?;
         }
         checker.map(Checker::finish).transpose()?;
+        self.grid.done_with(lease.inputs.iter().filter(|input| input.last_use).flat_map(|input| &input.pieces));
         self.grid.update(|state| {
             blocks.iter().zip(files).for_each(|(block, file)| state.catalog.add(block.clone(), file.keep()));
             state.scheduler.count_traffic(lease.ticket.job, 0, self.stream.receiver.payload_bytes);

@@ -95,7 +95,7 @@ pub struct Offer {
     /// Why it offers no cores.
     pub idle_reason: Option<String>,
     pub running: Vec<Ticket>,
-    /// The jobs whose blocks it has cached.
+    /// The jobs whose blocks it may have.
     pub cached: Vec<JobId>,
 }
 

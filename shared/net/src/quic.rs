@@ -21,6 +21,8 @@ use tokio::time::timeout;
 
 /// quinn hands the system ten datagrams at once, and together they must stay under 64 KiB.
 const DATAGRAM_BYTES_MAX: u16 = 6500;
+/// Within one machine, as for the coordinator's own cores, one datagram can be as large as those ten.
+const LOOPBACK_DATAGRAM_BYTES_MAX: u16 = 65_000;
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 const STREAM_WINDOW_BYTES: u32 = 4 << 20;
 /// Bounds the memory that one peer can fill.
@@ -32,7 +34,10 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
 /// A handshake backs off without limit, so a fresh one finds a returning coordinator sooner.
 const DIAL_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub struct Listener(Endpoint);
+pub struct Listener {
+    endpoint: Endpoint,
+    for_loopback: Arc<quinn::ServerConfig>,
+}
 
 /// Who is at the other end of an accepted connection.
 pub enum Visitor {
@@ -45,27 +50,35 @@ impl Listener {
     pub fn bind(address: SocketAddr, authority: &Authority) -> Result<Self> {
         let mut server =
             quinn::ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls::server_config(authority)?)?));
-        let mut transport = transport();
-        transport.max_concurrent_bidi_streams(STREAMS_MAX.into());
-        server.transport_config(Arc::new(transport));
+        let [remote, for_loopback] = [false, true].map(|is_loopback| {
+            let mut transport = transport(is_loopback);
+            transport.max_concurrent_bidi_streams(STREAMS_MAX.into());
+            server.transport_config(Arc::new(transport)).clone()
+        });
         let mut config = EndpointConfig::default();
         let connection_id_key = authority.connection_id_key;
         config
             .reset_key(Arc::new(hmac::Key::new(hmac::HMAC_SHA256, &authority.reset_key)))
             .cid_generator(move || Box::new(HashedConnectionIdGenerator::from_key(connection_id_key)))
             .min_reset_interval(Duration::ZERO);
-        endpoint(address, config, Some(server)).map(Self).with_context(|| format!("cannot listen on UDP {address}"))
+        let endpoint =
+            endpoint(address, config, Some(remote)).with_context(|| format!("cannot listen on UDP {address}"))?;
+        Ok(Self { endpoint, for_loopback: Arc::new(for_loopback) })
     }
 
     pub fn address(&self) -> Result<SocketAddr> {
-        Ok(self.0.local_addr()?)
+        Ok(self.endpoint.local_addr()?)
     }
 
     /// Returns the handshake unfinished, so that a slow one holds up no other.
     pub async fn accept(&self) -> Option<impl Future<Output = Result<(Connection, Visitor)>> + use<>> {
-        let (incoming, endpoint) = (self.0.accept().await?, self.0.clone());
+        let (incoming, endpoint) = (self.endpoint.accept().await?, self.endpoint.clone());
+        let connecting = match incoming.remote_address().ip().to_canonical().is_loopback() {
+            true => incoming.accept_with(self.for_loopback.clone()),
+            false => incoming.accept(),
+        };
         Some(async move {
-            let quic = incoming.await?;
+            let quic = connecting?.await?;
             let handshake = quic.handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
             let chain = quic.peer_identity().and_then(|identity| identity.downcast::<Vec<CertificateDer>>().ok());
             let visitor = match handshake.and_then(|handshake| handshake.protocol).as_deref() {
@@ -79,7 +92,7 @@ impl Listener {
     }
 
     pub async fn close(&self) {
-        close_endpoint(&self.0).await;
+        close_endpoint(&self.endpoint).await;
     }
 }
 
@@ -104,10 +117,7 @@ impl Connection {
     pub(crate) async fn dial(coordinator: &Coordinator, purpose: &Purpose) -> Result<Self> {
         let identity = if let Purpose::Member(identity) = purpose { Some(identity.clone()) } else { None };
         let tls = QuicClientConfig::try_from(tls::client_config(coordinator.fingerprint, identity)?)?;
-        let mut config = quinn::ClientConfig::new(Arc::new(tls));
-        let mut transport = transport();
-        transport.max_concurrent_bidi_streams(0u8.into()).keep_alive_interval(Some(KEEP_ALIVE));
-        config.transport_config(Arc::new(transport));
+        let config = quinn::ClientConfig::new(Arc::new(tls));
 
         let mut attempts = JoinSet::new();
         for address in coordinator.addresses.clone() {
@@ -174,7 +184,10 @@ async fn dial_name(name: String, config: quinn::ClientConfig) -> Result<Connecti
     first_success(attempts).await
 }
 
-async fn dial_address(address: SocketAddr, config: quinn::ClientConfig) -> Result<Connection> {
+async fn dial_address(address: SocketAddr, mut config: quinn::ClientConfig) -> Result<Connection> {
+    let mut transport = transport(address.ip().is_loopback());
+    transport.max_concurrent_bidi_streams(0u8.into()).keep_alive_interval(Some(KEEP_ALIVE));
+    config.transport_config(Arc::new(transport));
     let own = match address.ip() {
         IpAddr::V4(ip) => IpAddr::V4(if ip.is_loopback() { Ipv4Addr::LOCALHOST } else { Ipv4Addr::UNSPECIFIED }),
         IpAddr::V6(ip) => IpAddr::V6(if ip.is_loopback() { Ipv6Addr::LOCALHOST } else { Ipv6Addr::UNSPECIFIED }),
@@ -210,15 +223,16 @@ fn endpoint(address: SocketAddr, mut config: EndpointConfig, server: Option<quin
     let socket = socket2::Socket::from(std::net::UdpSocket::bind(address)?);
     // The system may grant less, or refuse, which only costs speed.
     let _ = (socket.set_recv_buffer_size(SOCKET_BUFFER_BYTES), socket.set_send_buffer_size(SOCKET_BUFFER_BYTES));
-    config.max_udp_payload_size(DATAGRAM_BYTES_MAX)?;
+    config.max_udp_payload_size(LOOPBACK_DATAGRAM_BYTES_MAX)?;
     Ok(Endpoint::new(config, server, socket.into(), Arc::new(TokioRuntime))?)
 }
 
-fn transport() -> TransportConfig {
+fn transport(is_loopback: bool) -> TransportConfig {
     let mut discovery = MtuDiscoveryConfig::default();
-    discovery.upper_bound(DATAGRAM_BYTES_MAX);
+    discovery.upper_bound(if is_loopback { LOOPBACK_DATAGRAM_BYTES_MAX } else { DATAGRAM_BYTES_MAX });
     let mut transport = TransportConfig::default();
     transport
+        .enable_segmentation_offload(!is_loopback)
         .mtu_discovery_config(Some(discovery))
         .stream_receive_window(STREAM_WINDOW_BYTES.into())
         .receive_window(CONNECTION_WINDOW_BYTES.into())
