@@ -1,11 +1,11 @@
 //! `gleaner-client`: lends this PC to a grid.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use gleaner_client::{RUNNER_COMMAND, Settings, run_async, serve_tasks, stop_requested, work};
 use gleaner_core::units::{parse_memory, parse_size};
 use gleaner_core::{bad_input, create_private_folder, exit_status, lock_folder, machine};
-use gleaner_net::{Credentials, Invite, enrolment};
+use gleaner_net::{Credentials, Disconnected, Invite, enrolment};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -32,7 +32,7 @@ enum Command {
 
 #[derive(Args)]
 struct RunArgs {
-    /// First join with this invite, unless this PC already belongs to its grid
+    /// First join with this invite. Giving it again at each start is harmless
     #[arg(long, value_name = "INVITE")]
     join: Option<String>,
     /// Show no tray icon
@@ -73,7 +73,8 @@ fn credentials_path() -> Result<PathBuf> {
 
 async fn join(invite: Invite) -> Result<()> {
     let path = credentials_path()?;
-    let credentials = enrolment::enrol(invite, machine::host_name(), true).await?;
+    let credentials =
+        enrolment::enrol(invite, machine::host_name(), true, Credentials::load(&path).ok().flatten().as_ref()).await?;
     credentials.save(&path)?;
     tracing::info!("joined the grid at {} as {}", credentials.coordinator, credentials.name);
     Ok(())
@@ -82,12 +83,15 @@ async fn join(invite: Invite) -> Result<()> {
 async fn run(args: RunArgs) -> Result<()> {
     let folder = folder()?;
     let _lock =
-        lock_folder(&folder)?.with_context(|| format!("another client is running from {}", folder.display()))?;
+        lock_folder(&folder)?.ok_or_else(|| bad_input!("another client is running from {}", folder.display()))?;
     if let Some(invite) = args.join {
         let invite: Invite = invite.parse()?;
         let joined = Credentials::load(&credentials_path()?)?.map(|credentials| credentials.coordinator.fingerprint);
-        if joined != Some(invite.coordinator.fingerprint) {
-            join(invite).await?;
+        let is_member = joined == Some(invite.coordinator.fingerprint);
+        match join(invite).await {
+            // A member can wait for the coordinator to come back.
+            Err(error) if is_member && error.is::<Disconnected>() => {}
+            outcome => outcome?,
         }
     }
     let credentials = Credentials::load(&credentials_path()?)?

@@ -55,7 +55,7 @@ impl Cli {
             Command::Login { invite } => grid::log_in(&invite),
             Command::Logout => crate::submit::log_out(),
             Command::Jobs(json) => with_grid(async |link| jobs::list(link, json).await),
-            Command::Job(command) => with_grid(async |link| command.run(link).await),
+            Command::Job(command) => with_grid_or_wait(command.waits(), async |link| command.run(link).await),
             Command::Workers(json) => with_grid(async |link| workers::list(link, json).await),
             Command::Worker(command) => with_grid(async |link| command.run(link).await),
             Command::Runner => serve_tasks(),
@@ -65,8 +65,12 @@ impl Cli {
 
 /// Runs an exchange with the grid that this user is logged in to.
 fn with_grid<T>(exchange: impl AsyncFnOnce(&Link) -> Result<T>) -> Result<T> {
+    with_grid_or_wait(false, exchange)
+}
+
+fn with_grid_or_wait<T>(waits_for_coordinator: bool, exchange: impl AsyncFnOnce(&Link) -> Result<T>) -> Result<T> {
     run_async(false, 1, async {
-        let link = crate::submit::connect().await?;
+        let link = crate::submit::connect(waits_for_coordinator).await?;
         let outcome = exchange(&link).await;
         link.close().await;
         outcome

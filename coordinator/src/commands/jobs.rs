@@ -33,8 +33,11 @@ pub enum JobCommand {
     },
     /// Stop a job
     Cancel(Target),
-    /// Delete a job that has ended, and its result, from the coordinator
-    Forget { id: u64 },
+    /// Delete jobs that have ended, and their results, from the coordinator
+    Forget {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<u64>,
+    },
 }
 
 #[derive(Args)]
@@ -45,6 +48,10 @@ pub struct Target {
 }
 
 impl JobCommand {
+    pub fn waits(&self) -> bool {
+        matches!(self, Self::Wait(_) | Self::Fetch { .. })
+    }
+
     pub async fn run(self, link: &Link) -> Result<()> {
         match self {
             Self::Show(Target { id, json }) => {
@@ -67,7 +74,12 @@ impl JobCommand {
                 }
                 json.print(&status, [])
             }
-            Self::Forget { id } => link.ask(&Request::Forget(JobId(id))).await,
+            Self::Forget { ids } => {
+                for id in ids {
+                    link.ask::<()>(&Request::Forget(JobId(id))).await?;
+                }
+                Ok(())
+            }
         }
     }
 }

@@ -75,6 +75,7 @@ impl JobOptions {
                 .to_str()
                 .filter(|_| !is_standard_stream(output_path))
                 .map(str::to_owned);
+            interrupt::arrangements().farewell = Some("the upload is unfinished; the same command resumes it".into());
             let uploader = Uploader::new(link.clone(), job, budget.clone());
             let id = uploader.submit(name, remembered, || files.confirm_unchanged()).await?;
             note_detaching(id);

@@ -52,6 +52,9 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.staged.is_none() {
+            crate::progress::make_way();
+        }
         self.encoder.writer().write(bytes).map_err(|error| explain(&self.name, error))
     }
 

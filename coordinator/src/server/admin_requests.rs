@@ -27,6 +27,7 @@ impl Call {
         self.grid.update(|state| {
             let mut member = state.members.named(name)?;
             ensure!(member.role == Role::Worker, Refusal::BadRequest(format!("{name} is not a worker")));
+            ensure!(!member.revoked, Refusal::BadRequest(format!("{name} has been revoked; it needs a new invite")));
             member.draining = draining;
             state.scheduler.set_draining(member.id.into(), draining);
             state.members.save(member);

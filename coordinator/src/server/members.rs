@@ -30,6 +30,8 @@ pub struct Member {
     pub name: String,
     pub role: Role,
     certificate: Hash,
+    /// The invite that it joined by.
+    invite: Option<Hash>,
     pub revoked: bool,
     pub draining: bool,
 }
@@ -93,9 +95,24 @@ impl Members {
         self.invites.insert(key, invitation);
     }
 
+    /// A member that joins again with its key stays the same member, and so keeps its jobs.
     pub fn enrol(&mut self, applicant: Applicant, now_unix_ms: u64) -> Result<Membership, Refusal> {
         let refuse = |cause: &str| Err(Refusal::BadRequest(cause.into()));
         let key = Hash::of(&applicant.secret);
+        let known = self.by_certificate.get(&Hash::of(&applicant.certificate)).map(|id| self.members[id].clone());
+        match &known {
+            Some(Member { name, revoked: true, invite, .. }) if *invite == Some(key) => {
+                return refuse(&format!("{name} has been revoked; ask for a new invite"));
+            }
+            // The key may have been stolen, so the applicant must come back with another.
+            Some(Member { name, revoked: true, .. }) => {
+                return Err(Refusal::Forbidden(format!("{name} has been revoked")));
+            }
+            Some(Member { name, role, invite, .. }) if *invite == Some(key) => {
+                return Ok(Membership { name: name.clone(), role: *role, certificate: applicant.certificate });
+            }
+            _ => {}
+        }
         let Some(invitation) = self.invites.get_mut(&key) else {
             return refuse(
                 "the coordinator does not know this invite; copy the whole line again, or ask for a new one",
@@ -119,22 +136,32 @@ impl Members {
         invitation.uses_left -= 1;
         self.unsaved.push(Table::Invites.put(&key, invitation));
         let (role, wanted_name) = (invitation.role, invitation.name.clone().unwrap_or(applicant.wanted_name));
-        Ok(self.add(self.next_id(), self.free_name(&wanted_name), role, applicant.certificate))
+        let (id, name) =
+            known.map_or_else(|| (self.next_id(), self.free_name(&wanted_name)), |known| (known.id, known.name));
+        Ok(self.add(id, name, role, applicant.certificate, Some(key)))
     }
 
     /// Replaces the certificate of one of the coordinator's own members.
     pub fn enrol_own(&mut self, name: &str, role: Role, certificate: Vec<u8>) -> Membership {
         let id = self.by_name.get(name).copied().unwrap_or(self.next_id());
-        self.add(id, name.into(), role, certificate)
+        self.add(id, name.into(), role, certificate, None)
     }
 
-    fn add(&mut self, id: MemberId, name: String, role: Role, certificate: Vec<u8>) -> Membership {
+    fn add(
+        &mut self,
+        id: MemberId,
+        name: String,
+        role: Role,
+        certificate: Vec<u8>,
+        invite: Option<Hash>,
+    ) -> Membership {
         let draining = self.members.get(&id).is_some_and(|member| member.draining);
         self.save(Member {
             id,
             name: name.clone(),
             role,
             certificate: Hash::of(&certificate),
+            invite,
             revoked: false,
             draining,
         });

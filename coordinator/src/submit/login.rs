@@ -10,7 +10,9 @@ pub async fn log_in(invite: Invite) -> Result<Credentials> {
     // An invite may be good only once, so find out first whether the result can be kept.
     create_private_folder(&machine::home()?)?;
     let user = ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
-    let credentials = enrolment::enrol(invite, user.unwrap_or_else(|| "user".into()), false).await?;
+    let credentials =
+        enrolment::enrol(invite, user.unwrap_or_else(|| "user".into()), false, credentials().ok().flatten().as_ref())
+            .await?;
     credentials.save(&path()?)?;
     Ok(credentials)
 }
@@ -28,9 +30,10 @@ pub fn credentials() -> Result<Option<Credentials>> {
     path().map_or(Ok(None), |path| Credentials::load(&path))
 }
 
-pub async fn connect() -> Result<Link> {
+pub async fn connect(waits_for_coordinator: bool) -> Result<Link> {
     let missing = || bad_input!("you are not logged in to a grid; run `gleaner login INVITE` first");
-    Link::open(credentials()?.ok_or_else(missing)?).await
+    let credentials = credentials()?.ok_or_else(missing)?;
+    if waits_for_coordinator { Link::open_eventually(credentials).await } else { Link::open(credentials).await }
 }
 
 fn path() -> Result<PathBuf> {

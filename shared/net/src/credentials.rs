@@ -35,6 +35,10 @@ impl NewKey {
         generate_key().map(Self)
     }
 
+    pub(crate) fn of(credentials: &Credentials) -> Result<Self> {
+        Ok(Self(credentials.identity.key[..].try_into()?))
+    }
+
     pub fn public_key(&self) -> [u8; 32] {
         self.0.public_key_raw().try_into().expect("an Ed25519 key has 32 bytes")
     }

@@ -31,6 +31,12 @@ impl Link {
         }
     }
 
+    /// Waits for the coordinator, however long that takes.
+    pub async fn open_eventually(credentials: Credentials) -> Result<Self> {
+        let connection = Arc::new(Mutex::new(credentials.connect_eventually().await?));
+        Ok(Self { credentials: Arc::new(credentials), connection })
+    }
+
     /// Runs the exchange, again on a new connection as often as one breaks, however long that takes.
     pub async fn persist<T, F: Future<Output = Result<T>>>(
         &self,
@@ -74,7 +80,7 @@ impl Credentials {
             match self.connect_as_version(VERSION).await {
                 Err(error) if error.is::<Disconnected>() => {
                     if error.to_string() != std::mem::replace(&mut last_cause, error.to_string()) {
-                        tracing::warn!("{error}");
+                        tracing::warn!("{error}; still trying");
                     }
                     // At random, so that a whole office does not return in the same instant.
                     tokio::time::sleep(REDIAL_PAUSE.mul_f64(1.0 + 2.0 * fastrand::f64())).await;

@@ -30,7 +30,7 @@ const CONNECTION_WINDOW_BYTES: u32 = 32 << 20;
 const STREAMS_MAX: u32 = 1024;
 /// Keeps a path through NAT open, and finds a restarted coordinator soon.
 const KEEP_ALIVE: Duration = Duration::from_secs(2);
-const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A handshake backs off without limit, so a fresh one finds a returning coordinator sooner.
 const DIAL_TIMEOUT: Duration = Duration::from_secs(3);
 

@@ -69,6 +69,24 @@ fn a_revoked_worker_is_cut_off_and_cannot_return() {
         grid.start_client(0, "");
     }
     grid.wait_for_worker("pc0", |state| state == "revoked");
+    grid.admin.run("gleaner worker resume pc0").fails(2, "has been revoked");
+}
+
+#[test]
+fn joining_again_keeps_the_member_but_only_a_new_invite_undoes_a_revocation() {
+    let (grid, pc) = (Grid::start(0), Desk::default());
+    let join = format!("gleaner-client join {}", grid.invite("--name pc --uses 2"));
+    (0..3).for_each(|_| drop(pc.run(&join).succeeds()));
+    assert_eq!(grid.admin.run("gleaner workers --json").json().as_array().unwrap().len(), 1);
+    grid.admin.run("gleaner worker revoke pc").succeeds();
+    pc.run(&join).fails(2, "pc has been revoked");
+    let _client = pc.start(&format!("gleaner-client run --always --join {}", grid.invite("--name pc")));
+    grid.wait_for_worker("pc-2", |state| state == "idle");
+
+    let person = grid.submitter();
+    person.pipe(b"a\n", "gleaner sort").succeeds();
+    person.run(&format!("gleaner login {}", grid.invite("--role submitter"))).succeeds();
+    assert_eq!(person.run("gleaner job fetch 1").succeeds(), b"a\n");
 }
 
 #[test]
@@ -78,7 +96,7 @@ fn without_always_a_client_assumes_that_its_owner_is_there() {
     let _client = desk.start(&format!("gleaner-client run --join {}", grid.invite("--name shy")));
     let worker = grid.wait_for_worker("shy", |state| state == "waiting");
     assert!(worker["reason"].as_str().unwrap().contains("--always"));
-    desk.run("gleaner-client run").fails(1, "another client is running");
+    desk.run("gleaner-client run").fails(2, "another client is running");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 async fn enrol(grid: &Grid, role: &str, name: &str) -> Credentials {
     let invite = grid.invite(&format!("--role {role}")).parse().unwrap();
-    enrolment::enrol(invite, name.into(), role == "worker").await.unwrap()
+    enrolment::enrol(invite, name.into(), role == "worker", None).await.unwrap()
 }
 
 fn offer() -> Offer {
