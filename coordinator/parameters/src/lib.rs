@@ -1,0 +1,15 @@
+//! The rows of a sweep, the command that each row fills in, and the table of their results.
+
+mod cells;
+mod parameters;
+mod quote;
+mod range;
+mod results;
+mod table;
+mod template;
+mod text;
+
+pub use parameters::Parameters;
+pub use quote::shell_line;
+pub use results::{ResultRow, ResultsTable};
+pub use template::Template;

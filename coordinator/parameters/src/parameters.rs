@@ -1,0 +1,90 @@
+//! The rows of a sweep: one for each task.
+
+use std::path::Path;
+
+use anyhow::Result;
+use gleaner_core::bad_input;
+use serde::{Deserialize, Serialize};
+
+use crate::cells::Cells;
+use crate::range::Range;
+use crate::table;
+use crate::text::Text;
+
+/// Comes off the network, so no method trusts its fields to agree with each other.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parameters(Rows);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Rows {
+    Single,
+    Array(Range),
+    Listed { columns: Vec<String>, cells: Cells },
+}
+
+impl Parameters {
+    /// One row with no columns.
+    pub fn single() -> Self {
+        Self(Rows::Single)
+    }
+
+    /// The column `index`, from `1-100`, `0-100:5` or `7`.
+    pub fn array(spec: &str) -> Result<Self> {
+        Ok(Self(Rows::Array(Range::parse(spec)?)))
+    }
+
+    /// The column `line`, without empty lines or spaces at the end of a line. `-` is standard input.
+    pub fn lines(path: &Path) -> Result<Self> {
+        let text = Text::read(path)?;
+        let cells: Cells = text.content.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+        if cells.len() == 0 {
+            return Err(bad_input!("{} is empty: give one line for each task", text.name));
+        }
+        Ok(Self(Rows::Listed { columns: vec!["line".to_owned()], cells }))
+    }
+
+    /// A header and its rows. Says on standard error if it skips a title or rewrites decimal commas.
+    pub fn table(path: &Path) -> Result<Self> {
+        let table = table::parse(&Text::read(path)?)?;
+        for note in &table.notes {
+            eprintln!("{note}");
+        }
+        Ok(Self(Rows::Listed { columns: table.columns, cells: table.cells }))
+    }
+
+    pub fn values(column: &str, values: impl IntoIterator<Item = String>) -> Self {
+        Self(Rows::Listed { columns: vec![column.to_owned()], cells: values.into_iter().collect() })
+    }
+
+    pub fn len(&self) -> u64 {
+        match &self.0 {
+            Rows::Single => 1,
+            Rows::Array(range) => range.len(),
+            Rows::Listed { columns, cells } => cells.len().checked_div(columns.len()).unwrap_or(0) as u64,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn columns(&self) -> Vec<String> {
+        match &self.0 {
+            Rows::Single => Vec::new(),
+            Rows::Array(_) => vec!["index".to_owned()],
+            Rows::Listed { columns, .. } => columns.clone(),
+        }
+    }
+
+    /// One value for each column, counting rows from 0. Past the last row the values are empty.
+    pub fn row(&self, index: u64) -> Vec<String> {
+        if index >= self.len() {
+            return vec![String::new(); self.columns().len()];
+        }
+        match &self.0 {
+            Rows::Single => Vec::new(),
+            Rows::Array(range) => vec![range.nth(index).to_string()],
+            Rows::Listed { columns, cells } => cells.row(index as usize, columns.len()),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Writes `results.csv`. The last task may add a column, so the rows wait in a file until the header is known.
+
+mod answer;
+mod formulas;
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::iter;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use csv::{ByteRecord, ReaderBuilder, Writer, WriterBuilder};
+
+use self::formulas::defuse;
+
+const OUTCOME_COLUMNS: [&str; 5] = ["state", "exit_status", "seconds", "worker", "cause"];
+/// A program that puts data in its keys would otherwise add a column with every task.
+const COLLECTED_COLUMNS_MAX: usize = 1000;
+const KEY_BYTES_MAX: usize = 1000;
+const HEADER_BYTES_MAX: u64 = 4 << 20;
+
+pub struct ResultRow<'a> {
+    pub id: u64,
+    pub parameters: &'a [String],
+    pub state: &'a str,
+    pub exit_status: Option<i32>,
+    pub seconds: Option<f64>,
+    pub worker: &'a str,
+    pub cause: &'a str,
+    /// Given with `--collect`; at most the last 1 MiB.
+    pub stdout: Option<&'a [u8]>,
+}
+
+pub struct ResultsTable {
+    parameter_columns: Vec<String>,
+    /// Each collected key, with its place in the order of first appearance.
+    keys: HashMap<String, usize>,
+    has_dropped_keys: bool,
+    spool: Writer<File>,
+}
+
+impl ResultsTable {
+    pub fn new(columns: &[String], scratch_folder: &Path) -> Result<Self> {
+        let file = tempfile::tempfile_in(scratch_folder)
+            .with_context(|| format!("cannot make a temporary file in {}", scratch_folder.display()))?;
+        let spool = WriterBuilder::new().flexible(true).from_writer(file);
+        Ok(Self { parameter_columns: columns.to_vec(), keys: HashMap::new(), has_dropped_keys: false, spool })
+    }
+
+    /// False if `stdout` was given and holds no JSON object. The row is added either way.
+    pub fn add(&mut self, row: &ResultRow) -> Result<bool> {
+        let answer = row.stdout.map_or(Some(Vec::new()), answer::find);
+        let is_answered = answer.is_some();
+        let collected = self.arrange(answer.unwrap_or_default());
+        let id = row.id.to_string();
+        let exit_status = row.exit_status.map(|status| status.to_string()).unwrap_or_default();
+        let seconds = row.seconds.map(|seconds| format!("{seconds:.3}")).unwrap_or_default();
+        let parameters = row.parameters.iter().map(String::as_str).chain(iter::repeat(""));
+        let cells = iter::once(id.as_str())
+            .chain(parameters.take(self.parameter_columns.len()))
+            .chain([row.state, &exit_status, &seconds, row.worker, row.cause])
+            .chain(collected.iter().map(String::as_str));
+        self.spool.write_record(cells.map(defuse)).context("cannot keep a row of results.csv")?;
+        Ok(is_answered)
+    }
+
+    pub fn write(self, out: &mut dyn Write) -> Result<()> {
+        let header = self.header();
+        let mut spool = self.spool.into_inner().context("cannot keep the rows of results.csv")?;
+        spool.rewind()?;
+        let mut rows = ReaderBuilder::new().has_headers(false).flexible(true).from_reader(spool);
+        let mut writer = Writer::from_writer(out);
+        writer.write_record(&header)?;
+        let mut row = ByteRecord::new();
+        while rows.read_byte_record(&mut row)? {
+            writer.write_record(row.iter().chain(iter::repeat(&[][..])).take(header.len()))?;
+        }
+        writer.flush()?;
+        if self.has_dropped_keys {
+            eprintln!(
+                "results.csv leaves out some keys: it takes the first {COLLECTED_COLUMNS_MAX}, \
+                 of up to {KEY_BYTES_MAX} bytes each"
+            );
+        }
+        Ok(())
+    }
+
+    /// Recognises a file that [`Self::write`] made, by its header.
+    pub fn is_results_file(path: &Path) -> bool {
+        // Opening a named pipe would wait for ever.
+        let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else { return false };
+        ReaderBuilder::new().from_reader(file.take(HEADER_BYTES_MAX)).headers().is_ok_and(|header| {
+            let names: Vec<_> = header.iter().collect();
+            names.first() == Some(&"id") && names.windows(OUTCOME_COLUMNS.len()).any(|run| run == OUTCOME_COLUMNS)
+        })
+    }
+
+    /// Puts each value in its key's column.
+    fn arrange(&mut self, answer: Vec<(String, String)>) -> Vec<String> {
+        let mut cells = Vec::new();
+        for (key, value) in answer {
+            let next = self.keys.len();
+            if key.len() > KEY_BYTES_MAX || (next == COLLECTED_COLUMNS_MAX && !self.keys.contains_key(&key)) {
+                self.has_dropped_keys = true;
+                continue;
+            }
+            let place = *self.keys.entry(key).or_insert(next);
+            cells.resize(cells.len().max(place + 1), String::new());
+            cells[place] = value;
+        }
+        cells
+    }
+
+    /// The fixed columns keep their names; any other that clashes gets `_2`, `_3` and so on.
+    fn header(&self) -> Vec<String> {
+        let mut taken: HashSet<_> = OUTCOME_COLUMNS.into_iter().chain(["id"]).map(str::to_owned).collect();
+        let mut distinct = |wanted: &String| {
+            let mut name = defuse(wanted);
+            let mut copies = 1;
+            while !taken.insert(name.clone()) {
+                copies += 1;
+                name = defuse(&format!("{wanted}_{copies}"));
+            }
+            name
+        };
+        let mut keys: Vec<_> = self.keys.iter().collect();
+        keys.sort_by_key(|&(_, place)| place);
+        let mut header = vec!["id".to_owned()];
+        header.extend(self.parameter_columns.iter().map(&mut distinct));
+        header.extend(OUTCOME_COLUMNS.map(str::to_owned));
+        header.extend(keys.into_iter().map(|(key, _)| distinct(key)));
+        header
+    }
+}
