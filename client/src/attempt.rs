@@ -1,26 +1,32 @@
 //! One attempt at one task: fetch, run, deliver.
 
-use crate::cache::{Cache, CacheFile, Copy, Room};
-use crate::runner::{Assignment, Runners};
-use anyhow::{Context, Result};
-use gleaner_core::{Block, BlockId, Failure, Lease, OutputUse, Piece, WorkerId};
-use gleaner_net::protocol::Request;
+use crate::Settings;
+use crate::cache::{Cache, Copy, Room};
+use crate::runner::pool::Runners;
+use crate::runner::{Assignment, Message};
+use anyhow::{Context, Result, bail};
+use gleaner_core::{Block, BlockId, Data, Encoded, Failure, Hash, Lease, Outcome, OutputUse, Piece, Work, WorkerId};
+use gleaner_net::protocol::{Report, Request};
 use gleaner_net::{Connection, Disconnected, Refusal};
 use std::collections::HashMap;
 use std::fs::File;
-use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, mpsc, watch};
 use tokio::task::block_in_place;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
-const FULL_COORDINATOR_PAUSE: Duration = Duration::from_secs(2);
+pub const FULL_COORDINATOR_PAUSE: Duration = Duration::from_secs(2);
 
 /// What all of a worker's attempts share.
 pub struct Workshop {
+    pub settings: Settings,
     pub cache: Cache,
     pub runners: Runners,
     pub session: watch::Sender<Option<Session>>,
+    /// Bounded in effect by the leases held.
+    pub reports: mpsc::UnboundedSender<Report>,
+    /// Held while shipped files are fetched, so that each comes once.
+    pub unpacking: Mutex<()>,
 }
 
 #[derive(Clone)]
@@ -31,110 +37,149 @@ pub struct Session {
 
 impl Workshop {
     pub async fn attempt(&self, lease: &Lease) -> Result<(), Failure> {
-        self.try_attempt(lease).await.map_err(|error| {
-            tracing::warn!("task {} of job {}: {error:#}", lease.ticket.task, lease.ticket.job);
+        let outcome = match &lease.work {
+            Work::Builtin(procedure) => Box::pin(self.attempt_builtin(lease, procedure)).await,
+            Work::Program(program) => self.attempt_program(lease, program).await,
+        };
+        outcome.map_err(|error| {
+            tracing::warn!("a task of job {}: {error:#}", lease.ticket.job);
             Failure::Error(format!("{error:#}"))
         })
     }
 
-    async fn try_attempt(&self, lease: &Lease) -> Result<()> {
+    async fn attempt_builtin(&self, lease: &Lease, procedure: &Encoded) -> Result<()> {
         // Each output of a built-in task is about as large as the input in its place.
-        let input_bytes: Vec<u64> =
-            lease.inputs.iter().map(|input| input.pieces.iter().map(|piece| piece.bytes).sum()).collect();
+        let input_bytes: Vec<u64> = lease.inputs.iter().map(|input| total_bytes(&input.pieces)).collect();
         let room = self.cache.reserve(lease.ticket.job, 2 * input_bytes.iter().sum::<u64>()).await?;
-        let mut copies =
-            block_in_place(|| lease.pieces().filter_map(|piece| Some((*piece, room.find(piece)?))).collect());
-        while let Err(error) = self.fetch(&self.session().await, lease, &room, &mut copies).await {
-            pause_or_fail(error).await?;
-        }
+        let mut copies = self.fetch(lease, &lease.pieces().copied().collect::<Vec<_>>(), &room).await?;
 
         let outputs = input_bytes.iter().map(|&bytes| room.new_file(bytes)).collect::<Result<Vec<_>>>()?;
         let located = |pieces: &[Piece]| pieces.iter().map(|piece| copies[piece].location()).collect();
-        let assignment = Assignment {
-            procedure: lease.procedure.clone(),
+        let assignment = Assignment::Builtin {
+            procedure: procedure.clone(),
             inputs: lease.inputs.iter().map(|input| located(&input.pieces)).collect(),
             outputs: outputs.iter().map(|file| file.path().into()).collect(),
         };
-        let section_bytes = self.runners.run(&assignment).await?;
+        outputs.iter().for_each(|file| file.set_reusable(false));
+        let Message::Done(section_bytes) = self.runners.seat(lease.share).await?.assign(&assignment).await? else {
+            bail!("the task's process gave the wrong kind of answer");
+        };
+        outputs.iter().for_each(|file| file.set_reusable(true));
         for input in &lease.inputs {
             for (piece, copy) in input.pieces.iter().filter_map(|piece| copies.remove_entry(piece)) {
                 if input.last_use { room.discard(&piece) } else { room.keep(piece, copy) }
             }
         }
 
-        while let Err(error) = self.deliver(&self.session().await, lease, &room, &outputs, &section_bytes).await {
-            pause_or_fail(error).await?;
-        }
-        Ok(())
+        let sections =
+            outputs.iter().zip(&section_bytes).map(|(file, lengths)| file.data(0..lengths.iter().sum()).split(lengths));
+        // Kept before the answer comes, because the next task on this block may come first.
+        let keep = |place: usize, hashes: &[Hash]| {
+            if lease.outputs[place] == OutputUse::Intermediate {
+                let block = Block { id: BlockId::of_sections(hashes), section_bytes: section_bytes[place][..].into() };
+                let mut end = 0;
+                for (piece, &hash) in block.pieces().zip(hashes) {
+                    end += piece.bytes;
+                    room.keep(piece, Copy { file: outputs[place].clone(), range: end - piece.bytes..end, hash });
+                }
+            }
+        };
+        self.deliver(lease, &sections.collect::<Vec<_>>(), &Outcome::default(), &keep).await
     }
 
-    /// Adds the missing pieces. Those that arrive before a connection breaks are not fetched again.
-    async fn fetch(
+    /// Finds or fetches each piece. Those that arrive before a connection breaks are not fetched again.
+    pub async fn fetch(&self, lease: &Lease, pieces: &[Piece], room: &Room<'_>) -> Result<HashMap<Piece, Copy>> {
+        let mut copies =
+            block_in_place(|| pieces.iter().filter_map(|piece| Some((*piece, room.find(piece)?))).collect());
+        while let Err(error) = self.fetch_missing(lease, pieces, room, &mut copies).await {
+            pause_or_fail(error).await?;
+        }
+        Ok(copies)
+    }
+
+    async fn fetch_missing(
         &self,
-        session: &Session,
         lease: &Lease,
+        wanted: &[Piece],
         room: &Room<'_>,
         copies: &mut HashMap<Piece, Copy>,
     ) -> Result<()> {
-        let pieces: Vec<Piece> = lease.pieces().filter(|piece| !copies.contains_key(piece)).copied().collect();
+        let pieces: Vec<Piece> = wanted.iter().filter(|piece| !copies.contains_key(piece)).copied().collect();
         if pieces.is_empty() {
             return Ok(());
         }
-        let file = room.new_file(pieces.iter().map(|piece| piece.bytes).sum())?;
+        let Session { connection, worker } = self.session().await;
+        let file = room.new_file(total_bytes(&pieces))?;
         let mut writer = File::options().write(true).open(file.path())?;
-        let request = Request::FetchInputs { worker: session.worker, ticket: lease.ticket, pieces: pieces.clone() };
-        let mut stream = session.connection.start(&request).await?;
+        let mut stream =
+            connection.start(&Request::FetchInputs { worker, ticket: lease.ticket, pieces: pieces.clone() }).await?;
         stream.receiver.answer::<()>().await?;
         let mut offset = 0;
         for piece in pieces {
             let received = stream.receiver.receive_section(piece.bytes, &mut writer).await;
-            let received = session.connection.report_any_damage(piece.block, received).await;
-            let hash = received.with_context(|| format!("cannot fetch into {}", file.path().display()))?;
+            let hash = connection.report_any_damage(piece.block, received).await.context("cannot fetch an input")?;
             copies.insert(piece, Copy { file: file.clone(), range: offset..offset + piece.bytes, hash });
             offset += piece.bytes;
         }
         Ok(())
     }
 
-    async fn deliver(
+    /// Returns once the result is durable. `sent` is given each output's place and hashes.
+    pub async fn deliver(
         &self,
-        session: &Session,
         lease: &Lease,
-        room: &Room<'_>,
-        outputs: &[Arc<CacheFile>],
-        section_bytes: &[Vec<u64>],
+        outputs: &[Vec<Data>],
+        outcome: &Outcome,
+        sent: &(impl Fn(usize, &[Hash]) + Sync),
     ) -> Result<()> {
-        let request =
-            Request::Deliver { worker: session.worker, ticket: lease.ticket, section_bytes: section_bytes.into() };
-        let mut stream = session.connection.start(&request).await?;
-        stream.receiver.answer::<()>().await?;
-        let send = async {
-            for ((file, section_bytes), usage) in outputs.iter().zip(section_bytes).zip(&lease.outputs) {
-                let (mut copies, mut offset) = (Vec::new(), 0);
-                for bytes in section_bytes {
-                    let range = offset..offset + bytes;
-                    offset = range.end;
-                    let hash = stream.sender.send_section(&file.data(range.clone()), None).await?;
-                    copies.push(Copy { file: file.clone(), range, hash });
-                }
-                // Kept before the answer comes, because the next task on this block may come first.
-                if *usage == OutputUse::Intermediate {
-                    let id = BlockId::of_sections(&copies.iter().map(|copy| copy.hash).collect::<Vec<_>>());
-                    let block = Block { id, section_bytes: section_bytes[..].into() };
-                    block.pieces().zip(copies).for_each(|(piece, copy)| room.keep(piece, copy));
-                }
+        let section_bytes: Vec<Vec<u64>> =
+            outputs.iter().map(|sections| sections.iter().map(Data::len).collect()).collect();
+        loop {
+            let Session { connection, worker } = self.session().await;
+            let request = Request::Deliver {
+                worker,
+                ticket: lease.ticket,
+                section_bytes: section_bytes.clone(),
+                outcome: outcome.clone(),
+            };
+            match send_blocks(&connection, &request, outputs, sent).await {
+                Ok(()) => return Ok(()),
+                Err(error) => pause_or_fail(error).await?,
             }
-            Ok(())
-        };
-        let sent = send.await;
-        stream.answer_after(sent).await
+        }
     }
 
-    async fn session(&self) -> Session {
+    pub async fn session(&self) -> Session {
         let mut sessions = self.session.subscribe();
         let session = sessions.wait_for(Option::is_some).await.expect("the workshop holds the sender");
         session.clone().expect("just waited for")
     }
+}
+
+pub async fn send_blocks(
+    connection: &Connection,
+    request: &Request,
+    blocks: &[Vec<Data>],
+    sent: &(impl Fn(usize, &[Hash]) + Sync),
+) -> Result<()> {
+    let mut stream = connection.start(request).await?;
+    stream.receiver.answer::<()>().await?;
+    let send = async {
+        for (place, sections) in blocks.iter().enumerate() {
+            let mut hashes = Vec::new();
+            for section in sections {
+                hashes.push(stream.sender.send_section(section, None).await?);
+            }
+            sent(place, &hashes);
+        }
+        Ok(())
+    };
+    let sent = send.await;
+    stream.answer_after(sent).await
+}
+
+pub fn total_bytes(pieces: &[Piece]) -> u64 {
+    pieces.iter().map(|piece| piece.bytes).sum()
 }
 
 /// Work in hand is worth keeping through anything that will pass.

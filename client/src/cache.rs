@@ -1,16 +1,21 @@
 //! The blocks on this PC's disk, under a quota. The index is in memory, so a restart empties the cache.
 
 use anyhow::{Context, Result, ensure};
-use gleaner_core::units::{KIB, MIB};
-use gleaner_core::{Data, FileOnDemand, Hash, JobId, Piece, create_private_folder, reserve_room};
+use gleaner_core::units::{KIB, MIB, show_size};
+use gleaner_core::{BlockId, Data, FileOnDemand, Hash, JobId, Piece, create_private_folder, encode, reserve_room};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use tokio::sync::{Semaphore, SemaphorePermit};
+
+/// What the cache leaves free on the owner's disk.
+const OWNERS_RESERVE_BYTES: u64 = 64 * MIB;
+/// Owns the environments, which outlive the job that brought them. No job has this number.
+pub const ANY_JOB: JobId = JobId(0);
 
 /// Running attempts reserve their part of the quota, and idle copies fill what is left.
 pub struct Cache {
@@ -40,10 +45,12 @@ pub struct Copy {
     pub hash: Hash,
 }
 
-/// Becomes a spare when dropped.
+/// A file or a folder. When dropped, it becomes a spare or is deleted.
 pub struct CacheFile {
     path: PathBuf,
     spares: Arc<Spares>,
+    /// False for a folder, and while a task's process may be writing to it.
+    is_reusable: AtomicBool,
 }
 
 /// Files whose content is of no more use. Writing over one is much faster than deleting it and making another.
@@ -60,7 +67,7 @@ pub struct Room<'a> {
 impl Cache {
     pub fn open(folder: PathBuf, quota_bytes: u64) -> Result<Self> {
         if folder.exists() {
-            fs::remove_dir_all(&folder).with_context(|| format!("cannot empty {}", folder.display()))?;
+            gleaner_sandbox::empty_folder(&folder).with_context(|| format!("cannot empty {}", folder.display()))?;
         }
         create_private_folder(&folder)?;
         let quota_kib = (quota_bytes / KIB).try_into().unwrap_or(u32::MAX);
@@ -78,17 +85,60 @@ impl Cache {
     /// Waits until other attempts leave this much room, and evicts the oldest copies to make it.
     pub async fn reserve(&self, job: JobId, bytes: u64) -> Result<Room<'_>> {
         let kib = bytes.div_ceil(KIB);
-        let needed = bytes.div_ceil(MIB);
-        ensure!(kib <= self.quota_kib.into(), "the task needs {needed}M of disk, more than this client's --cache");
+        ensure!(
+            kib <= self.quota_kib.into(),
+            "the task needs {} of disk, more than this client's --cache",
+            show_size(bytes)
+        );
         let reserved = self.unreserved_kib.acquire_many(kib as u32).await?;
         let mut idle = self.idle.lock();
         while idle.bytes > self.unreserved_kib.available_permits() as u64 * KIB {
-            let oldest = idle.by_age.first_key_value().expect("some copy has those bytes").1.0;
+            let is_in_use =
+                |copy: &Copy| Arc::strong_count(&copy.file) > 1 && !copy.file.is_reusable.load(Ordering::Relaxed);
+            let Some(&(oldest, _)) = idle.by_age.values().find(|(_, copy)| !is_in_use(copy)) else { break };
             idle.remove(&oldest);
         }
         // This attempt's files will be made from those that remain.
         self.spares.delete_beyond(bytes);
         Ok(Room { cache: self, job, _reserved: reserved })
+    }
+
+    /// The most that one task could use now: the quota, unless the disk is fuller than that.
+    pub fn usable_bytes(&self) -> u64 {
+        let quota = u64::from(self.quota_kib) * KIB;
+        let own = self.idle.lock().bytes + quota - self.unreserved_kib.available_permits() as u64 * KIB;
+        let free = fs4::available_space(&self.folder).unwrap_or(0).saturating_sub(OWNERS_RESERVE_BYTES);
+        quota.min(free + own)
+    }
+
+    /// The folder that was unpacked from these pieces, for this job or for any.
+    pub fn find_folder(&self, job: JobId, pieces: &[Piece]) -> Option<Arc<CacheFile>> {
+        let (key, mut idle) = ((job, folder_key(pieces)), self.idle.lock());
+        let copy = idle.by_age[idle.ages.get(&key)?].1.clone();
+        idle.insert(key, copy.clone());
+        Some(copy.file)
+    }
+
+    pub fn keep_folder(&self, job: JobId, pieces: &[Piece], folder: Arc<CacheFile>) {
+        let (key, mut idle) = (folder_key(pieces), self.idle.lock());
+        if job == ANY_JOB || idle.jobs.contains(&job) {
+            idle.insert((job, key), Copy { file: folder, range: 0..0, hash: key.block.0 });
+        }
+    }
+
+    pub fn new_folder(&self) -> Result<Arc<CacheFile>> {
+        let path = self.new_path();
+        create_private_folder(&path)?;
+        Ok(self.adopt(path))
+    }
+
+    /// Takes charge of deleting something in the cache's folder.
+    pub fn adopt(&self, path: PathBuf) -> Arc<CacheFile> {
+        Arc::new(CacheFile { path, spares: self.spares.clone(), is_reusable: AtomicBool::new(false) })
+    }
+
+    fn new_path(&self) -> PathBuf {
+        self.folder.join(self.files_made.fetch_add(1, Ordering::Relaxed).to_string())
     }
 
     pub fn admit(&self, job: JobId) {
@@ -114,7 +164,7 @@ impl Cache {
 
 impl Drop for Cache {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.folder);
+        remove_all(&self.folder);
     }
 }
 
@@ -134,14 +184,9 @@ impl Room<'_> {
 
     pub fn keep(&self, piece: Piece, copy: Copy) {
         let (key, mut idle) = ((self.job, piece), self.cache.idle.lock());
-        if !idle.jobs.contains(&self.job) {
-            return;
+        if idle.jobs.contains(&self.job) {
+            idle.insert(key, copy);
         }
-        idle.remove(&key);
-        let age = idle.by_age.last_key_value().map_or(0, |(newest, _)| newest + 1);
-        idle.ages.insert(key, age);
-        idle.by_age.insert(age, (key, copy));
-        idle.bytes += piece.bytes;
     }
 
     pub fn discard(&self, piece: &Piece) {
@@ -151,20 +196,35 @@ impl Room<'_> {
     /// A file of this length, with any content.
     pub fn new_file(&self, bytes: u64) -> Result<Arc<CacheFile>> {
         let spare = self.cache.spares.0.lock().pop().map(|(path, _)| path);
-        let path = spare.unwrap_or_else(|| {
-            self.cache.folder.join(self.cache.files_made.fetch_add(1, Ordering::Relaxed).to_string())
-        });
-        let file = CacheFile { path, spares: self.cache.spares.clone() };
+        let file = self.cache.adopt(spare.unwrap_or_else(|| self.cache.new_path()));
+        file.set_reusable(true);
         let sized = File::options().write(true).create(true).truncate(false).open(&file.path).and_then(|opened| {
             reserve_room(&opened, bytes)?;
             opened.set_len(bytes)
         });
         sized.with_context(|| format!("cannot write {}", file.path.display()))?;
-        Ok(Arc::new(file))
+        Ok(file)
     }
 }
 
+/// Whatever cannot be deleted now goes at the next start.
+pub fn remove_all(path: &Path) {
+    let _ = fs::remove_file(path).or_else(|_| gleaner_sandbox::empty_folder(path).and_then(|()| fs::remove_dir(path)));
+}
+
+fn folder_key(pieces: &[Piece]) -> Piece {
+    Piece { block: BlockId(Hash::of(&encode(pieces))), section: 0, bytes: pieces.iter().map(|piece| piece.bytes).sum() }
+}
+
 impl Idle {
+    fn insert(&mut self, key: (JobId, Piece), copy: Copy) {
+        self.remove(&key);
+        let age = self.by_age.last_key_value().map_or(0, |(newest, _)| newest + 1);
+        self.ages.insert(key, age);
+        self.by_age.insert(age, (key, copy));
+        self.bytes += key.1.bytes;
+    }
+
     fn remove(&mut self, key: &(JobId, Piece)) {
         if let Some(age) = self.ages.remove(key) {
             self.by_age.remove(&age);
@@ -184,6 +244,10 @@ impl CacheFile {
         &self.path
     }
 
+    pub fn set_reusable(&self, is_reusable: bool) {
+        self.is_reusable.store(is_reusable, Ordering::Relaxed);
+    }
+
     pub fn data(&self, range: Range<u64>) -> Data {
         FileOnDemand::data(self.path.clone(), range)
     }
@@ -191,6 +255,9 @@ impl CacheFile {
 
 impl Drop for CacheFile {
     fn drop(&mut self) {
+        if !*self.is_reusable.get_mut() {
+            return remove_all(&self.path);
+        }
         let bytes = fs::metadata(&self.path).map_or(0, |metadata| metadata.len());
         self.spares.0.lock().push((std::mem::take(&mut self.path), bytes));
     }
@@ -213,7 +280,6 @@ impl Spares {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use gleaner_core::BlockId;
 
     const JOB: JobId = JobId(1);
 

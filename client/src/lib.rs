@@ -2,10 +2,15 @@
 
 mod attempt;
 mod cache;
-mod runner;
+mod program_attempt;
+pub mod runner;
 mod service;
 mod session;
+mod settings;
+mod unpack;
 
-pub use runner::{RUNNER_COMMAND, serve_tasks};
+pub use cache::remove_all;
 pub use service::{run_async, stop_requested};
-pub use session::{Settings, work};
+pub use session::work;
+pub use settings::{Settings, WorkerOptions};
+pub use unpack::unpack;

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
-use gleaner_client::{RUNNER_COMMAND, Settings, run_async, serve_tasks, stop_requested, work};
-use gleaner_core::units::{parse_memory, parse_size};
+use gleaner_client::{WorkerOptions, run_async, runner, stop_requested, work};
 use gleaner_core::{bad_input, create_private_folder, exit_status, lock_folder, machine};
 use gleaner_net::{Credentials, Disconnected, Invite, enrolment};
 use std::path::PathBuf;
@@ -26,7 +25,7 @@ enum Command {
     Join { invite: String },
     /// Take tasks until stopped
     Run(RunArgs),
-    #[command(name = RUNNER_COMMAND, hide = true)]
+    #[command(name = runner::COMMAND, hide = true)]
     Runner,
 }
 
@@ -44,19 +43,15 @@ struct RunArgs {
     /// Cores to use [default: all]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     cores: Option<u16>,
-    /// Memory for tasks [default: a quarter of this PC's]
-    #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
-    memory: Option<u64>,
-    /// Disk space for blocks [default: 10G]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    cache: Option<u64>,
+    #[command(flatten)]
+    worker: WorkerOptions,
 }
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Join { invite } => invite.parse().and_then(|invite| run_async(false, NETWORK_THREADS, join(invite))),
         Command::Run(args) => run_async(true, NETWORK_THREADS, run(args)),
-        Command::Runner => serve_tasks(),
+        Command::Runner => runner::serve_tasks(),
     };
     exit_status("gleaner-client", outcome)
 }
@@ -97,13 +92,12 @@ async fn run(args: RunArgs) -> Result<()> {
     let credentials = Credentials::load(&credentials_path()?)?
         .ok_or_else(|| bad_input!("this PC has not joined a grid; run `gleaner-client join INVITE` first"))?;
 
-    let mut settings = Settings::new(folder.join("cache"), args.cores.unwrap_or_else(machine::cores));
-    settings.memory_bytes = args.memory.unwrap_or(settings.memory_bytes);
-    settings.cache_bytes = args.cache.unwrap_or(settings.cache_bytes);
+    let mut settings = args.worker.into_settings(folder.join("cache"), args.cores.unwrap_or_else(machine::cores))?;
     if !args.always {
         let reason = "cannot tell whether someone is using this PC; `gleaner-client run --always` works regardless";
         tracing::warn!("waiting: {reason}");
         settings.idle_reason = Some(reason.into());
     }
-    work(credentials, settings, stop_requested()).await
+    // On the runtime's thread, so that no event has to wake this one.
+    tokio::spawn(work(credentials, settings, stop_requested())).await?
 }

@@ -1,128 +1,68 @@
-//! The child processes in which tasks run, so that one can be killed without harm to the client.
+//! The child processes in which tasks run, so that one can be ended without harm to its worker.
 //!
 //! A runner is this same program. It reads assignments on standard input and answers on standard output.
+//! When its input closes, for whatever reason, it ends its task's whole process tree and cleans up.
 
-use anyhow::{Context, Result, anyhow};
-use gleaner_core::{Data, Encoded, FileOnDemand, Pager, decode, encode_behind_length};
-use gleaner_kernels::{Procedure, Workspace};
-use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-use std::fs::File;
+mod child;
+mod harvest;
+mod messages;
+pub(crate) mod pool;
+mod program;
+
+pub use child::serve_tasks;
+use gleaner_core::{decode, encode_behind_length};
+pub use messages::{Assignment, Message, ProgramRun, Ran, Setup, Spooled};
+use serde::de::DeserializeOwned;
 use std::io::{self, Read, Write};
-use std::ops::Range;
-use std::path::PathBuf;
-use std::process::Stdio;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
-use tokio::sync::Semaphore;
+use std::process::{Child, Command, Stdio};
 
 /// The hidden subcommand that must lead to [`serve_tasks`].
-pub const RUNNER_COMMAND: &str = "task-runner";
+pub const COMMAND: &str = "task-runner";
 
-#[derive(Serialize, Deserialize)]
-pub struct Assignment {
-    pub procedure: Encoded,
-    pub inputs: Vec<Vec<(PathBuf, Range<u64>)>>,
-    pub outputs: Vec<PathBuf>,
-}
+/// A runner for a thread that waits for it.
+pub struct Runner(Child);
 
-/// A runner's first message.
-#[derive(Serialize, Deserialize)]
-struct Limits {
-    memory_bytes: u64,
-    scratch_folder: PathBuf,
-}
-
-/// The lengths of each output's sections, or what went wrong.
-type Answer = Result<Vec<Vec<u64>>, String>;
-
-/// One for each core, started when needed and kept while there is work.
-pub struct Runners {
-    cores: Semaphore,
-    limits: Limits,
-    idle: Mutex<Vec<Child>>,
-}
-
-impl Runners {
-    pub fn new(cores: u16, memory_bytes: u64, scratch_folder: PathBuf) -> Self {
-        let limits = Limits { memory_bytes: memory_bytes / u64::from(cores), scratch_folder };
-        Self { cores: Semaphore::new(cores.into()), limits, idle: Mutex::default() }
+impl Runner {
+    pub fn start(setup: &Setup) -> io::Result<Self> {
+        let mut runner = Self(command()?.spawn()?);
+        runner.0.stdin.as_mut().expect("piped").write_all(&encode_behind_length(setup))?;
+        Ok(runner)
     }
 
-    /// Dropping the future kills the process.
-    pub async fn run(&self, assignment: &Assignment) -> Result<Vec<Vec<u64>>> {
-        let _core = self.cores.acquire().await?;
-        let idle = self.idle.lock().pop();
-        let mut child = match idle {
-            Some(child) => child,
-            None => self.start().await.context("cannot start a process for the task")?,
-        };
-        let Ok(answer) = exchange(&mut child, assignment).await else {
-            return Err(anyhow!("the task's process ended with {}", child.wait().await?));
-        };
-        self.idle.lock().push(child);
-        decode::<Answer>(&answer)?.map_err(|cause| anyhow!(cause))
+    /// Until this is dropped, the runner lives. Another thread can drop it to end the task.
+    pub fn take_input(&mut self) -> std::process::ChildStdin {
+        self.0.stdin.take().expect("taken once")
     }
 
-    /// Gives their memory back to the PC's owner.
-    pub fn dismiss_idle(&self) {
-        self.idle.lock().clear();
-    }
-
-    async fn start(&self) -> io::Result<Child> {
-        // This name stays valid when an upgrade replaces the program's file.
-        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-        let mut command = Command::new(program);
-        command.arg(RUNNER_COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
-        // Ctrl-C is for the client, which hands its tasks back. It must not look like a failed task.
-        #[cfg(unix)]
-        command.arg0("gleaner-client").process_group(0);
-        let mut child = command.spawn()?;
-        child.stdin.as_mut().expect("piped").write_all(&encode_behind_length(&self.limits)).await?;
-        Ok(child)
+    pub fn next_message(&mut self) -> anyhow::Result<Message> {
+        read_message(self.0.stdout.as_mut().expect("piped"))
     }
 }
 
-async fn exchange(child: &mut Child, assignment: &Assignment) -> io::Result<Vec<u8>> {
-    child.stdin.as_mut().expect("piped").write_all(&encode_behind_length(assignment)).await?;
-    let stdout = child.stdout.as_mut().expect("piped");
-    let mut answer = vec![0; stdout.read_u32_le().await? as usize];
-    stdout.read_exact(&mut answer).await?;
-    Ok(answer)
-}
-
-/// The runner's main function.
-pub fn serve_tasks() -> Result<()> {
-    let (sender, messages) = std::sync::mpsc::channel();
-    // The pipe closes when the client dies, however it dies, and then the task in hand is of no use.
-    std::thread::spawn(move || {
-        while read_framed().is_ok_and(|message| sender.send(message).is_ok()) {}
-        std::process::exit(0);
-    });
-    let Limits { memory_bytes, scratch_folder } = decode(&messages.recv()?)?;
-    let mut workspace = Workspace::new(memory_bytes, Pager::new(0, scratch_folder))?;
-    for message in messages {
-        let answer: Answer = perform(decode(&message)?, &mut workspace).map_err(|error| format!("{error:#}"));
-        io::stdout().write_all(&encode_behind_length(&answer))?;
-        io::stdout().flush()?;
+impl Drop for Runner {
+    fn drop(&mut self) {
+        let _ = self.0.wait();
     }
-    Ok(())
 }
 
-fn perform(assignment: Assignment, workspace: &mut Workspace) -> Result<Vec<Vec<u64>>> {
-    let join = |pieces: Vec<_>| pieces.into_iter().map(|(path, range)| FileOnDemand::data(path, range)).collect();
-    let inputs: Vec<Data> = assignment.inputs.into_iter().map(join).collect();
-    let open = |path: &PathBuf| {
-        File::options().write(true).open(path).with_context(|| format!("cannot write {}", path.display()))
-    };
-    let mut outputs = assignment.outputs.iter().map(open).collect::<Result<Vec<_>>>()?;
-    assignment.procedure.decode::<Procedure>()?.run(&inputs, &mut outputs, workspace)
+fn command() -> io::Result<Command> {
+    // This name stays valid when an upgrade replaces the program's file.
+    let mut command =
+        Command::new(if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? });
+    command.arg(COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped());
+    // Ctrl-C and `pkill gleaner` are for the worker. The runner must outlive it, to end the task.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(
+        std::os::unix::process::CommandExt::arg0(&mut command, "worker"),
+        0,
+    );
+    Ok(command)
 }
 
-fn read_framed() -> io::Result<Vec<u8>> {
+fn read_message<T: DeserializeOwned>(source: &mut impl Read) -> anyhow::Result<T> {
     let mut length = [0; 4];
-    io::stdin().read_exact(&mut length)?;
+    source.read_exact(&mut length)?;
     let mut body = vec![0; u32::from_le_bytes(length) as usize];
-    io::stdin().read_exact(&mut body)?;
-    Ok(body)
+    source.read_exact(&mut body)?;
+    decode(&body)
 }

@@ -7,11 +7,8 @@ use tracing_subscriber::fmt;
 /// A long-running service puts the time and the level before each message.
 pub fn run_async<T>(is_service: bool, threads: u16, main: impl Future<Output = Result<T>>) -> Result<T> {
     let log = fmt().with_writer(std::io::stderr).with_target(false).with_max_level(tracing::Level::INFO);
-    if is_service {
-        log.init();
-    } else {
-        log.without_time().with_level(false).init();
-    }
+    // A program that uses the library may already have a log of its own.
+    let _ = if is_service { log.try_init() } else { log.without_time().with_level(false).try_init() };
     keep_freed_memory();
     let threads = threads.min(machine::cores()).into();
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
@@ -25,7 +22,7 @@ pub fn run_async<T>(is_service: bool, threads: u16, main: impl Future<Output = R
 fn keep_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[allow(unsafe_code)]
-    // SAFETY: `mallopt` takes no pointers, and no other thread has started.
+    // SAFETY: `mallopt` takes no pointers, and locks what it changes.
     unsafe {
         libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 2 << 20);

@@ -1,16 +1,19 @@
 //! The command line.
 
 mod grid;
+mod job_tasks;
 mod jobs;
 mod launch;
 mod report;
+mod run;
 mod sort;
+mod task_options;
 mod workers;
 
+use crate::submit::with_grid;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use gleaner_client::{RUNNER_COMMAND, run_async, serve_tasks};
-use gleaner_net::Link;
+use gleaner_client::runner;
 
 /// Turns this machine's cores, or an office's idle PCs, into one batch computer.
 #[derive(Parser)]
@@ -24,6 +27,10 @@ pub struct Cli {
 enum Command {
     /// Sort files, on this machine or on the grid that you are logged in to
     Sort(sort::SortArgs),
+    /// Run a program once, or once for each number, line, file or row
+    Run(run::RunArgs),
+    /// Run a program on every pair of some files
+    Pairs(run::PairsArgs),
     /// Run the coordinator of a grid
     Serve(grid::ServeArgs),
     /// Print a line that lets a PC or a person join the grid
@@ -34,7 +41,7 @@ enum Command {
     Logout,
     /// List your jobs on the grid
     Jobs(report::JsonFlag),
-    /// Show, wait for, fetch, cancel or forget a job
+    /// Show, wait for, fetch, cancel, retry or forget a job, or read its logs
     #[command(subcommand)]
     Job(jobs::JobCommand),
     /// List the grid's workers
@@ -42,7 +49,7 @@ enum Command {
     /// Drain, resume or revoke a worker
     #[command(subcommand)]
     Worker(workers::WorkerCommand),
-    #[command(name = RUNNER_COMMAND, hide = true)]
+    #[command(name = runner::COMMAND, hide = true)]
     Runner,
 }
 
@@ -50,29 +57,17 @@ impl Cli {
     pub fn run(self) -> Result<()> {
         match self.command {
             Command::Sort(args) => args.run(),
+            Command::Run(args) => args.run(),
+            Command::Pairs(args) => args.run(),
             Command::Serve(args) => args.run(),
             Command::Invite(args) => args.run(),
             Command::Login { invite } => grid::log_in(&invite),
             Command::Logout => crate::submit::log_out(),
-            Command::Jobs(json) => with_grid(async |link| jobs::list(link, json).await),
-            Command::Job(command) => with_grid_or_wait(command.waits(), async |link| command.run(link).await),
-            Command::Workers(json) => with_grid(async |link| workers::list(link, json).await),
-            Command::Worker(command) => with_grid(async |link| command.run(link).await),
-            Command::Runner => serve_tasks(),
+            Command::Jobs(json) => with_grid(false, async |link| jobs::list(link, json).await),
+            Command::Job(command) => with_grid(command.waits(), async |link| command.run(link).await),
+            Command::Workers(json) => with_grid(false, async |link| workers::list(link, json).await),
+            Command::Worker(command) => with_grid(false, async |link| command.run(link).await),
+            Command::Runner => runner::serve_tasks(),
         }
     }
-}
-
-/// Runs an exchange with the grid that this user is logged in to.
-fn with_grid<T>(exchange: impl AsyncFnOnce(&Link) -> Result<T>) -> Result<T> {
-    with_grid_or_wait(false, exchange)
-}
-
-fn with_grid_or_wait<T>(waits_for_coordinator: bool, exchange: impl AsyncFnOnce(&Link) -> Result<T>) -> Result<T> {
-    run_async(false, 1, async {
-        let link = crate::submit::connect(waits_for_coordinator).await?;
-        let outcome = exchange(&link).await;
-        link.close().await;
-        outcome
-    })
 }

@@ -1,23 +1,31 @@
 //! Running a job on this machine's cores: the scheduler, one worker, and blocks that are never hashed or sent.
 
+mod worker;
+
 use crate::budget::Budget;
 use crate::clock::Clock;
+use crate::planned::{EndedTask, PlannedJob};
 use crate::progress::Progress;
-use crate::sort_plan::PlannedJob;
 use anyhow::Result;
-use gleaner_core::{Block, BlockId, Capacity, Data, JobId, JobStatus, Lease, MemberId, OutputUse, Urgency, WorkerId};
-use gleaner_kernels::{Procedure, Workspace};
-use gleaner_scheduler::{Effect, NewJob, Scheduler, Settings, bags};
-use parking_lot::{Condvar, Mutex};
+use gleaner_core::{
+    Block, BlockId, Capacity, Data, Encoded, JobId, JobStatus, Lease, MemberId, Needs, Piece, Sequence, WorkerId,
+    bad_input, machine,
+};
+use gleaner_scheduler::{Effect, NewJob, Scheduler, Settings, bags, unmet_need};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::{HashMap, VecDeque};
 use std::io::Write;
+use std::process::ChildStdin;
+use std::sync::Arc;
 use std::time::Duration;
+pub use worker::InProcess;
 
 const WORKER: WorkerId = WorkerId(0);
 
-struct Engine<'a> {
+pub struct Engine<'a> {
     budget: &'a Budget,
-    progress: &'a Progress,
+    needs: Needs,
+    progress: Progress,
     clock: Clock,
     job: JobId,
     state: Mutex<State>,
@@ -32,19 +40,22 @@ struct State {
     leases: VecDeque<Lease>,
     unwritten_results: usize,
     is_writing: bool,
+    /// Closing these ends the programs that are running.
+    runners: Vec<Arc<Mutex<Option<ChildStdin>>>>,
+    free_gpus: Vec<u16>,
     failure: Option<anyhow::Error>,
 }
 
-/// Writes the result to `output` while later parts of it are still being computed.
+/// `consume` takes the results, on this thread, while later ones are still being computed.
 pub fn run(
-    name: String,
     job: PlannedJob,
-    output: &mut dyn Write,
     budget: &Budget,
-    progress: &Progress,
+    in_process: Option<InProcess>,
+    consume: impl FnOnce(&Engine) -> Result<()>,
 ) -> Result<JobStatus> {
-    let clock = Clock::start();
-    let settings = Settings { open_bag: bags::open, lease: Duration::MAX, failures_max: 1 };
+    let PlannedJob { name, bag, inputs, rules, .. } = job;
+    let (clock, capacity, needs) = (Clock::start(), capacity(budget, &rules.needs)?, rules.needs.clone());
+    let settings = Settings { open_bag: bags::open, lease: Duration::MAX, errors_max: 1 };
     let mut state = State {
         scheduler: Scheduler::new(settings, clock.now()),
         blocks: HashMap::new(),
@@ -52,97 +63,135 @@ pub fn run(
         leases: VecDeque::new(),
         unwritten_results: 0,
         is_writing: false,
+        runners: Vec::new(),
+        free_gpus: (0..capacity.gpus).rev().collect(),
         failure: None,
     };
-    let inputs = job.inputs.into_iter().map(|input| state.store(vec![input])).collect();
+    let inputs = inputs.into_iter().map(|sections| state.store(sections)).collect();
     let (key, submitter, submitter_name) = ([0; 16], MemberId(0), String::new());
     let job =
-        state.scheduler.submit(NewJob { key, name, submitter, submitter_name, bag: job.bag, inputs, output: None })?;
-    state.scheduler.worker_connected(WORKER, Capacity { cores: budget.threads, prefetch: 0 }, &[]);
-    state.assign();
-    let outline = state.scheduler.status(job).expect("just submitted");
-    progress.show(&outline);
+        state.scheduler.submit(NewJob { key, name, submitter, submitter_name, bag, inputs, rules, output: None })?;
+    state.scheduler.worker_connected(WORKER, capacity, &[], false);
 
-    let engine = Engine { budget, progress, clock, job, state: Mutex::new(state), changed: Condvar::new() };
+    let engine = Engine {
+        budget,
+        needs,
+        progress: Progress::of_tasks(),
+        clock,
+        job,
+        state: Mutex::new(state),
+        changed: Condvar::new(),
+    };
+    engine.update(|_| {});
     std::thread::scope(|scope| {
-        for _ in 0..outline.tasks.total.min(budget.threads.into()) {
-            scope.spawn(|| engine.stop_on_error(engine.work()));
+        for _ in 0..budget.threads {
+            scope.spawn(|| engine.stop_on_error(engine.work(in_process)));
         }
-        engine.stop_on_error((0..outline.result_blocks).try_for_each(|part| engine.write_part(part, output)));
+        engine.stop_on_error(consume(&engine));
     });
     let state = engine.state.into_inner();
     state.failure.map_or_else(|| Ok(state.scheduler.status(job).expect("never forgotten")), Err)
 }
 
+/// This machine is taken to have any label that its user asks for, but not any platform.
+fn capacity(budget: &Budget, needs: &Needs) -> Result<Capacity> {
+    let capacity = Capacity {
+        cores: budget.threads,
+        prefetch: 0,
+        memory_bytes: machine::memory_bytes(),
+        disk_bytes: u64::MAX,
+        gpus: if needs.gpus > 0 { machine::gpus() } else { 0 },
+        platform: machine::platform(),
+        labels: needs
+            .labels
+            .iter()
+            .filter(|label| !label.starts_with("os=") && !label.starts_with("arch="))
+            .cloned()
+            .collect(),
+        runs_programs: true,
+    };
+    // The scheduler rounds a worker's memory down by up to a sixteenth.
+    let rounded = Capacity { memory_bytes: capacity.memory_bytes / 16 * 15, ..capacity.clone() };
+    match unmet_need([&rounded].into_iter(), needs, 0) {
+        Some(need) => Err(bad_input!("each task needs {need}, which this machine does not have")),
+        None => Ok(capacity),
+    }
+}
+
 impl Engine<'_> {
-    fn work(&self) -> Result<()> {
-        let mut workspace = self.budget.workspace()?;
-        while let Some((lease, inputs)) = self.next_lease() {
-            let outputs = self.perform(&lease, inputs, &mut workspace)?;
-            let mut state = self.state.lock();
-            let blocks = outputs.into_iter().map(|sections| state.store(sections)).collect();
-            state.unwritten_results += lease.outputs.iter().filter(|usage| **usage != OutputUse::Intermediate).count();
-            state.scheduler.advance(self.clock.now());
-            state.scheduler.attempt_finished(WORKER, lease.ticket, blocks);
-            state.assign();
-            self.progress.show(&state.scheduler.status(self.job).expect("never forgotten"));
+    /// For a job whose result is its parts, joined.
+    pub fn write_result(&self, output: &mut dyn Write) -> Result<()> {
+        let mut state = self.state.lock();
+        for part in 0..self.status(&state).result_blocks.unwrap_or(0) {
+            self.changed.wait_while(&mut state, |state| {
+                state.scheduler.is_running(self.job) && state.scheduler.result_part(self.job, part).is_none()
+            });
+            let Some(block) = state.scheduler.result_part(self.job, part).map(|block| block.id) else {
+                anyhow::bail!(self.status(&state).reason.unwrap_or_default());
+            };
+            let result: Data = state.blocks.remove(&block).into_iter().flatten().collect();
+            state.is_writing = true;
+            MutexGuard::unlocked(&mut state, || { result }.write_to(output))?;
+            state.is_writing = false;
+            state.unwritten_results -= 1;
             self.changed.notify_all();
         }
         Ok(())
     }
 
-    fn next_lease(&self) -> Option<(Lease, Vec<Data>)> {
+    /// Waits for ended tasks, and gives each only once. None come when the job is over.
+    pub fn take_tasks(&self, sequence: Sequence, from: u64) -> Vec<EndedTask> {
         let mut state = self.state.lock();
-        // Results must not pile up behind a slow reader.
-        let is_ahead = |state: &State| state.is_writing && state.unwritten_results > self.budget.threads.into();
-        self.changed.wait_while(&mut state, |state| {
-            state.scheduler.is_running(self.job) && (state.leases.is_empty() || is_ahead(state))
-        });
-        let lease = state.leases.pop_front()?;
-        let inputs = lease.inputs.iter().map(|input| {
-            let sections = input.pieces.iter().map(|piece| {
-                let section =
-                    &mut state.blocks.get_mut(&piece.block).expect("a leased block is held")[piece.section as usize];
-                if input.last_use { std::mem::take(section) } else { section.clone() }
-            });
-            sections.collect()
-        });
-        let inputs = inputs.collect();
-        Some((lease, inputs))
-    }
-
-    fn perform(&self, lease: &Lease, inputs: Vec<Data>, workspace: &mut Workspace) -> Result<Vec<Vec<Data>>> {
-        let urgency =
-            |usage: &OutputUse| if *usage == OutputUse::Intermediate { Urgency::Later } else { Urgency::Soon };
-        let urgencies: Vec<Urgency> = lease.outputs.iter().map(urgency).collect();
-        lease.procedure.decode::<Procedure>()?.run_into_pages(&inputs, &urgencies, workspace)
-    }
-
-    fn write_part(&self, part: u32, output: &mut dyn Write) -> Result<()> {
-        let mut state = self.state.lock();
-        self.changed.wait_while(&mut state, |state| {
-            state.scheduler.is_running(self.job) && state.scheduler.result_part(self.job, part).is_none()
-        });
-        let Some(block) = state.scheduler.result_part(self.job, part).map(|block| block.id) else {
-            anyhow::bail!(state.scheduler.status(self.job).and_then(|status| status.reason).unwrap_or_default());
+        let reports = |state: &State| {
+            state.scheduler.reports(self.job, sequence, from, |_| "local".into()).take(1024).collect::<Vec<_>>()
         };
-        let result: Data = state.blocks.remove(&block).into_iter().flatten().collect();
-        state.is_writing = true;
-        parking_lot::MutexGuard::unlocked(&mut state, move || result.write_to(output))?;
-        state.is_writing = false;
-        state.unwritten_results -= 1;
-        self.changed.notify_all();
-        Ok(())
+        self.changed.wait_while(&mut state, |state| state.scheduler.is_running(self.job) && reports(state).is_empty());
+        let mut ended = Vec::new();
+        for (next_position, report) in reports(&state) {
+            let [stdout, files, stderr] =
+                report.pieces(true).map(|piece| piece.map(|piece| state.section(&piece, true)).unwrap_or_default());
+            report.outputs.iter().for_each(|block| drop(state.blocks.remove(&block.id)));
+            ended.push(EndedTask { next_position, report, stdout, files, stderr });
+        }
+        ended
     }
 
-    /// Nothing is tried twice here: the same machine would fail in the same way.
+    pub fn tell(&self, message: &Encoded) -> Result<()> {
+        self.update(|state| state.scheduler.tell(self.job, message))
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock();
+        state.scheduler.advance(self.clock.now());
+        let outcome = change(&mut state);
+        state.scheduler.assign();
+        for effect in state.scheduler.take_effects() {
+            match effect {
+                Effect::Run(_, lease) => state.leases.push_back(lease),
+                Effect::Drop(block) => drop(state.blocks.remove(&block)),
+                Effect::JobEnded(_) => {
+                    state.leases.clear();
+                    state.runners.iter().for_each(|input| *input.lock() = None);
+                }
+                Effect::Stop(..) | Effect::Hold(_) => {}
+            }
+        }
+        self.progress.show(&self.status(&state));
+        self.changed.notify_all();
+        outcome
+    }
+
+    fn status(&self, state: &State) -> JobStatus {
+        state.scheduler.status(self.job).expect("never forgotten")
+    }
+
+    /// The engine's own errors are not tried again: the same machine would fail in the same way.
     fn stop_on_error(&self, outcome: Result<()>) {
         if let Err(error) = outcome {
-            let mut state = self.state.lock();
-            state.failure.get_or_insert(error);
-            state.scheduler.cancel(self.job);
-            state.leases.clear();
-            self.changed.notify_all();
+            self.update(|state| {
+                state.failure.get_or_insert(error);
+                state.scheduler.cancel(self.job);
+            });
         }
     }
 }
@@ -158,14 +207,8 @@ impl State {
         block
     }
 
-    fn assign(&mut self) {
-        self.scheduler.assign();
-        for effect in self.scheduler.take_effects() {
-            match effect {
-                Effect::Run(_, lease) => self.leases.push_back(lease),
-                Effect::Drop(block) => drop(self.blocks.remove(&block)),
-                Effect::Stop(..) | Effect::Hold(_) | Effect::JobEnded(_) => {}
-            }
-        }
+    fn section(&mut self, piece: &Piece, is_last_use: bool) -> Data {
+        let section = &mut self.blocks.get_mut(&piece.block).expect("a named block is held")[piece.section as usize];
+        if is_last_use { std::mem::take(section) } else { section.clone() }
     }
 }

@@ -5,5 +5,6 @@ mod input;
 mod output;
 mod staged;
 
-pub use input::{InputFiles, read_inputs};
+pub use codec::Codec;
+pub use input::{InputFiles, list_files, read_inputs};
 pub use output::{Output, is_standard_stream};

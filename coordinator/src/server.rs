@@ -8,14 +8,17 @@ mod data_folder;
 mod grid;
 mod job_requests;
 mod members;
+mod packs;
 mod records;
 mod sessions;
 mod store;
+mod task_requests;
 mod worker_requests;
+mod worker_session;
 
 use anyhow::{Context, Result};
 pub use data_folder::DataFolder;
-use gleaner_client::{Settings, stop_requested, work};
+use gleaner_client::{WorkerOptions, stop_requested, work};
 use gleaner_core::machine;
 use gleaner_net::enrolment::NewKey;
 use gleaner_net::protocol::Role;
@@ -29,6 +32,7 @@ pub struct ServerSettings {
     pub listen: SocketAddr,
     pub local_cores: u16,
     pub lease: Duration,
+    pub worker: WorkerOptions,
 }
 
 /// Serves until it is asked to stop, or can no longer store its state.
@@ -47,7 +51,10 @@ pub async fn serve(folder: DataFolder, settings: ServerSettings) -> Result<()> {
         folder.announce(&admin, &public_addresses(address)?)?;
         tracing::info!("listening on {address}");
         match worker.transpose()? {
-            Some(worker) => work(worker, Settings::new(folder.cache(), settings.local_cores), stop_requested()).await,
+            Some(worker) => {
+                work(worker, settings.worker.into_settings(folder.cache(), settings.local_cores)?, stop_requested())
+                    .await
+            }
             None => {
                 stop_requested().await;
                 Ok(())

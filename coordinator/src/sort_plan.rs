@@ -1,9 +1,10 @@
 //! Turning a sort's input into a job: how large its chunks and buckets are, and who partitions.
 
 use crate::budget::Budget;
+use crate::planned::{PlannedJob, UPLOAD_BYTES, Venue};
 use anyhow::Result;
 use gleaner_core::units::{KIB, MIB};
-use gleaner_core::{Data, Encoded};
+use gleaner_core::{Data, Encoded, Rules};
 use gleaner_kernels::{Batches, Format, Procedure, Splitters};
 use gleaner_scheduler::bags::{Builtin, SampleSort, Tournament};
 
@@ -15,22 +16,6 @@ const BUCKETS_PREFERRED_MAX: u64 = 1024;
 const CHUNKS_PREFERRED_MAX: u64 = 256;
 /// Each section takes about a quarter of this to keep track of.
 const MEMORY_BYTES_PER_SECTION: u64 = 512;
-/// What a broken connection can cost an upload.
-const UPLOAD_BYTES: u64 = 32 * MIB;
-
-/// A job, ready to run here or to be uploaded.
-pub struct PlannedJob {
-    pub bag: Encoded,
-    pub inputs: Vec<Data>,
-    /// Run by the submitter on each input as it is uploaded.
-    pub preparation: Option<Procedure>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Venue {
-    Embedded,
-    Grid,
-}
 
 pub fn sample_sort(
     format: Format,
@@ -49,8 +34,8 @@ pub fn sample_sort(
         Venue::Embedded => (partition.as_ref().map(Encoded::new), None),
         Venue::Grid => (None, partition),
     };
-    let bag = Encoded::new(&Builtin::SampleSort(SampleSort { format, buckets, partition }));
-    Ok(PlannedJob { bag, inputs: chunks(format, input, chunk_bytes)?, preparation })
+    let bag = Builtin::SampleSort(SampleSort { format, buckets, partition });
+    Ok(planned(bag, chunks(format, input, chunk_bytes)?, preparation))
 }
 
 pub fn tournament(format: Format, input: Data, block_count: u32) -> Result<PlannedJob> {
@@ -63,7 +48,12 @@ pub fn tournament(format: Format, input: Data, block_count: u32) -> Result<Plann
         blocks.push(first_input..inputs.len() as u64);
         start = end;
     }
-    Ok(PlannedJob { bag: Encoded::new(&Builtin::Tournament(Tournament { format, blocks })), inputs, preparation: None })
+    Ok(planned(Builtin::Tournament(Tournament { format, blocks }), inputs, None))
+}
+
+fn planned(bag: Builtin, chunks: Vec<Data>, preparation: Option<Procedure>) -> PlannedJob {
+    let inputs = chunks.into_iter().map(|chunk| vec![chunk]).collect();
+    PlannedJob { name: "sort".into(), bag: Encoded::new(&bag), inputs, preparation, rules: Rules::default() }
 }
 
 /// The size of a chunk, and the number of buckets.

@@ -2,8 +2,10 @@
 
 mod download;
 mod login;
+mod tasks;
 mod upload;
 
 pub use download::{download, status, wait};
-pub use login::{connect, credentials, log_in, log_out};
+pub use login::{credentials, log_in, log_out, with_grid};
+pub use tasks::{TaskQuery, download_tasks, fetch_tasks};
 pub use upload::Uploader;

@@ -6,10 +6,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
-from contenders import Contender, Run, embedded, grid, peer, sort_unstable
+from contenders import PROGRAMS, Contender, Run, embedded, grid, peer, sort_unstable, time_command
 
 DATA = Path(os.environ["PEERS"]) / "data"
 U64 = ("--format", "u64")
@@ -40,7 +41,16 @@ def race(folder: Path, source: Path, contenders: dict[str, Contender], rounds: i
             if subprocess.run(["cmp", expected, target], check=False).returncode != 0:
                 sys.exit(f"{name} gave a different output for {source.name}")
             target.unlink()
-    print(f"\n{source.name}, median of {rounds}:")
+    return summarise(source.name, runs)
+
+
+def alternate(title: str, timers: dict[str, Callable[[], Run]], rounds: int) -> dict[str, Run]:
+    results = [{name: timer() for name, timer in timers.items()} for _ in range(rounds)]
+    return summarise(title, {name: [result[name] for result in results] for name in timers})
+
+
+def summarise(title: str, runs: dict[str, list[Run]]) -> dict[str, Run]:
+    print(f"\n{title}, median of {len(next(iter(runs.values())))}:")
     medians = {}
     for name, own in runs.items():
         seconds = [run.seconds for run in own]
@@ -54,12 +64,12 @@ def verdict(measure: str, figure: str, target: str, is_met: bool) -> None:
 
 
 def array(folder: Path, rounds: int) -> None:
-    with grid(folder, 2, *U64) as on_grid:
+    with grid(folder, 2) as on_grid:
         contenders = {
             "NumPy": peer("NumPy"),
             "embedded": embedded(*U64),
             "--memory 512M": embedded(*U64, "--memory", "512M"),
-            "grid of two clients": on_grid,
+            "grid of two clients": on_grid.sorter(*U64),
         }
         numpy, unlimited, limited, remote = race(folder, DATA / "u64.bin", contenders, rounds).values()
     speed_up, slow_down = numpy.seconds / unlimited.seconds, limited.seconds / unlimited.seconds
@@ -74,7 +84,9 @@ def lines(folder: Path, rounds: int) -> None:
     peers = {name: peer(name) for name in ["GNU sort", "DuckDB", "Polars"]}
     for name in ["text.txt", "ids.txt"]:
         with grid(folder, 2) as on_grid:
-            runs = race(folder, DATA / name, {**peers, "embedded": embedded(), "grid of two clients": on_grid}, rounds)
+            runs = race(
+                folder, DATA / name, {**peers, "embedded": embedded(), "grid of two clients": on_grid.sorter()}, rounds
+            )
         fastest = min(peers, key=lambda name: runs[name].seconds)
         speed_up = runs[fastest].seconds / runs["embedded"].seconds
         verdict("embedded", f"{speed_up:.2f}x {fastest}", "2.5x", speed_up >= 2.5)
@@ -85,7 +97,7 @@ def small(folder: Path, rounds: int) -> None:
     with (DATA / "text.txt").open("rb") as text:
         source.write_bytes(text.read(999) + b"\n")
     with grid(folder, 2) as on_grid:
-        contenders = {"GNU sort": peer("GNU sort"), "embedded": embedded(), "grid of two clients": on_grid}
+        contenders = {"GNU sort": peer("GNU sort"), "embedded": embedded(), "grid of two clients": on_grid.sorter()}
         seconds = race(folder, source, contenders, 10 * rounds)["embedded"].seconds
     verdict("embedded", f"{seconds * 1000:.1f} ms", "under 20", seconds < 0.020)
 
@@ -95,8 +107,8 @@ def paper(folder: Path, _rounds: int) -> None:
 
     def on_clients(count: int) -> Contender:
         def sort(source: Path, target: Path) -> Run:
-            with grid(folder, count, *TOURNAMENT) as on_grid:
-                return on_grid(source, target)
+            with grid(folder, count) as on_grid:
+                return on_grid.sorter(*TOURNAMENT)(source, target)
 
         return sort
 
@@ -108,7 +120,43 @@ def paper(folder: Path, _rounds: int) -> None:
     race(folder, DATA / "u64.bin", contenders, 1)
 
 
-SUITES: dict[str, Callable[[Path, int], None]] = {"small": small, "lines": lines, "array": array, "paper": paper}
+def tasks(folder: Path, rounds: int) -> None:
+    cores, sweep = len(os.sched_getaffinity(0)), ["run", "--array", "1-10000", "--", "/bin/true"]
+    with grid(folder, 1, cores) as on_grid:
+        timers = {
+            "xargs -P": lambda: time_command(["sh", "-c", f"seq 10000 | xargs -P{cores} -n1 /bin/true"]),
+            "embedded": lambda: time_command([PROGRAMS / "gleaner", *sweep], folder),
+            "grid of one client": lambda: on_grid.time(*sweep),
+        }
+        xargs, _, remote = alternate("10,000 x /bin/true", timers, rounds).values()
+        cost = remote.seconds / xargs.seconds
+        verdict("grid", f"{cost:.2f}x xargs's time", "at most 1.3x", cost <= 1.3)
+
+        def one_task() -> Run:
+            # Long enough for the client to dismiss its idle processes.
+            time.sleep(4)
+            return on_grid.time("run", "--", "/bin/true")
+
+        seconds = alternate("One task", {"idle grid": one_task}, rounds)["idle grid"].seconds
+        verdict("submit to result", f"{seconds * 1000:.1f} ms", "under 50", seconds < 0.05)
+    with grid(folder, 1, cores) as on_grid:
+        before = on_grid.coordinator_peak_bytes()
+        submit = [str(PROGRAMS / "gleaner"), "run", "--array", "1-1000000", "--detach", "--", "/bin/true"]
+        seconds = alternate("An array of a million", {"submit": lambda: time_command([*submit], on_grid.home)}, 1)[
+            "submit"
+        ].seconds
+        growth = on_grid.coordinator_peak_bytes() - before
+    verdict("submitting", f"{seconds * 1000:.0f} ms", "under 1000", seconds < 1)
+    verdict("the coordinator grew by", f"{growth / 1e6:.1f} MB", "under 100", growth < 100e6)
+
+
+SUITES: dict[str, Callable[[Path, int], None]] = {
+    "small": small,
+    "tasks": tasks,
+    "lines": lines,
+    "array": array,
+    "paper": paper,
+}
 
 
 def main() -> None:

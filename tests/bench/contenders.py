@@ -27,7 +27,9 @@ Contender = Callable[[Path, Path], Run]
 def time_command(command: list[str | Path], home: Path | None = None) -> Run:
     """From before the process starts until it has ended."""
     start = time.perf_counter()
-    with subprocess.Popen(command, env=environment(home), stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, env=environment(home), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
         assert process.stderr
         messages = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
@@ -51,39 +53,55 @@ def embedded(*options: str) -> Contender:
     )
 
 
-@contextmanager
-def grid(folder: Path, clients: int, *options: str) -> Iterator[Contender]:
-    """A coordinator with no cores of its own, and clients with one each. Upload and download are timed."""
-    with ExitStack() as stack:
-        root = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder)))
+@dataclass
+class Grid:
+    home: Path
+    coordinator_pid: int = 0
 
-        def start(command: list[str | Path], home: Path, ready: str) -> None:
-            log = Path(f"{home}.log")
-            process = subprocess.Popen(command, env=environment(home), stderr=stack.enter_context(log.open("w")))
+    def gleaner(self, *arguments: str | Path) -> str:
+        command = [PROGRAMS / "gleaner", *arguments]
+        return subprocess.check_output(
+            command, env=environment(self.home), stderr=subprocess.DEVNULL, text=True
+        ).strip()
+
+    def time(self, *arguments: str | Path) -> Run:
+        """Upload and download are timed. The job is then forgotten."""
+        run = time_command([PROGRAMS / "gleaner", *arguments], self.home)
+        self.gleaner("job", "forget", self.gleaner("jobs").splitlines()[-1].split()[0])
+        return run
+
+    def sorter(self, *options: str) -> Contender:
+        return lambda source, target: self.time("sort", source, "-o", target, *options)
+
+    def coordinator_peak_bytes(self) -> int:
+        return int(Path(f"/proc/{self.coordinator_pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+
+
+@contextmanager
+def grid(folder: Path, clients: int, cores: int = 1) -> Iterator[Grid]:
+    """A coordinator with no cores of its own, and its clients."""
+    with ExitStack() as stack:
+        started = Grid(Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder))))
+
+        def start(command: list[str | Path], name: str, ready: str) -> int:
+            log = started.home / f"{name}.log"
+            stderr = stack.enter_context(log.open("w"))
+            process = subprocess.Popen(command, env=environment(started.home / name), stderr=stderr)
             stack.callback(process.wait)
             stack.callback(process.terminate)
             while ready not in log.read_text():
                 assert process.poll() is None, log.read_text()
                 time.sleep(0.01)
+            return process.pid
 
-        def gleaner(*arguments: str | Path) -> str:
-            command = [PROGRAMS / "gleaner", *arguments]
-            return subprocess.check_output(command, env=environment(root), stderr=subprocess.DEVNULL, text=True).strip()
-
-        data = root / "data"
-        options_to_serve = ["--listen", "127.0.0.1:0", "--local-cores", "0"]
-        start([PROGRAMS / "gleaner", "serve", "--data", data, *options_to_serve], root / "coordinator", "listening")
+        data = started.home / "data"
+        options = ["--listen", "127.0.0.1:0", "--local-cores", "0"]
+        started.coordinator_pid = start([PROGRAMS / "gleaner", "serve", "--data", data, *options], "serve", "listening")
         for number in range(clients):
-            run = ["run", "--headless", "--always", "--cores", "1", "--join", gleaner("invite", "--data", data)]
-            start([PROGRAMS / "gleaner-client", *run], root / f"client{number}", "connected")
-        gleaner("login", gleaner("invite", "--data", data, "--role", "submitter"))
-
-        def sort(source: Path, target: Path) -> Run:
-            run = time_command([PROGRAMS / "gleaner", "sort", source, "-o", target, *options], root)
-            gleaner("job", "forget", gleaner("jobs").splitlines()[-1].split()[0])
-            return run
-
-        yield sort
+            run = ["run", "--always", "--cores", str(cores), "--join", started.gleaner("invite", "--data", data)]
+            start([PROGRAMS / "gleaner-client", *run], f"client{number}", "connected")
+        started.gleaner("login", started.gleaner("invite", "--data", data, "--role", "submitter"))
+        yield started
 
 
 def environment(home: Path | None) -> dict[str, str]:

@@ -46,8 +46,9 @@ impl Grid {
     }
 
     pub fn start_client(&mut self, number: usize, options: &str) {
+        let cores = if options.contains("--cores") { "" } else { "--cores 1" };
         let (process, desk) = &mut self.clients[number];
-        *process = Some(desk.start(&format!("gleaner-client run --headless --always --cores 1 {options}")));
+        *process = Some(desk.start(&format!("gleaner-client run --headless --always {cores} {options}")));
     }
 
     pub fn invite(&self, options: &str) -> String {

@@ -19,7 +19,7 @@ pub fn program(name: &str) -> PathBuf {
         let folder = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
         let mut build = Command::new(env!("CARGO"));
         build
-            .args(["build", "--quiet", "--workspace", "--bins"])
+            .args(["build", "--quiet", "--workspace", "--bins", "--examples"])
             .args(folder.ends_with("release").then_some("--release"));
         // Build scripts watch some of what Cargo sets for a test, and would run again.
         for (variable, _) in
@@ -83,6 +83,17 @@ impl Desk {
         let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    /// Writes an executable shell script.
+    pub fn script(&self, name: &str, body: &str) {
+        // By another process: a thread that forked while this one had the file open would make it "busy".
+        let write = r#"rm -f "$0"; printf '#!/bin/sh\n%s\n' "$1" > "$0"; chmod +x "$0""#;
+        assert!(Command::new("sh").args(["-c", write]).arg(self.path(name)).arg(body).status().unwrap().success());
     }
 
     /// The line is split at spaces.
@@ -181,8 +192,13 @@ impl Outcome {
     }
 
     #[track_caller]
+    pub fn text(self) -> String {
+        String::from_utf8(self.succeeds()).unwrap()
+    }
+
+    #[track_caller]
     pub fn line(self) -> String {
-        let text = String::from_utf8(self.succeeds()).unwrap();
+        let text = self.text();
         assert_eq!(text.lines().count(), 1, "{text}");
         text.trim_end().into()
     }

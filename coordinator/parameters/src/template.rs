@@ -23,6 +23,11 @@ enum Piece {
 }
 
 impl Template {
+    /// One word, in which nothing is a placeholder.
+    pub fn literal(text: String) -> Self {
+        Self { words: vec![vec![Piece::Text(text)]] }
+    }
+
     /// A command, program first.
     pub fn parse(words: &[String], columns: &[String]) -> Result<Self> {
         if words.first().is_none_or(String::is_empty) {

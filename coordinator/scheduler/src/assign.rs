@@ -1,75 +1,125 @@
 //! Choosing which task goes to which worker.
 
 use crate::job::Job;
-use crate::task::{Ready, TaskState};
+use crate::matching::{Fit, Matcher};
+use crate::task::{Attempt, Ready};
 use crate::workers::Workers;
 use crate::{Effect, Scheduler};
-use gleaner_core::{JobId, Lease, WorkerId};
+use gleaner_core::{JobId, Ticket, WorkerId};
 use std::collections::BTreeSet;
-use std::ops::Bound::{Excluded, Unbounded};
+use std::time::Duration;
 
 /// How many of a job's ready tasks are made ahead and compared.
 const WINDOW: usize = 16;
+/// A straggler has run for this many times as long as the job's other tasks, and for at least this long.
+const STRAGGLER_FACTOR: u32 = 2;
+const STRAGGLER_TIME_MIN: Duration = Duration::from_secs(5);
 
 impl Scheduler {
-    /// Leases tasks until the workers or the tasks run out. Jobs take turns.
+    /// Leases tasks until the workers or the tasks run out.
     pub fn assign(&mut self) {
-        let mut passed_over = 0;
-        while passed_over < self.runnable.len() && self.workers.with_room().next().is_some() {
-            let next = self.runnable.range((Excluded(self.last_served), Unbounded)).next();
-            let id = *next.or(self.runnable.first()).expect("some job is runnable");
-            self.last_served = id;
-            let job = self.jobs.get_mut(&id).expect("a runnable job exists");
-            while job.ready.len() < WINDOW && job.bag.has_task() {
-                job.make_task();
-                self.unsaved.insert(id);
-            }
-            if job.ready.is_empty() {
-                self.runnable.remove(&id);
-            } else if let Some((place, worker)) = choose(job, &self.workers) {
-                let lease = self.lease(id, place, worker);
-                self.effects.push(Effect::Run(worker, lease));
-                passed_over = 0;
-            } else {
-                passed_over += 1;
+        let mut candidates: Vec<JobId> = self.running.iter().copied().collect();
+        // A job that must wait holds a worker back from those after it, or small tasks would starve large ones.
+        let mut reserved = BTreeSet::new();
+        loop {
+            candidates.sort_by_cached_key(|id| std::cmp::Reverse(self.accounts.rank(&self.jobs[id])));
+            loop {
+                let Some(&id) = candidates.last() else { return };
+                if let Some((ready, worker)) = self.next_for(id, &mut reserved) {
+                    let attempt = self.start_attempt(id, &ready, worker, None);
+                    self.effects.push(Effect::Run(worker, self.jobs[&id].lease(&attempt, ready.inputs)));
+                    break;
+                }
+                candidates.pop();
             }
         }
     }
 
-    /// Takes the task at this place in the job's ready queue.
-    pub(crate) fn lease(&mut self, id: JobId, place: usize, worker: WorkerId) -> Lease {
+    /// `number` is given for an attempt that the worker is already running.
+    pub(crate) fn start_attempt(&mut self, id: JobId, ready: &Ready, worker: WorkerId, number: Option<u32>) -> Attempt {
         let job = self.jobs.get_mut(&id).expect("a ready task has a job");
-        let lease = job.ready.remove(place).expect("the place was just found").lease;
-        job.task_mut(lease.ticket.task).state = TaskState::Leased(worker, lease.ticket.digest);
-        job.leased += 1;
-        self.workers.update(worker, |worker| worker.leases.insert(lease.ticket));
+        let capacity = &self.workers.get(worker).expect("it was just chosen").capacity;
+        let share = Matcher { job, ready: Some(ready), workers: &self.workers }.share(capacity);
+        let entry = job.task_mut(ready.task);
+        let number = number.unwrap_or(entry.attempts_made);
+        entry.attempts_made = entry.attempts_made.max(number.saturating_add(1));
+        let ticket = Ticket { job: id, task: ready.task, attempt: number, digest: ready.digest };
+        let attempt = Attempt { worker, ticket, share, started: self.now.uptime };
+        entry.attempts.reserve_exact(1);
+        entry.attempts.push(attempt);
+        self.leases_given += 1;
+        job.last_served = self.leases_given;
+        self.index_attempt(attempt);
         self.unsaved.insert(id);
-        lease
+        attempt
+    }
+
+    pub(crate) fn index_attempt(&mut self, Attempt { worker, ticket, share, started }: Attempt) {
+        let job = self.jobs.get_mut(&ticket.job).expect("an attempt has a job");
+        job.attempts += 1;
+        if job.tasks[&ticket.task].attempts.len() == 1 {
+            job.lone_attempts.insert((started, ticket));
+        }
+        self.accounts.attempt_started(job.definition.submitter, share.cores, self.leases_given);
+        self.workers.update(worker, |worker| worker.leases.insert(ticket, share));
+    }
+
+    fn next_for(&mut self, id: JobId, reserved: &mut BTreeSet<WorkerId>) -> Option<(Ready, WorkerId)> {
+        let (job, workers) = (self.jobs.get_mut(&id).expect("a running job exists"), &self.workers);
+        if job.ready.is_empty() && !job.bag.has_task() {
+            return second_copy(job, workers, reserved, self.now.uptime);
+        }
+        // Built-in tasks are made ahead, to compare where their inputs lie. Programs are made for a waiting worker.
+        let is_made_ahead = !job.definition.rules.needs.runs_programs;
+        loop {
+            let can_make = job.ready.len() < WINDOW && job.bag.has_task();
+            let mut waiting_worker = None;
+            if !(can_make && is_made_ahead) {
+                let choice = choose(job, workers, reserved);
+                if let Some((Fit::Starts | Fit::Queues, place, worker)) = choice {
+                    return Some((job.ready.remove(place).expect("the place was just found"), worker));
+                }
+                reserved.extend(choice.map(|(.., worker)| worker));
+                match can_make.then(|| Matcher { job, ready: None, workers }.best(reserved))?? {
+                    (Fit::Later, worker) => {
+                        reserved.insert(worker);
+                        return None;
+                    }
+                    (_, worker) => waiting_worker = Some(worker),
+                }
+            }
+            job.make_task(waiting_worker);
+            self.unsaved.insert(id);
+        }
     }
 }
 
-/// Prefers the worker that holds a task's input, unless the task would queue there while a core is free elsewhere.
-fn choose(job: &Job, workers: &Workers) -> Option<(usize, WorkerId)> {
-    let window = || job.ready.iter().take(WINDOW).enumerate();
-    let any_core_is_free = workers.with_room().next()?.1 > 0;
-    let at_its_holder = window().find_map(|(place, ready)| {
-        let holder = ready.holder?;
-        let view = workers.get(holder)?;
-        let suits = view.has_room() && (view.free_cores() > 0 || !any_core_is_free);
-        (suits && may_run(job, ready, holder, workers)).then_some((place, holder))
+/// Prefers the worker that holds a task's input, unless the task would wait there longer than elsewhere.
+fn choose(job: &Job, workers: &Workers, reserved: &BTreeSet<WorkerId>) -> Option<(Fit, usize, WorkerId)> {
+    let window = || job.ready.iter().take(WINDOW).map(|ready| Matcher { job, ready: Some(ready), workers }).enumerate();
+    let anywhere = window()
+        .filter_map(|(place, matcher)| matcher.best(reserved).map(|(fit, worker)| (fit, place, worker)))
+        .min()?;
+    let at_its_holder = window().find_map(|(place, matcher)| {
+        let holder = matcher.ready?.holder.filter(|holder| !reserved.contains(holder))?;
+        (matcher.fit_on(holder)? <= anywhere.0).then_some((anywhere.0, place, holder))
     });
-    at_its_holder.or_else(|| {
-        window().find_map(|(place, ready)| {
-            let (worker, _) = workers.with_room().find(|(worker, _)| may_run(job, ready, *worker, workers))?;
-            Some((place, worker))
-        })
-    })
+    at_its_holder.filter(|_| anywhere.0 != Fit::Later).or(Some(anywhere))
 }
 
-/// A task returns to a worker that failed it only when every available worker has.
-fn may_run(job: &Job, ready: &Ready, worker: WorkerId, workers: &Workers) -> bool {
-    let failed_on = &job.tasks[&ready.lease.ticket.task].failed_on;
-    let is_willing = |id: &&WorkerId| workers.get(**id).is_some_and(|worker| worker.is_willing());
-    !failed_on.contains(&worker)
-        || failed_on.iter().filter(is_willing).collect::<BTreeSet<_>>().len() == workers.willing()
+/// Near a job's end, an idle worker races the oldest attempt if that is far slower than the others were.
+fn second_copy(
+    job: &mut Job,
+    workers: &Workers,
+    reserved: &BTreeSet<WorkerId>,
+    now: Duration,
+) -> Option<(Ready, WorkerId)> {
+    let &(started, ticket) = job.lone_attempts.first()?;
+    if now - started < STRAGGLER_TIME_MIN.max(job.progress.task_time? * STRAGGLER_FACTOR) {
+        return None;
+    }
+    let ready = job.resolve(ticket.task);
+    let (Fit::Starts, worker) = Matcher { job, ready: Some(&ready), workers }.best(reserved)? else { return None };
+    job.lone_attempts.pop_first();
+    Some((ready, worker))
 }

@@ -1,13 +1,12 @@
 //! The events that come from workers, and from their silence.
 
-use crate::job::Job;
-use crate::task::TaskState;
+use crate::task::Attempt;
+use crate::workers::round_down;
 use crate::{Effect, Moment, Scheduler};
-use gleaner_core::{Block, Capacity, Encoded, Failure, JobState, Lease, Ticket, WorkerId};
+use gleaner_core::{Block, Capacity, Failure, Ticket, WorkerId};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-/// How long a worker that returned a wrong result gets no tasks.
 const QUARANTINE: Duration = Duration::from_secs(600);
 
 impl Scheduler {
@@ -15,38 +14,40 @@ impl Scheduler {
     pub fn advance(&mut self, now: Moment) {
         self.now = now;
         while let Some(id) = self.workers.first_due(now.uptime) {
-            let is_due = |alarm: &mut Duration| *alarm <= now.uptime;
-            self.workers.update(id, |worker| worker.quarantined_until.take_if(is_due));
-            if self.workers.update(id, |worker| worker.leases_expire_at.take_if(is_due)).is_some() {
-                self.worker_left(id);
+            self.workers.update(id, |worker| worker.quarantine.take_if(|(until, _)| *until <= now.uptime));
+            if self.workers.update(id, |worker| worker.leases_expire_at.take_if(|at| *at <= now.uptime)).is_some() {
+                self.worker_disconnected(id);
+                self.recall_leases(id, Failure::WorkerLost);
             }
         }
     }
 
     /// Attempts that the worker is still `running` go on if their tasks are still wanted.
-    pub fn worker_connected(&mut self, id: WorkerId, capacity: Capacity, running: &[Ticket]) {
-        let running: BTreeSet<Ticket> = running.iter().copied().collect();
-        let held = self.workers.update(id, |worker| {
-            worker.capacity = capacity;
-            worker.leases.clone()
+    pub fn worker_connected(&mut self, id: WorkerId, capacity: Capacity, running: &[Ticket], has_restarted: bool) {
+        let (running, disk_bytes) = (BTreeSet::from_iter(running.iter().copied()), capacity.disk_bytes);
+        let held: BTreeSet<Ticket> = self.workers.update(id, |worker| {
+            worker.capacity = Capacity { memory_bytes: round_down(capacity.memory_bytes), ..capacity };
+            worker.leases.keys().copied().collect()
         });
-        self.heartbeat(id);
+        self.heartbeat(id, disk_bytes);
         for &ticket in held.difference(&running) {
-            self.attempt_failed(id, ticket, Failure::Interrupted);
+            self.attempt_failed(id, ticket, if has_restarted { Failure::WorkerLost } else { Failure::Interrupted });
         }
         for &ticket in running.difference(&held) {
-            let ready = self.jobs.get(&ticket.job).map(|job| &job.ready);
-            match ready.and_then(|ready| ready.iter().position(|ready| ready.lease.ticket == ticket)) {
-                Some(place) => drop(self.lease(ticket.job, place, id)),
+            match self.take_ready(id, ticket) {
+                Some(ready) => drop(self.start_attempt(ticket.job, &ready, id, Some(ticket.attempt))),
                 None => self.effects.push(Effect::Stop(id, ticket)),
             }
         }
     }
 
     /// Renews all of the worker's leases, and revives a worker that was given up for lost.
-    pub fn heartbeat(&mut self, id: WorkerId) {
+    pub fn heartbeat(&mut self, id: WorkerId, disk_bytes: u64) {
         let expiry = self.now.uptime.saturating_add(self.settings.lease);
-        self.workers.update(id, |worker| (worker.connected, worker.leases_expire_at) = (true, Some(expiry)));
+        self.workers.update(id, |worker| {
+            (worker.connected, worker.leases_expire_at) = (true, Some(expiry));
+            worker.capacity.disk_bytes = round_down(disk_bytes);
+        });
     }
 
     /// It gets nothing new, but keeps its leases until they expire, in case it comes back.
@@ -54,9 +55,10 @@ impl Scheduler {
         self.workers.update(id, |worker| worker.connected = false);
     }
 
+    /// It has said goodbye, so its tasks are not to blame.
     pub fn worker_left(&mut self, id: WorkerId) {
         self.worker_disconnected(id);
-        self.recall_leases(id);
+        self.recall_leases(id, Failure::Interrupted);
     }
 
     /// A draining worker finishes what it has and gets nothing new.
@@ -64,71 +66,62 @@ impl Scheduler {
         self.workers.update(id, |worker| worker.draining = draining);
     }
 
-    /// The lease and its task's check, if this worker holds it.
-    pub fn lease_of(&self, worker: WorkerId, ticket: Ticket) -> Option<(Lease, Option<Encoded>)> {
-        let job = &self.jobs[&self.workers.get(worker)?.leases.get(&ticket)?.job];
-        Some((job.resolve(ticket.task).lease, job.tasks[&ticket.task].task.check.clone()))
-    }
-
-    /// Returns whether the worker held the lease. Any other result is stale, and ignored.
-    pub fn attempt_finished(&mut self, worker: WorkerId, ticket: Ticket, outputs: Vec<Block>) -> bool {
-        if self.release(worker, ticket).is_none() {
-            return false;
-        }
-        self.workers.update(worker, |worker| worker.tasks_finished += 1);
-        let job = self.jobs.get_mut(&ticket.job).expect("a lease has a job");
-        match job.finish_task(ticket.task, worker, outputs, &mut self.effects) {
-            Ok(()) => self.review(ticket.job),
-            Err(cause) => self.end(ticket.job, JobState::Failed, Some(cause)),
-        }
-        true
-    }
-
-    pub fn attempt_failed(&mut self, worker: WorkerId, ticket: Ticket, failure: Failure) {
-        let failures_max = self.settings.failures_max;
-        let Some(job) = self.release(worker, ticket) else { return };
-        let mut verdict = None;
-        if let Failure::Error(cause) | Failure::Rejected(cause) = &failure {
-            let failed_on = &mut job.task_mut(ticket.task).failed_on;
-            failed_on.push(worker);
-            if failed_on.len() >= failures_max {
-                verdict = Some(format!("task {} failed {failures_max} times, the last with: {cause}", ticket.task));
-            }
-        }
-        if verdict.is_some() {
-            job.progress.failed += 1;
-            self.end(ticket.job, JobState::Failed, verdict);
-        } else {
-            job.progress.retried += 1;
-            let queued = job.ready.len();
-            job.enqueue(ticket.task);
-            // Later tasks, and whoever reads the result in order, are waiting for this one.
-            job.ready.rotate_right(job.ready.len() - queued);
-            self.review(ticket.job);
-        }
-        if matches!(failure, Failure::Rejected(_)) {
-            let until = self.now.uptime + QUARANTINE;
-            self.workers.update(worker, |worker| worker.quarantined_until = Some(until));
-            self.recall_leases(worker);
+    /// Later attempts start from this block. Results that must be independent never do.
+    pub fn checkpoint_saved(&mut self, worker: WorkerId, ticket: Ticket, block: Block) {
+        let is_leased = self.holds_lease(worker, ticket);
+        if let Some(job) = self.jobs.get_mut(&ticket.job).filter(|job| is_leased && !job.definition.rules.verify) {
+            job.replace_checkpoint(ticket.task, Some(block), &mut self.effects);
+            // It is getting somewhere, however often its workers vanish.
+            job.task_mut(ticket.task).setbacks().crashes = 0;
+            self.unsaved.insert(ticket.job);
         }
     }
 
-    fn recall_leases(&mut self, worker: WorkerId) {
-        for ticket in self.workers.update(worker, |worker| worker.leases.clone()) {
-            self.recall(worker, ticket);
-        }
+    pub(crate) fn quarantine(&mut self, worker: WorkerId, cause: &'static str) {
+        let until = self.now.uptime + QUARANTINE;
+        self.workers.update(worker, |worker| (worker.quarantine, worker.strikes) = (Some((until, cause)), 0));
+        self.recall_leases(worker, Failure::Interrupted);
     }
 
-    pub(crate) fn recall(&mut self, worker: WorkerId, ticket: Ticket) {
+    pub(crate) fn recall(&mut self, worker: WorkerId, ticket: Ticket, failure: Failure) {
         self.effects.push(Effect::Stop(worker, ticket));
-        self.attempt_failed(worker, ticket, Failure::Interrupted);
+        self.attempt_failed(worker, ticket, failure);
     }
 
-    fn release(&mut self, worker: WorkerId, ticket: Ticket) -> Option<&mut Job> {
-        self.workers.update(worker, |worker| worker.leases.take(&ticket))?;
+    /// Ends the attempt, if it is running, and leaves its task for the caller to deal with.
+    pub(crate) fn release(&mut self, worker: WorkerId, ticket: Ticket) -> Option<Attempt> {
+        self.workers.update(worker, |worker| worker.leases.remove(&ticket))?;
         let job = self.jobs.get_mut(&ticket.job).expect("a lease has a job");
-        job.task_mut(ticket.task).state = TaskState::Open;
-        job.leased -= 1;
-        Some(job)
+        let attempts = &mut job.task_mut(ticket.task).attempts;
+        let attempt = attempts.extract_if(.., |attempt| (attempt.worker, attempt.ticket) == (worker, ticket)).last();
+        attempts.shrink_to_fit();
+        let (attempt, survivor) = (attempt.expect("a lease has an attempt"), attempts.first().copied());
+        job.attempts -= 1;
+        job.lone_attempts.remove(&(attempt.started, ticket));
+        job.lone_attempts.extend(survivor.map(|survivor| (survivor.started, survivor.ticket)));
+        self.accounts.attempt_ended(job.definition.submitter, attempt.share.cores);
+        Some(attempt)
+    }
+
+    fn recall_leases(&mut self, worker: WorkerId, failure: Failure) {
+        for ticket in self.workers.update(worker, |worker| worker.leases.clone()).into_keys() {
+            self.recall(worker, ticket, failure.clone());
+        }
+    }
+
+    /// A result that was counted before the connection broke must not be counted again, so only a lease that
+    /// was never stored, or was the task's last and has merely lapsed, is adopted.
+    fn take_ready(&mut self, worker: WorkerId, ticket: Ticket) -> Option<crate::task::Ready> {
+        let job = self.jobs.get_mut(&ticket.job)?;
+        let entry = job.tasks.get(&ticket.task)?;
+        let was_heard = entry.setbacks.as_ref().is_some_and(|past| {
+            past.failed_on.contains(&worker) || past.votes.iter().any(|(voter, _)| *voter == worker)
+        });
+        let is_wanted = !was_heard && ticket.attempt.saturating_add(1) >= entry.attempts_made;
+        let place = job
+            .ready
+            .iter()
+            .position(|ready| is_wanted && (ready.task, ready.digest) == (ticket.task, ticket.digest))?;
+        job.ready.remove(place)
     }
 }

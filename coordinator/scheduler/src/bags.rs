@@ -1,14 +1,22 @@
 //! The built-in kinds of job.
 
+mod fed;
+mod launch;
+mod pairs;
 mod sample_sort;
+mod sweep;
 mod tournament;
 
 use crate::{Bag, BagRecords, Input, Selection, Task};
 use anyhow::Result;
-use gleaner_core::{Block, Encoded, OutputUse};
+pub use fed::{Fed, Feed};
+use gleaner_core::{Block, Encoded, OutputUse, Work};
 use gleaner_kernels::{Check, Format, Procedure};
+pub use launch::{Launch, Shipment, Shipped};
+pub use pairs::{Pairs, pair};
 pub use sample_sort::SampleSort;
 use serde::{Deserialize, Serialize};
+pub use sweep::Sweep;
 pub use tournament::Tournament;
 
 /// Stored with each job, so variants are only ever added at the end.
@@ -16,6 +24,9 @@ pub use tournament::Tournament;
 pub enum Builtin {
     SampleSort(SampleSort),
     Tournament(Tournament),
+    Sweep(Sweep),
+    Pairs(Pairs),
+    Fed(Fed),
 }
 
 /// The [`crate::OpenBag`] of the built-in bags.
@@ -23,13 +34,16 @@ pub fn open(description: &Encoded, inputs: &[Block], records: &BagRecords) -> Re
     match description.decode()? {
         Builtin::SampleSort(plan) => plan.open(inputs, records),
         Builtin::Tournament(plan) => plan.open(inputs, records),
+        Builtin::Sweep(plan) => plan.open(inputs, records),
+        Builtin::Pairs(plan) => plan.open(inputs, records),
+        Builtin::Fed(plan) => plan.open(inputs, records),
     }
 }
 
 /// A sort or a merge: it uses up its inputs, and its outputs are checked.
 fn sorting_task(procedure: &Procedure, format: Format, inputs: Vec<Selection>, outputs: Vec<OutputUse>) -> Task {
     Task {
-        procedure: Encoded::new(procedure),
+        work: Work::Builtin(Encoded::new(procedure)),
         inputs: inputs.into_iter().map(|selection| Input { selection, last_use: true }).collect(),
         outputs,
         check: Some(Encoded::new(&Check::SortedPermutation(format))),

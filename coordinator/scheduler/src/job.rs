@@ -1,12 +1,15 @@
-//! One job: its bag, its graph of tasks, and how it ends.
+//! One job: its bag, its graph of tasks, and how far it has come.
 
-use crate::task::{Ready, TaskEntry, TaskState};
+use crate::task::{Ready, TaskEntry};
 use crate::{Bag, BagRecords, Outline};
-use gleaner_core::{Block, Encoded, JobId, JobState, JobStatus, MemberId, OutputUse, TaskCounts, TaskId};
+use gleaner_core::{
+    Block, Encoded, JobId, JobState, JobStatus, MemberId, OutputUse, Rules, TaskCounts, TaskId, Ticket, WorkerId,
+};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
 
-/// What a job is. It never changes.
+/// What a job is. Only a retry changes it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct NewJob {
     /// Recognises a repeated submission.
@@ -16,21 +19,41 @@ pub struct NewJob {
     pub submitter_name: String,
     pub bag: Encoded,
     pub inputs: Vec<Block>,
+    pub rules: Rules,
     pub output: Option<String>,
 }
 
 /// How far a job has come. It is stored again after every result, so it is small.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Progress {
-    pub state: JobState,
-    pub failure: Option<String>,
+    /// `None` while it runs.
+    pub ended: Option<End>,
+    pub holds_inputs: bool,
     pub started_unix_ms: u64,
-    pub ended_unix_ms: Option<u64>,
     pub finished: u64,
     pub failed: u64,
     pub retried: u64,
+    pub opening: Opening,
+    /// A moving average.
+    pub task_time: Option<Duration>,
     pub bytes_to_workers: u64,
     pub bytes_from_workers: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct End {
+    pub state: JobState,
+    pub failure: Option<String>,
+    pub unix_ms: u64,
+}
+
+/// How the first tasks have ended.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) enum Opening {
+    #[default]
+    Unknown,
+    FailedAlike(String, u32),
+    Mixed,
 }
 
 pub(crate) struct Job {
@@ -38,76 +61,72 @@ pub(crate) struct Job {
     pub definition: NewJob,
     pub progress: Progress,
     pub bag: Box<dyn Bag>,
+    pub records: BagRecords,
     pub outline: Outline,
     pub tasks: BTreeMap<TaskId, TaskEntry>,
     pub ready: VecDeque<Ready>,
+    /// The tasks that have a result, in the order in which they got it.
+    pub ended_tasks: Vec<TaskId>,
     pub unfinished: u64,
-    pub leased: u64,
+    pub attempts: u64,
+    /// Running attempts that have no second copy, oldest first.
+    pub lone_attempts: BTreeSet<(Duration, Ticket)>,
     /// The task and output behind each part of the result.
     pub result_parts: BTreeMap<u32, (TaskId, usize)>,
-    pub unsaved: Unsaved,
-}
-
-#[derive(Default)]
-pub(crate) struct Unsaved {
-    pub definition: bool,
-    pub tasks: BTreeSet<TaskId>,
-    pub bag: BagRecords,
-}
-
-impl Progress {
-    pub fn starting(started_unix_ms: u64) -> Self {
-        Self {
-            state: JobState::Running,
-            failure: None,
-            started_unix_ms,
-            ended_unix_ms: None,
-            finished: 0,
-            failed: 0,
-            retried: 0,
-            bytes_to_workers: 0,
-            bytes_from_workers: 0,
-        }
-    }
+    /// The number of the lease that it was last given, so that jobs take turns.
+    pub last_served: u64,
+    pub unsaved_definition: bool,
+    pub unsaved_tasks: BTreeSet<TaskId>,
 }
 
 impl Job {
-    pub fn new(id: JobId, definition: NewJob, progress: Progress, bag: Box<dyn Bag>) -> Self {
+    pub fn new(id: JobId, definition: NewJob, progress: Progress, bag: Box<dyn Bag>, records: BagRecords) -> Self {
         Self {
             id,
             definition,
             progress,
             outline: bag.outline(),
             bag,
+            records,
             tasks: BTreeMap::new(),
             ready: VecDeque::new(),
+            ended_tasks: Vec::new(),
             unfinished: 0,
-            leased: 0,
+            attempts: 0,
+            lone_attempts: BTreeSet::new(),
             result_parts: BTreeMap::new(),
-            unsaved: Unsaved::default(),
+            last_served: 0,
+            unsaved_definition: false,
+            unsaved_tasks: BTreeSet::new(),
         }
     }
 
     pub fn is_running(&self) -> bool {
-        self.progress.state == JobState::Running
+        self.progress.ended.is_none()
     }
 
     pub fn is_complete(&self) -> bool {
-        self.unfinished == 0 && !self.bag.has_task()
+        self.unfinished == 0 && !self.bag.has_task() && !self.bag.expects_message()
+    }
+
+    pub fn has_result_per_task(&self) -> bool {
+        self.outline.result_blocks.is_none()
     }
 
     /// The entry, which will be stored again.
     pub fn task_mut(&mut self, task: TaskId) -> &mut TaskEntry {
-        self.unsaved.tasks.insert(task);
+        self.unsaved_tasks.insert(task);
         self.tasks.get_mut(&task).expect("tasks stay as long as their job")
     }
 
-    pub fn make_task(&mut self) {
-        let (id, task) = self.bag.make_task(&mut self.unsaved.bag);
-        let (outputs, failed_on, dependents) = Default::default();
-        self.add_task(id, TaskEntry { task, state: TaskState::Open, outputs, accepted: false, failed_on, dependents });
-        self.unsaved.tasks.insert(id);
+    pub fn make_task(&mut self, worker: Option<WorkerId>) {
+        let (id, task) = self.bag.make_task(worker, &mut self.records);
+        self.add_task(id, TaskEntry::new(task));
+        self.unsaved_tasks.insert(id);
         self.enqueue(id);
+        if let Some(ready) = self.ready.back_mut().filter(|ready| ready.task == id) {
+            ready.holder = ready.holder.or(worker);
+        }
     }
 
     pub fn add_task(&mut self, id: TaskId, entry: TaskEntry) {
@@ -116,29 +135,24 @@ impl Job {
                 self.result_parts.insert(part, (id, place));
             }
         }
-        self.unfinished += u64::from(entry.state != TaskState::Finished);
+        self.unfinished += u64::from(!entry.is_finished);
         assert!(self.tasks.insert(id, entry).is_none(), "the bag made task {id} twice");
     }
 
-    pub fn result_part(&self, part: u32) -> Option<&Block> {
-        let (task, place) = self.result_parts.get(&part)?;
-        self.tasks[task].outputs.get(*place).filter(|output| output.held).map(|output| &output.block)
-    }
-
-    pub fn status(&self, now_unix_ms: u64, reason: Option<String>) -> JobStatus {
-        let Progress { state, finished, failed, retried, bytes_to_workers, bytes_from_workers, .. } = self.progress;
+    pub fn status(&self, now_unix_ms: u64, why_waiting: Option<String>) -> JobStatus {
+        let Progress { ref ended, finished, failed, retried, bytes_to_workers, bytes_from_workers, .. } = self.progress;
         let total = self.outline.tasks;
         let cancelled = if self.is_running() { 0 } else { total.saturating_sub(finished + failed) };
-        let ended_unix_ms = self.progress.ended_unix_ms.unwrap_or(now_unix_ms);
+        let ended_unix_ms = ended.as_ref().map_or(now_unix_ms, |end| end.unix_ms);
         JobStatus {
             id: self.id,
             name: self.definition.name.clone(),
             submitter: self.definition.submitter_name.clone(),
             plan: self.outline.plan.clone(),
-            state,
-            reason: self.progress.failure.clone().or(reason),
+            state: ended.as_ref().map_or(JobState::Running, |end| end.state),
+            reason: ended.as_ref().map_or(why_waiting, |end| end.failure.clone()),
             seconds: ended_unix_ms.saturating_sub(self.progress.started_unix_ms) as f64 / 1000.0,
-            tasks: TaskCounts { total, running: self.leased, finished, failed, cancelled, retried },
+            tasks: TaskCounts { total, running: self.attempts, finished, failed, cancelled, retried },
             bytes_to_workers,
             bytes_from_workers,
             result_blocks: self.outline.result_blocks,

@@ -5,9 +5,13 @@ mod assign;
 mod attempts;
 mod bag;
 pub mod bags;
+mod fairness;
 mod job;
 mod lineage;
+mod matching;
+mod queries;
 mod records;
+mod results;
 mod scheduler;
 mod task;
 #[cfg(test)]
@@ -16,6 +20,7 @@ mod workers;
 
 pub use bag::{Bag, BagRecords, OpenBag, Outline};
 pub use job::NewJob;
+pub use matching::unmet_need;
 pub use records::{Change, RECORD_PREFIX};
 pub use scheduler::{Effect, Moment, Scheduler, Settings};
 pub use task::{Input, Selection, Source, Task};

@@ -1,9 +1,9 @@
 //! The blocks that join a job's tasks: finding them, dropping them once used, and making lost ones again.
 
 use crate::job::Job;
-use crate::task::{Output, Ready, TaskEntry, TaskState};
+use crate::task::{Attempt, Output, Ready};
 use crate::{Effect, Source};
-use gleaner_core::{Block, BlockId, Hash, Lease, OutputUse, Piece, TaskId, TaskInput, Ticket, WorkerId, encode};
+use gleaner_core::{Block, BlockId, Hash, Lease, OutputUse, Piece, TaskId, TaskInput, WorkerId, encode};
 
 impl Job {
     /// Queues an open task. If an input is gone, its maker is reopened and queued in the task's place.
@@ -24,11 +24,11 @@ impl Job {
     }
 
     /// Returns false if the task was not finished.
-    fn reopen(&mut self, task: TaskId) -> bool {
-        if self.tasks[&task].state != TaskState::Finished {
+    pub fn reopen(&mut self, task: TaskId) -> bool {
+        if !self.tasks[&task].is_finished {
             return false;
         }
-        self.task_mut(task).state = TaskState::Open;
+        self.task_mut(task).is_finished = false;
         self.unfinished += 1;
         self.progress.retried += 1;
         for (maker, place) in self.last_uses(task) {
@@ -41,7 +41,7 @@ impl Job {
     pub fn resolve(&self, task: TaskId) -> Ready {
         let description = &self.tasks[&task].task;
         let mut largest: Option<(u64, WorkerId)> = None;
-        let mut inputs = Vec::new();
+        let (mut inputs, mut bytes) = (Vec::new(), 0);
         for input in &description.inputs {
             let mut pieces = Vec::new();
             for number in input.selection.numbers.clone() {
@@ -54,51 +54,42 @@ impl Job {
                 };
                 let piece = block.piece(input.selection.section).expect("a bag names only sections that exist");
                 largest = largest.max(made_on.map(|worker| (piece.bytes, worker)));
+                bytes += piece.bytes;
                 pieces.push(piece);
             }
             pieces.retain(|piece: &Piece| piece.bytes > 0);
             inputs.push(TaskInput { pieces, last_use: input.last_use });
         }
-        let digest = Hash::of(&encode(&(&description.procedure, &inputs)));
-        let lease = Lease {
-            ticket: Ticket { job: self.id, task, digest },
-            procedure: description.procedure.clone(),
-            inputs,
-            outputs: description.outputs.clone(),
-        };
-        Ready { lease, holder: largest.map(|(_, worker)| worker) }
+        let digest = Hash::of(&encode(&(&description.work, &inputs)));
+        Ready { task, inputs, digest, disk_bytes: 2 * bytes, holder: largest.map(|(_, worker)| worker) }
     }
 
-    /// Records a result. Fails if a second run gave other bytes than the first, which the bag has already built on.
-    pub fn finish_task(
-        &mut self,
-        task: TaskId,
-        worker: WorkerId,
-        blocks: Vec<Block>,
-        effects: &mut Vec<Effect>,
-    ) -> Result<(), String> {
+    pub fn lease(&self, attempt: &Attempt, inputs: Vec<TaskInput>) -> Lease {
+        let entry = &self.tasks[&attempt.ticket.task];
+        Lease {
+            ticket: attempt.ticket,
+            work: entry.task.work.clone(),
+            inputs,
+            outputs: entry.task.outputs.clone(),
+            share: attempt.share,
+            checkpoint: entry.checkpoint().and_then(|block| block.piece(0)),
+        }
+    }
+
+    /// Takes the blocks of a task that is ending, frees those that it was the last to read, and wakes its dependents.
+    pub fn settle_blocks(&mut self, task: TaskId, worker: WorkerId, blocks: &[Block], effects: &mut Vec<Effect>) {
+        for place in 0..self.tasks[&task].outputs.len() {
+            self.drop_output(task, place, effects);
+        }
+        self.replace_checkpoint(task, None, effects);
+        effects.extend(blocks.iter().map(|block| Effect::Hold(block.id)));
         let entry = self.task_mut(task);
-        if entry.accepted && !entry.outputs.iter().map(|output| &output.block).eq(&blocks) {
-            return Err(format!("task {task} ran again to replace a lost block, and gave different bytes"));
-        }
-        if !entry.accepted {
-            let new = |block: &Block| Output { block: block.clone(), held: false, made_on: None, sections_used: 0 };
-            entry.outputs = blocks.iter().map(new).collect();
-        }
-        for output in &mut entry.outputs {
-            output.made_on = Some(worker);
-            if !std::mem::replace(&mut output.held, true) {
-                effects.push(Effect::Hold(output.block.id));
-            }
-        }
-        entry.state = TaskState::Finished;
-        let (first_result, dependents) =
-            (!std::mem::replace(&mut entry.accepted, true), std::mem::take(&mut entry.dependents));
-        self.unfinished -= 1;
-        if first_result {
-            self.progress.finished += 1;
-            self.bag.accept(task, &blocks, &mut self.unsaved.bag).map_err(|error| format!("{error:#}"))?;
-        }
+        let output = |(place, block): (usize, &Block)| {
+            let sections_used = entry.outputs.get(place).map_or(0, |earlier| earlier.sections_used);
+            Output { block: block.clone(), held: true, made_on: Some(worker), sections_used }
+        };
+        entry.outputs = blocks.iter().enumerate().map(output).collect();
+        let dependents = std::mem::take(&mut entry.dependents);
         for (maker, place) in self.last_uses(task) {
             let output = &mut self.tasks.get_mut(&maker).expect("its maker ran first").outputs[place];
             output.sections_used += 1;
@@ -107,48 +98,57 @@ impl Job {
             }
         }
         dependents.into_iter().for_each(|dependent| self.enqueue(dependent));
-        Ok(())
     }
 
-    /// Fails if the block cannot be made again.
-    pub fn lose_block(&mut self, lost: BlockId, effects: &mut Vec<Effect>) -> Result<(), String> {
-        if self.is_running() && self.definition.inputs.iter().any(|input| input.id == lost) {
+    pub fn replace_checkpoint(&mut self, task: TaskId, new: Option<Block>, effects: &mut Vec<Effect>) {
+        if new.is_some() || self.tasks[&task].checkpoint().is_some() {
+            effects.extend(new.iter().map(|block| Effect::Hold(block.id)));
+            let old = std::mem::replace(&mut self.task_mut(task).setbacks().checkpoint, new);
+            effects.extend(old.map(|block| Effect::Drop(block.id)));
+        }
+    }
+
+    /// Returns the attempts that were reading it. Fails if the block cannot be made again.
+    pub fn lose_block(&mut self, lost: BlockId, effects: &mut Vec<Effect>) -> Result<Vec<Attempt>, String> {
+        if self.progress.holds_inputs && self.definition.inputs.iter().any(|input| input.id == lost) {
+            self.drop_inputs(effects);
             return Err("an input was damaged on the coordinator's disk; submit the job again".into());
         }
-        for (task, place) in self.held_outputs(|block, _| block.id == lost) {
+        let reads_it = |attempt: &Attempt| {
+            self.lease(attempt, self.resolve(attempt.ticket.task).inputs).pieces().any(|piece| piece.block == lost)
+        };
+        let readers = self.tasks.values().flat_map(|entry| entry.attempts.iter().copied()).filter(reads_it).collect();
+        for task in self.tasks_where(|entry| entry.checkpoint().is_some_and(|block| block.id == lost)) {
+            self.replace_checkpoint(task, None, effects);
+        }
+        let outputs = self.held_outputs(|block, _| block.id == lost);
+        outputs.iter().for_each(|&(task, place)| self.drop_output(task, place, effects));
+        for (task, place) in outputs {
             if !self.is_running() {
                 return Err("the result was damaged on the coordinator's disk; submit the job again".into());
             }
-            self.drop_output(task, place, effects);
-            if matches!(self.tasks[&task].task.outputs[place], OutputUse::Result(_)) && self.reopen(task) {
+            if self.tasks[&task].task.outputs[place] != OutputUse::Intermediate && self.reopen(task) {
                 self.enqueue(task);
             }
         }
-        let (stale, sound) =
-            self.ready.drain(..).partition(|ready| ready.lease.pieces().any(|piece| piece.block == lost));
+        let is_stale =
+            |ready: &Ready| ready.inputs.iter().flat_map(|input| &input.pieces).any(|piece| piece.block == lost);
+        let (stale, sound) = self.ready.drain(..).partition(is_stale);
         self.ready = sound;
-        stale.into_iter().for_each(|ready: Ready| self.enqueue(ready.lease.ticket.task));
-        Ok(())
+        stale.into_iter().for_each(|ready: Ready| self.enqueue(ready.task));
+        Ok(readers)
     }
 
-    pub fn attempts_reading(&self, block: BlockId) -> Vec<(WorkerId, Ticket)> {
-        let reading = |(&task, entry): (&TaskId, &TaskEntry)| {
-            let TaskState::Leased(worker, _) = entry.state else { return None };
-            let lease = self.resolve(task).lease;
-            lease.pieces().any(|piece| piece.block == block).then_some((worker, lease.ticket))
-        };
-        self.tasks.iter().filter_map(reading).collect()
+    pub fn tasks_where(&self, wanted: impl Fn(&crate::task::TaskEntry) -> bool) -> Vec<TaskId> {
+        self.tasks.iter().filter(|(_, entry)| wanted(entry)).map(|(task, _)| *task).collect()
     }
 
     pub fn held_outputs(&self, wanted: impl Fn(&Block, OutputUse) -> bool) -> Vec<(TaskId, usize)> {
         let mut found = Vec::new();
         for (&task, entry) in &self.tasks {
             let outputs = entry.outputs.iter().zip(&entry.task.outputs).enumerate();
-            found.extend(
-                outputs
-                    .filter(|(_, (output, usage))| output.held && wanted(&output.block, **usage))
-                    .map(|(place, _)| (task, place)),
-            );
+            let outputs = outputs.filter(|(_, (output, usage))| output.held && wanted(&output.block, **usage));
+            found.extend(outputs.map(|(place, _)| (task, place)));
         }
         found
     }
@@ -157,6 +157,12 @@ impl Job {
         let output = &mut self.task_mut(task).outputs[place];
         if std::mem::take(&mut output.held) {
             effects.push(Effect::Drop(output.block.id));
+        }
+    }
+
+    pub fn drop_inputs(&mut self, effects: &mut Vec<Effect>) {
+        if std::mem::take(&mut self.progress.holds_inputs) {
+            effects.extend(self.definition.inputs.iter().map(|input| Effect::Drop(input.id)));
         }
     }
 

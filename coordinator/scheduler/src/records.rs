@@ -3,10 +3,10 @@
 //! A key is the prefix, the job's number, a kind, and a number within that kind.
 
 use crate::job::{Job, Progress};
-use crate::task::{TaskEntry, TaskState};
+use crate::task::TaskEntry;
 use crate::{BagRecords, Effect, Moment, NewJob, Scheduler, Settings};
 use anyhow::{Context, Result, bail};
-use gleaner_core::{JobId, TaskId, Ticket, decode, encode};
+use gleaner_core::{JobId, TaskId, decode, encode};
 use std::collections::BTreeMap;
 
 /// Starts every key that the scheduler writes.
@@ -51,13 +51,18 @@ impl Scheduler {
                 ]);
                 continue;
             };
-            let unsaved = std::mem::take(&mut job.unsaved);
-            if unsaved.definition {
+            if std::mem::take(&mut job.unsaved_definition) {
                 changes.push(put(id, DEFINITION, 0, encode(&job.definition)));
             }
             changes.push(put(id, PROGRESS, 0, encode(&job.progress)));
-            changes.extend(unsaved.tasks.iter().map(|task| put(id, TASK, task.0, encode(&job.tasks[task]))));
-            changes.extend(unsaved.bag.0.into_iter().map(|(key, value)| put(id, BAG, key, value)));
+            let tasks = std::mem::take(&mut job.unsaved_tasks);
+            changes.extend(tasks.iter().map(|task| put(id, TASK, task.0, encode(&job.tasks[task]))));
+            changes.extend(std::mem::take(&mut job.records.unsaved).into_iter().map(|number| {
+                match job.records.values.get(&number) {
+                    Some(value) => put(id, BAG, number, value.clone()),
+                    None => Change::Delete { prefix: key(id, BAG, number) },
+                }
+            }));
         }
         changes
     }
@@ -78,7 +83,7 @@ impl Scheduler {
                 DEFINITION => stored_jobs.entry(id).or_default().definition = Some(decode(&value)?),
                 PROGRESS => stored_jobs.entry(id).or_default().progress = Some(decode(&value)?),
                 TASK => stored_jobs.entry(id).or_default().tasks.push((TaskId(number), decode(&value)?)),
-                BAG => drop(stored_jobs.entry(id).or_default().bag.0.insert(number, value)),
+                BAG => drop(stored_jobs.entry(id).or_default().bag.values.insert(number, value)),
                 _ => bail!("job {id} has a record of unknown kind {kind}"),
             }
         }
@@ -91,41 +96,47 @@ impl Scheduler {
     fn restore(&mut self, id: JobId, stored: StoredJob) -> Result<()> {
         let (definition, progress) = stored.definition.zip(stored.progress).context("a record is missing")?;
         let bag = (self.settings.open_bag)(&definition.bag, &definition.inputs, &stored.bag)?;
-        let mut job = Job::new(id, definition, progress, bag);
-        let states: Vec<_> = stored.tasks.iter().map(|(task, entry)| (*task, entry.state)).collect();
+        let mut job = Job::new(id, definition, progress, bag, stored.bag);
+        let inputs = job.definition.inputs.iter().filter(|_| job.progress.holds_inputs);
+        self.effects.extend(inputs.map(|input| Effect::Hold(input.id)));
+        let (mut ended, mut attempts) = (Vec::new(), Vec::new());
         for (task, entry) in stored.tasks {
-            let held = entry.outputs.iter().filter(|output| output.held);
-            self.effects.extend(held.map(|output| Effect::Hold(output.block.id)));
+            let held = entry.outputs.iter().filter(|output| output.held).map(|output| &output.block);
+            self.effects.extend(held.chain(entry.checkpoint()).map(|block| Effect::Hold(block.id)));
+            ended.extend(entry.result.iter().map(|result| (result.sequence, task)));
+            attempts.extend_from_slice(&entry.attempts);
             job.add_task(task, entry);
         }
-        if job.is_running() {
-            self.effects.extend(job.definition.inputs.iter().map(|input| Effect::Hold(input.id)));
-            self.resume(&mut job, &states);
-            self.runnable.insert(id);
+        ended.sort_unstable();
+        job.ended_tasks = ended.into_iter().map(|(_, task)| task).collect();
+        let is_running = job.is_running();
+        if is_running {
+            job.resume();
         }
         self.jobs.insert(id, job);
+        if is_running {
+            self.start(id);
+        }
+        for attempt in attempts {
+            self.index_attempt(attempt);
+            self.heartbeat(attempt.worker, 0);
+            self.worker_disconnected(attempt.worker);
+        }
         Ok(())
     }
+}
 
-    fn resume(&mut self, job: &mut Job, states: &[(TaskId, TaskState)]) {
-        for &(task, state) in states {
-            match state {
-                TaskState::Open => {}
-                TaskState::Leased(worker, digest) => {
-                    job.leased += 1;
-                    self.workers.update(worker, |worker| worker.leases.insert(Ticket { job: job.id, task, digest }));
-                    self.heartbeat(worker);
-                    self.worker_disconnected(worker);
-                }
-                TaskState::Finished => {
-                    for (maker, place) in job.last_uses(task) {
-                        job.tasks.get_mut(&maker).expect("its maker ran first").outputs[place].sections_used += 1;
-                    }
-                }
+impl Job {
+    fn resume(&mut self) {
+        for task in self.tasks_where(|entry| entry.is_finished) {
+            for (maker, place) in self.last_uses(task) {
+                self.tasks.get_mut(&maker).expect("its maker ran first").outputs[place].sections_used += 1;
             }
         }
         // Only now, since queueing a task may reopen a finished one.
-        states.iter().filter(|(_, state)| *state == TaskState::Open).for_each(|(task, _)| job.enqueue(*task));
+        for task in self.tasks_where(|entry| !entry.is_finished && entry.attempts.is_empty()) {
+            self.enqueue(task);
+        }
     }
 }
 
@@ -134,7 +145,11 @@ fn job_prefix(job: JobId) -> Vec<u8> {
 }
 
 fn put(job: JobId, kind: u8, number: u64, value: Vec<u8>) -> Change {
-    Change::Put { key: [&job_prefix(job)[..], &[kind], &number.to_be_bytes()].concat(), value }
+    Change::Put { key: key(job, kind, number), value }
+}
+
+fn key(job: JobId, kind: u8, number: u64) -> Vec<u8> {
+    [&job_prefix(job)[..], &[kind], &number.to_be_bytes()].concat()
 }
 
 fn parse_key(key: &[u8]) -> Option<(JobId, u8, u64)> {

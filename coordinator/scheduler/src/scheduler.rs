@@ -1,11 +1,11 @@
 //! The scheduler's state, and the events that concern whole jobs.
 
-use crate::job::{Job, Progress};
-use crate::task::TaskState;
+use crate::fairness::Accounts;
+use crate::job::{End, Job, Opening, Progress};
 use crate::workers::Workers;
-use crate::{BagRecords, NewJob, OpenBag, WorkerView};
-use anyhow::Result;
-use gleaner_core::{Block, BlockId, JobId, JobState, JobStatus, Lease, OutputUse, Ticket, WorkerId};
+use crate::{BagRecords, NewJob, OpenBag};
+use anyhow::{Context, Result, ensure};
+use gleaner_core::{Block, BlockId, Encoded, Failure, JobId, JobState, Lease, OutputUse, Ticket, WorkerId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -14,11 +14,10 @@ pub struct Scheduler {
     pub(crate) now: Moment,
     pub(crate) jobs: BTreeMap<JobId, Job>,
     pub(crate) last_job: JobId,
+    pub(crate) running: BTreeSet<JobId>,
     pub(crate) workers: Workers,
-    /// The running jobs that may have a task to give.
-    pub(crate) runnable: BTreeSet<JobId>,
-    /// The job that was last given a worker, so that jobs take turns.
-    pub(crate) last_served: JobId,
+    pub(crate) accounts: Accounts,
+    pub(crate) leases_given: u64,
     /// Jobs to store again, or to delete if they are gone.
     pub(crate) unsaved: BTreeSet<JobId>,
     pub(crate) effects: Vec<Effect>,
@@ -29,8 +28,8 @@ pub struct Settings {
     pub open_bag: OpenBag,
     /// How long a silent worker keeps its tasks.
     pub lease: Duration,
-    /// How many failed attempts of one task fail its job. Losing a worker does not count.
-    pub failures_max: usize,
+    /// How often workers may be unable to carry out a task before it is given up.
+    pub errors_max: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -55,30 +54,63 @@ pub enum Effect {
 
 impl Scheduler {
     pub fn new(settings: Settings, now: Moment) -> Self {
-        Self {
-            settings,
-            now,
-            jobs: BTreeMap::new(),
-            last_job: JobId(0),
-            workers: Workers::default(),
-            runnable: BTreeSet::new(),
-            last_served: JobId(0),
-            unsaved: BTreeSet::new(),
-            effects: Vec::new(),
-        }
+        let (jobs, running, workers, accounts, unsaved, effects) = Default::default();
+        Self { settings, now, jobs, last_job: JobId(0), running, workers, accounts, leases_given: 0, unsaved, effects }
     }
 
     /// Fails if the bag does not fit the inputs.
     pub fn submit(&mut self, definition: NewJob) -> Result<JobId> {
-        let bag = (self.settings.open_bag)(&definition.bag, &definition.inputs, &BagRecords::default())?;
+        let records = BagRecords::default();
+        let bag = (self.settings.open_bag)(&definition.bag, &definition.inputs, &records)?;
+        ensure!(definition.rules.needs.cores > 0, "a task needs at least one core");
         let id = JobId(self.last_job.0 + 1);
         self.last_job = id;
         self.effects.extend(definition.inputs.iter().map(|input| Effect::Hold(input.id)));
-        let mut job = Job::new(id, definition, Progress::starting(self.now.unix_ms), bag);
-        job.unsaved.definition = true;
+        let progress = Progress { holds_inputs: true, started_unix_ms: self.now.unix_ms, ..Progress::default() };
+        let mut job = Job::new(id, definition, progress, bag, records);
+        job.unsaved_definition = true;
         self.jobs.insert(id, job);
+        self.start(id);
         self.review(id);
         Ok(id)
+    }
+
+    /// Runs an ended job's failed and unfinished tasks, under a new description and with further inputs.
+    pub fn retry(&mut self, id: JobId, key: [u8; 16], description: Encoded, new_inputs: Vec<Block>) -> Result<()> {
+        let job = self.jobs.get_mut(&id).context("there is no such job")?;
+        ensure!(!job.is_running(), "job {id} is still running; wait for it, or cancel it first");
+        ensure!(job.progress.holds_inputs, "job {id} has no task that can be tried again");
+        let inputs = [&job.definition.inputs[..], &new_inputs].concat();
+        let bag = (self.settings.open_bag)(&description, &inputs, &job.records)?;
+        ensure!(bag.outline().tasks == job.outline.tasks, "a retry cannot change the number of tasks");
+        let open = job.tasks_where(|entry| !entry.is_finished || entry.has_failed());
+        let remade: Option<Vec<_>> = open.iter().map(|task| bag.remake(*task)).collect();
+        let remade = remade.context("this kind of job cannot be tried again")?;
+
+        self.effects.extend(new_inputs.iter().map(|input| Effect::Hold(input.id)));
+        (job.definition.key, job.definition.bag, job.definition.inputs) = (key, description, inputs);
+        (job.bag, job.unsaved_definition) = (bag, true);
+        (job.progress.ended, job.progress.opening) = (None, Opening::Unknown);
+        for (task, description) in open.into_iter().zip(remade) {
+            job.reopen(task);
+            job.replace_checkpoint(task, None, &mut self.effects);
+            let entry = job.task_mut(task);
+            (entry.task, entry.setbacks) = (description, None);
+            job.enqueue(task);
+        }
+        self.start(id);
+        self.review(id);
+        Ok(())
+    }
+
+    /// Passes the submitter's message to a running job's bag.
+    pub fn tell(&mut self, id: JobId, message: &Encoded) -> Result<()> {
+        if let Some(job) = self.jobs.get_mut(&id).filter(|job| job.is_running()) {
+            job.bag.tell(message, &mut job.records)?;
+            job.outline = job.bag.outline();
+            self.review(id);
+        }
+        Ok(())
     }
 
     pub fn cancel(&mut self, job: JobId) {
@@ -91,6 +123,7 @@ impl Scheduler {
     pub fn forget(&mut self, id: JobId) {
         self.cancel(id);
         let Some(mut job) = self.jobs.remove(&id) else { return };
+        job.drop_inputs(&mut self.effects);
         for (task, place) in job.held_outputs(|_, _| true) {
             job.drop_output(task, place, &mut self.effects);
         }
@@ -101,11 +134,11 @@ impl Scheduler {
     pub fn block_lost(&mut self, block: BlockId) {
         for id in self.jobs.keys().copied().collect::<Vec<_>>() {
             match self.jobs.get_mut(&id).expect("just listed").lose_block(block, &mut self.effects) {
-                Ok(()) => self.review(id),
+                Ok(readers) => {
+                    readers.iter().for_each(|reader| self.recall(reader.worker, reader.ticket, Failure::Interrupted));
+                    self.review(id);
+                }
                 Err(cause) => self.end(id, JobState::Failed, Some(cause)),
-            }
-            for (worker, ticket) in self.jobs[&id].attempts_reading(block) {
-                self.recall(worker, ticket);
             }
         }
     }
@@ -121,64 +154,52 @@ impl Scheduler {
         std::mem::take(&mut self.effects)
     }
 
-    pub fn jobs(&self) -> impl DoubleEndedIterator<Item = (JobId, &NewJob)> {
-        self.jobs.iter().map(|(id, job)| (*id, &job.definition))
-    }
-
-    pub fn is_running(&self, job: JobId) -> bool {
-        self.jobs.get(&job).is_some_and(Job::is_running)
-    }
-
-    pub fn definition(&self, job: JobId) -> Option<&NewJob> {
-        Some(&self.jobs.get(&job)?.definition)
-    }
-
-    pub fn status(&self, job: JobId) -> Option<JobStatus> {
-        let job = self.jobs.get(&job)?;
-        let is_stuck = job.is_running() && job.leased == 0 && self.workers.willing() == 0;
-        Some(job.status(self.now.unix_ms, is_stuck.then(|| "no worker is available".into())))
-    }
-
-    pub fn result_part(&self, job: JobId, part: u32) -> Option<&Block> {
-        self.jobs.get(&job)?.result_part(part)
-    }
-
-    pub fn worker(&self, worker: WorkerId) -> Option<&WorkerView> {
-        self.workers.get(worker)
+    pub(crate) fn start(&mut self, id: JobId) {
+        self.running.insert(id);
+        self.accounts.job_started(self.jobs[&id].definition.submitter);
     }
 
     /// Follows every change to a job.
     pub(crate) fn review(&mut self, id: JobId) {
         self.unsaved.insert(id);
-        match &self.jobs[&id] {
-            job if !job.is_running() => {}
-            job if job.is_complete() => self.end(id, JobState::Finished, None),
-            _ => drop(self.runnable.insert(id)),
+        let job = &self.jobs[&id];
+        if job.is_running() && job.is_complete() {
+            match job.progress.failed {
+                0 => self.end(id, JobState::Finished, None),
+                failed => {
+                    self.end(id, JobState::Failed, Some(format!("{failed} of {} tasks failed", job.outline.tasks)))
+                }
+            }
         }
     }
 
-    /// Stops the job's attempts and drops its blocks. A finished job keeps its result.
+    /// Stops the job's attempts, and drops every block but its results and what a retry would need.
     pub(crate) fn end(&mut self, id: JobId, state: JobState, failure: Option<String>) {
+        for attempt in self.jobs[&id].tasks.values().flat_map(|entry| entry.attempts.clone()).collect::<Vec<_>>() {
+            self.release(attempt.worker, attempt.ticket);
+            self.effects.push(Effect::Stop(attempt.worker, attempt.ticket));
+        }
         let job = self.jobs.get_mut(&id).expect("only a known job ends");
-        if job.is_running() {
-            self.effects.extend(job.definition.inputs.iter().map(|input| Effect::Drop(input.id)));
-            job.progress.ended_unix_ms = Some(self.now.unix_ms);
+        if self.running.remove(&id) {
+            self.accounts.job_ended(job.definition.submitter);
         }
-        (job.progress.state, job.progress.failure, job.leased) = (state, failure, 0);
+        let unix_ms = job.progress.ended.as_ref().map_or(self.now.unix_ms, |end| end.unix_ms);
+        job.progress.ended = Some(End { state, failure, unix_ms });
         job.ready.clear();
-        for (&task, entry) in &mut job.tasks {
-            if let TaskState::Leased(worker, digest) = entry.state {
-                entry.state = TaskState::Open;
-                let ticket = Ticket { job: id, task, digest };
-                self.workers.update(worker, |worker| worker.leases.remove(&ticket));
-                self.effects.push(Effect::Stop(worker, ticket));
-            }
+        if state == JobState::Finished || !job.has_result_per_task() {
+            job.drop_inputs(&mut self.effects);
         }
-        let is_kept = |usage| state == JobState::Finished && matches!(usage, OutputUse::Result(_));
-        for (task, place) in job.held_outputs(|_, usage| !is_kept(usage)) {
+        for task in job.tasks_where(|entry| entry.checkpoint().is_some()) {
+            job.replace_checkpoint(task, None, &mut self.effects);
+        }
+        let is_spent = |usage| match usage {
+            OutputUse::Intermediate => true,
+            OutputUse::Result(_) => state != JobState::Finished,
+            OutputUse::Kept | OutputUse::Log => false,
+        };
+        for (task, place) in job.held_outputs(|_, usage| is_spent(usage)) {
             job.drop_output(task, place, &mut self.effects);
         }
-        self.runnable.remove(&id);
         self.unsaved.insert(id);
         self.effects.push(Effect::JobEnded(id));
     }

@@ -1,12 +1,13 @@
 //! A task as a bag describes it, and as the scheduler keeps it.
 
-use gleaner_core::{Block, Encoded, Hash, Lease, OutputUse, TaskId, WorkerId};
+use gleaner_core::{Block, Encoded, Hash, Outcome, OutputUse, Share, TaskId, TaskInput, Ticket, Work, WorkerId};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
+use std::time::Duration;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
-    pub procedure: Encoded,
+    pub work: Work,
     pub inputs: Vec<Input>,
     pub outputs: Vec<OutputUse>,
     /// Run by the grid's store as the outputs arrive.
@@ -41,24 +42,50 @@ pub enum Source {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TaskEntry {
     pub task: Task,
-    pub state: TaskState,
-    /// Empty until the task first finishes.
+    /// Otherwise it is ready, running, or waiting for a lost input.
+    pub is_finished: bool,
+    pub attempts: Vec<Attempt>,
+    pub attempts_made: u32,
+    /// It stays while the task runs again to replace a lost block.
+    pub result: Option<Accepted>,
     pub outputs: Vec<Output>,
-    /// Whether the bag has been given a result.
-    pub accepted: bool,
-    /// One entry for each failed attempt.
-    pub failed_on: Vec<WorkerId>,
+    /// Boxed, because few tasks have any.
+    pub setbacks: Option<Box<Setbacks>>,
     /// Tasks that wait for this one to make a lost block again.
     #[serde(skip)]
     pub dependents: Vec<TaskId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum TaskState {
-    /// Ready, or waiting for a lost input.
-    Open,
-    Leased(WorkerId, Hash),
-    Finished,
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Attempt {
+    pub worker: WorkerId,
+    pub ticket: Ticket,
+    pub share: Share,
+    #[serde(skip)]
+    pub started: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Accepted {
+    pub outcome: Outcome,
+    pub worker: WorkerId,
+    /// Its place in the order in which the job's tasks ended.
+    pub sequence: u64,
+}
+
+/// What earlier attempts have left behind.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Setbacks {
+    pub failed_on: Vec<WorkerId>,
+    /// Attempts that the worker could not carry out.
+    pub errors: u32,
+    /// Attempts in which the program failed.
+    pub failures: u32,
+    /// Attempts whose worker was lost.
+    pub crashes: u32,
+    /// Results that wait for a second worker to agree.
+    pub votes: Vec<(WorkerId, Hash)>,
+    pub checkpoint: Option<Block>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -76,8 +103,12 @@ pub(crate) struct Output {
 
 /// An open task whose inputs all exist.
 pub(crate) struct Ready {
-    pub lease: Lease,
-    /// The worker that made the largest of them.
+    pub task: TaskId,
+    pub inputs: Vec<TaskInput>,
+    pub digest: Hash,
+    /// Its inputs, and as much again for what it makes of them.
+    pub disk_bytes: u64,
+    /// The worker that made the largest of them, or that it was made for.
     pub holder: Option<WorkerId>,
 }
 
@@ -91,5 +122,24 @@ impl Task {
             };
             numbers.map(move |number| (TaskId(number), place, input.last_use))
         })
+    }
+}
+
+impl TaskEntry {
+    pub fn new(task: Task) -> Self {
+        let (attempts, outputs, dependents) = Default::default();
+        Self { task, is_finished: false, attempts, attempts_made: 0, result: None, outputs, setbacks: None, dependents }
+    }
+
+    pub fn setbacks(&mut self) -> &mut Setbacks {
+        self.setbacks.get_or_insert_default()
+    }
+
+    pub fn checkpoint(&self) -> Option<&Block> {
+        self.setbacks.as_ref()?.checkpoint.as_ref()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.result.as_ref().is_some_and(|result| result.outcome.failure.is_some())
     }
 }

@@ -1,6 +1,7 @@
 //! The real scheduler, bags and procedures, with workers, time and storage simulated.
 
 mod grid;
+mod programs;
 
 use crate::Source;
 use fastrand::Rng;
@@ -101,6 +102,16 @@ fn a_caught_worker_gets_nothing_until_its_quarantine_ends() {
 }
 
 #[test]
+fn a_task_waits_for_a_worker_with_enough_disk() {
+    let mut grid = Grid::new(0);
+    grid.add_worker(|capacity| capacity.disk_bytes = 64);
+    let job = grid.submit(Plan::Tournament, &[5], &mut Rng::with_seed(7));
+    assert!(grid.status(job).reason.unwrap().contains("of disk"));
+    grid.add_worker(|_| {});
+    assert_eq!(grid.running[0].0, WorkerId(1));
+}
+
+#[test]
 fn a_draining_worker_finishes_its_task_and_gets_no_other() {
     let mut grid = Grid::new(1);
     let job = grid.submit(Plan::Tournament, &[5, 5], &mut Rng::with_seed(7));
@@ -164,7 +175,7 @@ fn the_result_is_right_and_no_block_leaks_whatever_goes_wrong() {
             }
         }
         grid.assert_sorted(job);
-        assert_eq!(grid.blocks_held() as u32, grid.status(job).result_blocks);
+        assert_eq!(Some(grid.blocks_held() as u32), grid.status(job).result_blocks);
         assert_eq!(grid.status(job).tasks.finished, grid.status(job).tasks.total);
     }
 }

@@ -1,6 +1,6 @@
 //! The workers, indexed so that no event scans them.
 
-use gleaner_core::{Capacity, Ticket, WorkerId};
+use gleaner_core::{Capacity, Share, Ticket, WorkerId};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -8,11 +8,16 @@ use std::time::Duration;
 #[derive(Default)]
 pub(crate) struct Workers {
     all: BTreeMap<WorkerId, WorkerView>,
-    /// Those that can take a lease, with the most free cores first.
-    with_room: BTreeSet<(Reverse<i32>, WorkerId)>,
+    /// Those that take tasks, grouped by what they have. The most ordinary come first.
+    classes: Vec<Class>,
     /// When each next needs attention.
     alarms: BTreeSet<(Duration, WorkerId)>,
-    willing: usize,
+}
+
+pub(crate) struct Class {
+    pub capacity: Capacity,
+    /// Those with the most free cores come first.
+    members: BTreeSet<(Reverse<i64>, WorkerId)>,
 }
 
 /// What the scheduler knows of a worker.
@@ -21,33 +26,47 @@ pub struct WorkerView {
     pub capacity: Capacity,
     pub connected: bool,
     pub draining: bool,
-    pub leases: BTreeSet<Ticket>,
     pub tasks_finished: u64,
+    /// Until when, and why.
+    pub quarantine: Option<(Duration, &'static str)>,
+    pub(crate) leases: BTreeMap<Ticket, Share>,
     pub(crate) leases_expire_at: Option<Duration>,
-    pub(crate) quarantined_until: Option<Duration>,
+    /// Tasks in a row that it failed and others then finished.
+    pub(crate) strikes: u32,
 }
 
 impl WorkerView {
-    pub fn is_quarantined(&self) -> bool {
-        self.quarantined_until.is_some()
+    pub fn leases(&self) -> usize {
+        self.leases.len()
     }
 
     /// Whether it takes tasks at all.
     pub(crate) fn is_willing(&self) -> bool {
-        self.connected && self.capacity.cores > 0 && !self.draining && !self.is_quarantined()
+        self.connected && self.capacity.cores > 0 && !self.draining && self.quarantine.is_none()
     }
 
     /// Negative while it holds leases beyond its cores.
-    pub(crate) fn free_cores(&self) -> i32 {
-        i32::from(self.capacity.cores) - self.leases.len() as i32
+    pub(crate) fn free_cores(&self) -> i64 {
+        i64::from(self.capacity.cores) - self.leases.values().map(|share| i64::from(share.cores)).sum::<i64>()
     }
 
-    pub(crate) fn has_room(&self) -> bool {
-        self.is_willing() && self.free_cores() + i32::from(self.capacity.prefetch) > 0
+    pub(crate) fn can_start(&self, wanted: Share) -> bool {
+        let fits = |amount: fn(&Share) -> u64, total: u64| {
+            self.leases.values().chain([&wanted]).map(amount).sum::<u64>() <= total
+        };
+        self.free_cores() >= wanted.cores.into()
+            && fits(|share| share.memory_bytes, self.capacity.memory_bytes)
+            && fits(|share| share.gpus.into(), self.capacity.gpus.into())
     }
 
     fn alarm(&self) -> Option<Duration> {
-        self.leases_expire_at.into_iter().chain(self.quarantined_until).min()
+        self.leases_expire_at.into_iter().chain(self.quarantine.map(|(until, _)| until)).min()
+    }
+}
+
+impl Class {
+    pub fn members(&self) -> impl ExactSizeIterator<Item = WorkerId> {
+        self.members.iter().map(|(_, id)| *id)
     }
 }
 
@@ -59,29 +78,48 @@ impl Workers {
     /// The only way to change a worker, which keeps the indexes true.
     pub fn update<T>(&mut self, id: WorkerId, change: impl FnOnce(&mut WorkerView) -> T) -> T {
         let worker = self.all.entry(id).or_default();
-        self.with_room.remove(&(Reverse(worker.free_cores()), id));
+        let class_of = |classes: &[Class], worker: &WorkerView| {
+            classes.binary_search_by(|class| rarity(&class.capacity).cmp(&rarity(&worker.capacity)))
+        };
+        let old_class = class_of(&self.classes, worker).ok().filter(|_| worker.is_willing());
+        if let Some(class) = old_class {
+            self.classes[class].members.remove(&(Reverse(worker.free_cores()), id));
+        }
         if let Some(alarm) = worker.alarm() {
             self.alarms.remove(&(alarm, id));
         }
-        self.willing -= usize::from(worker.is_willing());
         let outcome = change(worker);
-        if worker.has_room() {
-            self.with_room.insert((Reverse(worker.free_cores()), id));
-        }
         self.alarms.extend(worker.alarm().map(|alarm| (alarm, id)));
-        self.willing += usize::from(worker.is_willing());
+        if worker.is_willing() {
+            let class = class_of(&self.classes, worker).unwrap_or_else(|place| {
+                self.classes.insert(place, Class { capacity: worker.capacity.clone(), members: BTreeSet::new() });
+                place
+            });
+            self.classes[class].members.insert((Reverse(worker.free_cores()), id));
+        }
+        if old_class.is_some() {
+            self.classes.retain(|class| !class.members.is_empty());
+        }
         outcome
     }
 
-    pub fn with_room(&self) -> impl Iterator<Item = (WorkerId, i32)> {
-        self.with_room.iter().map(|&(Reverse(free_cores), id)| (id, free_cores))
-    }
-
-    pub fn willing(&self) -> usize {
-        self.willing
+    pub fn classes(&self) -> &[Class] {
+        &self.classes
     }
 
     pub fn first_due(&self, now: Duration) -> Option<WorkerId> {
         self.alarms.first().filter(|(alarm, _)| *alarm <= now).map(|(_, id)| *id)
     }
+}
+
+/// Keeps five significant bits, so that PCs of one model fall into one class.
+pub(crate) fn round_down(bytes: u64) -> u64 {
+    let dropped_bits = bytes.checked_ilog2().unwrap_or(0).saturating_sub(4);
+    bytes >> dropped_bits << dropped_bits
+}
+
+/// Names a class, and puts those last that other jobs are most likely to need.
+fn rarity(capacity: &Capacity) -> impl Ord {
+    let Capacity { cores, prefetch, memory_bytes, disk_bytes, gpus, platform, labels, runs_programs } = capacity;
+    (gpus, labels.len(), memory_bytes, cores, runs_programs, disk_bytes, platform, labels, prefetch)
 }

@@ -5,7 +5,7 @@ use crate::submit;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use gleaner_client::run_async;
+use gleaner_client::{WorkerOptions, run_async};
 use gleaner_core::machine;
 use gleaner_net::protocol::{Request, Role};
 use gleaner_net::{Coordinator, DEFAULT_PORT, Invite, Link};
@@ -33,6 +33,8 @@ pub struct ServeArgs {
     /// How long a silent worker keeps its tasks
     #[arg(long, value_name = "TIME", value_parser = parse_lease, default_value = "15s")]
     lease: Duration,
+    #[command(flatten)]
+    worker: WorkerOptions,
 }
 
 #[derive(Args)]
@@ -62,7 +64,11 @@ impl ServeArgs {
         let local_cores = self.local_cores.unwrap_or_else(|| (machine::cores() - 1).max(1));
         run_async(true, machine::cores(), async {
             self.web.inspect(|web| tracing::warn!("this version has no dashboard, so nothing listens on {web}"));
-            serve(DataFolder(self.data), ServerSettings { listen: self.listen, local_cores, lease: self.lease }).await
+            serve(
+                DataFolder(self.data),
+                ServerSettings { listen: self.listen, local_cores, lease: self.lease, worker: self.worker },
+            )
+            .await
         })
     }
 }

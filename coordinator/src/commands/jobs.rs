@@ -1,18 +1,14 @@
 //! `gleaner jobs` and `gleaner job`.
 
-use super::launch::{note_detaching, refuse_json_beside_result};
+use super::job_tasks::{FetchArgs, LogsArgs, RetryArgs};
 use super::report::JsonFlag;
-use crate::budget::Budget;
-use crate::files::Output;
 use crate::submit;
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use gleaner_core::units::parse_memory;
 use gleaner_core::{JobId, JobState, JobStatus, TaskCounts};
 use gleaner_net::Link;
 use gleaner_net::protocol::Request;
 use indicatif::DecimalBytes;
-use std::path::PathBuf;
 
 #[derive(Subcommand)]
 pub enum JobCommand {
@@ -20,17 +16,12 @@ pub enum JobCommand {
     Show(Target),
     /// Wait until a job ends, and fail unless it finished
     Wait(Target),
-    /// Wait for a job and write its result
-    Fetch {
-        #[command(flatten)]
-        target: Target,
-        /// The file to write, or - for standard output [default: the -o that the job was given]
-        #[arg(short, long, value_name = "OUT")]
-        output: Option<PathBuf>,
-        /// The most memory to use [default: half of this machine's]
-        #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
-        memory: Option<u64>,
-    },
+    /// Write a job's result. It waits for a sort, and of a running sweep it takes the tasks that have ended
+    Fetch(FetchArgs),
+    /// Print what a job's programs have printed, those still running too
+    Logs(LogsArgs),
+    /// Run a job's failed and unfinished tasks again
+    Retry(RetryArgs),
     /// Stop a job
     Cancel(Target),
     /// Delete jobs that have ended, and their results, from the coordinator
@@ -49,7 +40,7 @@ pub struct Target {
 
 impl JobCommand {
     pub fn waits(&self) -> bool {
-        matches!(self, Self::Wait(_) | Self::Fetch { .. })
+        matches!(self, Self::Wait(_) | Self::Fetch(_))
     }
 
     pub async fn run(self, link: &Link) -> Result<()> {
@@ -59,14 +50,9 @@ impl JobCommand {
                 json.print(&status, details(&status))
             }
             Self::Wait(Target { id, json }) => json.conclude(&submit::wait(link.clone(), JobId(id)).await?),
-            Self::Fetch { target: Target { id, json }, output, memory } => {
-                let remembered = submit::status(link, JobId(id)).await?.output.map(PathBuf::from);
-                let path = output.or(remembered).unwrap_or_else(|| "-".into());
-                refuse_json_beside_result(json, &path)?;
-                note_detaching(JobId(id));
-                let pager = Budget::new(memory, 1).pager;
-                json.conclude(&submit::download(link, JobId(id), Output::create(&path)?, &pager).await?)
-            }
+            Self::Fetch(args) => args.run(link).await,
+            Self::Logs(args) => args.run(link).await,
+            Self::Retry(args) => args.run(link).await,
             Self::Cancel(Target { id, json }) => {
                 let status: JobStatus = link.ask(&Request::Cancel(JobId(id))).await?;
                 if status.state != JobState::Cancelled {

@@ -1,25 +1,24 @@
 //! What every job command shares: its options, and the choice between this machine and the grid.
 
 use super::report::JsonFlag;
-use super::with_grid;
 use crate::budget::Budget;
 use crate::files::{InputFiles, Output, is_standard_stream};
-use crate::progress::Progress;
-use crate::sort_plan::{PlannedJob, Venue};
-use crate::submit::{self, Uploader};
+use crate::planned::PlannedJob;
+use crate::programs::{Collector, Destination};
+use crate::submit::{self, Uploader, with_grid};
 use crate::{embedded, interrupt};
 use anyhow::Result;
 use clap::Args;
 use gleaner_core::units::parse_memory;
-use gleaner_core::{Data, JobId, bad_input, machine};
-use gleaner_net::Disconnected;
+use gleaner_core::{JobId, JobStatus, Sequence, bad_input, machine};
+use gleaner_net::{Disconnected, Link};
 use std::path::Path;
 use tokio::task::block_in_place;
 
 /// Enough to prepare one block while another is sent and a third is synced.
-const UPLOAD_LANES: u16 = 3;
+pub const UPLOAD_LANES: u16 = 3;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Job options")]
 pub struct JobOptions {
     /// Run on this machine even when logged in to a grid
@@ -28,7 +27,10 @@ pub struct JobOptions {
     /// Print the job's id and return once it is uploaded
     #[arg(long, conflicts_with = "local")]
     detach: bool,
-    /// The most memory to use on this machine [default: half of it]
+    /// Among your jobs on a grid, a higher number goes first
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+    priority: i32,
+    /// The most memory for Gleaner itself to use on this machine [default: half of it]
     #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
     memory: Option<u64>,
     /// The most cores to use on this machine [default: all]
@@ -38,18 +40,26 @@ pub struct JobOptions {
     json: JsonFlag,
 }
 
+/// Where a job's result goes. It is opened before the work, to find a bad path early.
+pub enum Target {
+    Joined(Output),
+    PerTask(Destination),
+}
+
 impl JobOptions {
-    /// `plan` reads the inputs. It is called once the output and the grid are known to be there.
+    /// `plan` reads the inputs. It is given the grid, if there is one, once that and the output are known to be there.
     pub fn run(
         self,
-        name: String,
         output_path: &Path,
-        plan: impl FnOnce(Venue, &Budget) -> Result<(PlannedJob, InputFiles)>,
+        open_target: impl FnOnce(&Path) -> Result<Target>,
+        plan: impl FnOnce(Option<&Link>, &Budget) -> Result<(PlannedJob, InputFiles)>,
     ) -> Result<()> {
         if !self.detach {
             refuse_json_beside_result(self.json, output_path)?;
         }
-        let mut output = Output::create(output_path)?;
+        let mut target = open_target(output_path)?;
+        let remembered =
+            std::path::absolute(output_path)?.to_str().filter(|_| !is_standard_stream(output_path)).map(str::to_owned);
         if self.local || submit::credentials()?.is_none() {
             if self.detach {
                 return Err(bad_input!(
@@ -57,32 +67,30 @@ impl JobOptions {
                 ));
             }
             let budget = Budget::new(self.memory, self.threads.unwrap_or_else(machine::cores));
-            let (job, files) = plan(Venue::Embedded, &budget)?;
-            output.expect_bytes(job.inputs.iter().map(Data::len).sum())?;
-            let status = embedded::run(name, job, &mut output, &budget, &Progress::of_tasks())?;
-            files.confirm_unchanged()?;
-            output.publish()?;
-            return self.json.conclude(&status);
+            let (job, files) = plan(None, &budget)?;
+            return self.json.conclude(&JobStatus { output: remembered, ..run_here(job, &files, target, &budget)? });
         }
 
-        let on_grid = with_grid(async |link| {
+        let on_grid = with_grid(false, async |link| {
             let budget = Budget::new(self.memory, self.threads.unwrap_or(UPLOAD_LANES).min(UPLOAD_LANES));
-            let (job, files) = block_in_place(|| plan(Venue::Grid, &budget))?;
-            if !self.detach {
-                output.expect_bytes(job.inputs.iter().map(Data::len).sum())?;
+            let (mut job, files) = block_in_place(|| plan(Some(link), &budget))?;
+            job.rules.priority = self.priority;
+            if let (Target::Joined(output), false) = (&mut target, self.detach) {
+                output.expect_bytes(job.input_bytes())?;
             }
-            let remembered = std::path::absolute(output_path)?
-                .to_str()
-                .filter(|_| !is_standard_stream(output_path))
-                .map(str::to_owned);
+            let bag = job.bag.clone();
             interrupt::arrangements().farewell = Some("the upload is unfinished; the same command resumes it".into());
-            let uploader = Uploader::new(link.clone(), job, budget.clone());
-            let id = uploader.submit(name, remembered, || files.confirm_unchanged()).await?;
+            let id = Uploader::new(link.clone(), job, budget.clone()).submit(remembered, None, &files).await?;
+            drop(files);
             note_detaching(id);
             eprintln!("job {id} is uploaded, so it is safe to disconnect; `gleaner job fetch {id}` gets the result");
-            match self.detach {
-                true => self.json.print(&submit::status(link, id).await?, [id.to_string()]),
-                false => self.json.conclude(&submit::download(link, id, output, &budget.pager).await?),
+            match target {
+                _ if self.detach => self.json.print(&submit::status(link, id).await?, [id.to_string()]),
+                Target::Joined(output) => self.json.conclude(&submit::download(link, id, output, &budget.pager).await?),
+                Target::PerTask(destination) => {
+                    let collector = Collector::new(&bag, destination, Some(id), false)?;
+                    self.json.conclude(&submit::download_tasks(link, id, collector, true, &budget.pager).await?)
+                }
             }
         });
         on_grid.map_err(|error| match error.is::<Disconnected>() {
@@ -92,9 +100,34 @@ impl JobOptions {
     }
 }
 
+fn run_here(job: PlannedJob, files: &InputFiles, target: Target, budget: &Budget) -> Result<JobStatus> {
+    match target {
+        Target::Joined(mut output) => {
+            output.expect_bytes(job.input_bytes())?;
+            let status = embedded::run(job, budget, None, |engine| engine.write_result(&mut output))?;
+            files.confirm_unchanged()?;
+            output.publish()?;
+            Ok(status)
+        }
+        Target::PerTask(destination) => {
+            let mut collector = Collector::new(&job.bag, destination, None, false)?;
+            let status = embedded::run(job, budget, None, |engine| {
+                let mut position = 0;
+                loop {
+                    let tasks = engine.take_tasks(Sequence::Unbroken, position);
+                    let Some(last) = tasks.last() else { return Ok(()) };
+                    position = last.next_position;
+                    tasks.iter().try_for_each(|task| collector.add(task))?;
+                }
+            })?;
+            collector.finish(&status).map(|()| status)
+        }
+    }
+}
+
 pub fn refuse_json_beside_result(json: JsonFlag, output: &Path) -> Result<()> {
     if json.json && is_standard_stream(output) {
-        return Err(bad_input!("--json prints to standard output, so the result needs -o FILE"));
+        return Err(bad_input!("--json prints to standard output, so the result needs -o"));
     }
     Ok(())
 }

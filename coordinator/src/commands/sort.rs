@@ -1,7 +1,8 @@
 //! `gleaner sort`.
 
-use super::launch::JobOptions;
-use crate::files::read_inputs;
+use super::launch::{JobOptions, Target};
+use crate::files::{Output, read_inputs};
+use crate::planned::{PlannedJob, Venue};
 use crate::sort_plan;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
@@ -56,13 +57,18 @@ impl SortArgs {
         }
         let first = inputs[0].file_name().unwrap_or(inputs[0].as_os_str()).display();
         let name = format!("sort {first}{}", if inputs.len() > 1 { " ..." } else { "" });
-        job.run(name, &output, |venue, budget| {
-            let (input, files) = read_inputs(&inputs, format, budget)?;
-            let planned = match plan {
-                Plan::Auto => sort_plan::sample_sort(format, input, blocks, venue, budget),
-                Plan::Tournament => sort_plan::tournament(format, input, blocks.unwrap_or(TOURNAMENT_BLOCKS)),
-            };
-            Ok((planned?, files))
-        })
+        job.run(
+            &output,
+            |path| Output::create(path).map(Target::Joined),
+            |link, budget| {
+                let venue = if link.is_some() { Venue::Grid } else { Venue::Embedded };
+                let (input, files) = read_inputs(&inputs, format, budget)?;
+                let planned = match plan {
+                    Plan::Auto => sort_plan::sample_sort(format, input, blocks, venue, budget),
+                    Plan::Tournament => sort_plan::tournament(format, input, blocks.unwrap_or(TOURNAMENT_BLOCKS)),
+                };
+                Ok((PlannedJob { name, ..planned? }, files))
+            },
+        )
     }
 }

@@ -3,6 +3,7 @@
 use super::report::JsonFlag;
 use anyhow::Result;
 use clap::Subcommand;
+use gleaner_core::units::show_size;
 use gleaner_net::Link;
 use gleaner_net::protocol::{Request, WorkerStatus};
 
@@ -29,11 +30,12 @@ impl WorkerCommand {
 
 pub async fn list(link: &Link, json: JsonFlag) -> Result<()> {
     let workers: Vec<WorkerStatus> = link.ask(&Request::Workers).await?;
-    let rows = workers.iter().map(|WorkerStatus { name, state, reason, cores, tasks_running, tasks_finished }| {
-        format!(
-            "{name}\t{state}\t{cores}\t{tasks_running}\t{tasks_finished}\t{}",
-            reason.as_deref().unwrap_or_default()
-        )
+    let rows = workers.iter().map(|worker| {
+        let WorkerStatus { name, state, platform, cores, gpus, tasks_running, tasks_finished, .. } = worker;
+        let (memory, disk, labels) = (show_size(worker.memory_bytes), show_size(worker.disk_bytes), worker.labels.join(","));
+        let reason = worker.reason.as_deref().unwrap_or_default();
+        format!("{name}\t{state}\t{platform}\t{cores}\t{memory}\t{disk}\t{gpus}\t{tasks_running}\t{tasks_finished}\t{labels}\t{reason}")
     });
-    json.print(&workers, ["NAME\tSTATE\tCORES\tRUNNING\tFINISHED\tREASON".into()].into_iter().chain(rows))
+    let heading = "NAME\tSTATE\tPLATFORM\tCORES\tMEMORY\tDISK\tGPUS\tRUNNING\tFINISHED\tLABELS\tREASON";
+    json.print(&workers, [heading.into()].into_iter().chain(rows))
 }

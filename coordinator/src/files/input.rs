@@ -12,13 +12,18 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
+use tempfile::TempDir;
 
 const READ_BYTES: usize = 256 << 10;
 /// A file this small is read at once. Its stated size may be untrue, as it is under `/proc` and `/sys`.
 const SMALL_FILE_BYTES: u64 = 4096;
 
-/// How each input file looked when the job began.
-pub struct InputFiles(Vec<(PathBuf, Stamp)>);
+/// How each input file looked when the job began, and the temporary folders that some lie in.
+#[derive(Default)]
+pub struct InputFiles {
+    stamps: Vec<(PathBuf, Stamp)>,
+    folders: Vec<TempDir>,
+}
 
 #[derive(PartialEq, Eq)]
 struct Stamp(u64, Option<SystemTime>);
@@ -48,13 +53,21 @@ pub fn read_inputs(names: &[PathBuf], format: Format, budget: &Budget) -> Result
         whole.append(data);
         stamps.extend(stamp.map(|stamp| (path, stamp)));
     }
-    Ok((whole, InputFiles(stamps)))
+    Ok((whole, InputFiles { stamps, folders: Vec::new() }))
 }
 
 impl InputFiles {
+    pub fn watch(&mut self, path: PathBuf, metadata: &Metadata) {
+        self.stamps.push((path, Stamp::of(metadata)));
+    }
+
+    pub fn keep(&mut self, folder: Option<TempDir>) {
+        self.folders.extend(folder);
+    }
+
     /// Call once everything has been read.
     pub fn confirm_unchanged(&self) -> Result<()> {
-        for (path, stamp) in &self.0 {
+        for (path, stamp) in &self.stamps {
             let is_same = fs::metadata(path).is_ok_and(|now| Stamp::of(&now) == *stamp);
             ensure!(is_same, "{} changed while the job was reading it; run the job again", path.display());
         }
@@ -69,7 +82,7 @@ impl Stamp {
 }
 
 /// A folder stands for every regular file below it.
-fn list_files(names: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub fn list_files(names: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut paths: Vec<PathBuf> = Vec::new();
     for name in names {
         if is_standard_stream(name) {

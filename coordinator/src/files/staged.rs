@@ -62,13 +62,7 @@ impl StagedFile {
 }
 
 fn hideout_beside(target: &Path) -> io::Result<TempDir> {
-    let mut on_interrupt = interrupt::arrangements();
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let hideout = builder.prefix(".gleaner-").tempdir_in(target.parent().ok_or(ErrorKind::IsADirectory)?)?;
-    on_interrupt.folder_to_remove = Some(hideout.path().into());
-    Ok(hideout)
+    interrupt::private_folder_in(target.parent().ok_or(ErrorKind::IsADirectory)?)
 }
 
 /// Writing to a link writes to what it names, which need not exist yet.

@@ -1,6 +1,6 @@
 //! Listing, inviting, draining and revoking members.
 
-use super::connections::Call;
+use super::connections::{Call, printable};
 use super::grid::State;
 use super::members::{Invitation, Member};
 use anyhow::{Result, ensure};
@@ -66,20 +66,27 @@ impl Call {
 fn describe(state: &State, member: &Member) -> WorkerStatus {
     let (id, unseen) = (WorkerId::from(member.id), WorkerView::default());
     let view = state.scheduler.worker(id).unwrap_or(&unseen);
-    let (condition, reason) = match state.sessions.get(id).and_then(|session| session.idle_reason.clone()) {
+    let (condition, reason) = match (state.sessions.get(id).and_then(|session| session.reason.clone()), view.quarantine)
+    {
         _ if member.revoked => ("revoked", None),
         _ if !view.connected => ("offline", None),
-        _ if view.is_quarantined() => ("quarantined", Some("it returned a wrong result".into())),
-        _ if member.draining => (if view.leases.is_empty() { "drained" } else { "draining" }, None),
-        Some(reason) => ("waiting", Some(reason)),
-        None => (if view.leases.is_empty() { "idle" } else { "working" }, None),
+        (_, Some((_, cause))) => ("quarantined", Some(cause.into())),
+        _ if member.draining => (if view.leases() == 0 { "drained" } else { "draining" }, None),
+        (reason, _) if view.capacity.cores == 0 => ("waiting", reason),
+        (reason, _) => (if view.leases() == 0 { "idle" } else { "working" }, reason),
     };
     WorkerStatus {
         name: member.name.clone(),
         state: condition.into(),
         reason,
+        platform: printable(&view.capacity.platform),
         cores: view.capacity.cores,
-        tasks_running: view.leases.len() as u64,
+        memory_bytes: view.capacity.memory_bytes,
+        disk_bytes: view.capacity.disk_bytes,
+        gpus: view.capacity.gpus,
+        labels: view.capacity.labels.iter().map(|label| printable(label)).collect(),
+        runs_programs: view.capacity.runs_programs,
+        tasks_running: view.leases() as u64,
         tasks_finished: view.tasks_finished,
     }
 }

@@ -24,6 +24,8 @@ pub struct BlockFiles {
 pub struct StoredBlock {
     pub block: Block,
     pub file: u64,
+    /// Where it starts, in a file that it shares with other small blocks.
+    pub offset: u64,
 }
 
 /// Deleted when dropped, unless it has been kept.
@@ -73,7 +75,7 @@ impl BlockFiles {
     }
 
     pub fn section_hash(&self, stored: &StoredBlock, section: u32) -> io::Result<Hash> {
-        let start = stored.block.section_bytes.iter().sum::<u64>() + u64::from(section) * HASH_BYTES;
+        let start = stored.offset + stored.block.section_bytes.iter().sum::<u64>() + u64::from(section) * HASH_BYTES;
         let mut hash = Hash([0; 32]);
         FileOnDemand::data(self.path(stored.file), start..start + HASH_BYTES).read_at(0, &mut hash.0)?;
         Ok(hash)
@@ -106,7 +108,7 @@ impl BlockFiles {
 impl StoredBlock {
     fn range(&self, section: u32) -> Range<u64> {
         let (before, rest) = self.block.section_bytes.split_at(section as usize);
-        let start = before.iter().sum();
+        let start = self.offset + before.iter().sum::<u64>();
         start..start + rest[0]
     }
 }
@@ -122,8 +124,14 @@ impl NewFile {
         self.file.write_all(bytes)
     }
 
-    pub fn keep(mut self) -> u64 {
+    pub fn keep(mut self, block: Block) -> StoredBlock {
         self.path.disable_cleanup(true);
-        self.number
+        StoredBlock { block, file: self.number, offset: 0 }
+    }
+
+    /// For a file that is filled later.
+    pub fn keep_open(mut self) -> (u64, File) {
+        self.path.disable_cleanup(true);
+        (self.number, self.file)
     }
 }

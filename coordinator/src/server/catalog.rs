@@ -1,11 +1,14 @@
 //! Which blocks the coordinator has, and who needs them. A block that nobody needs is collected.
 
-use super::block_files::StoredBlock;
+use super::block_files::{BlockFiles, StoredBlock};
+use super::packs::Packs;
 use super::records::{Records, Table};
 use anyhow::Result;
-use gleaner_core::{Block, BlockId, MemberId};
+use gleaner_core::{Block, BlockId, Hash, MemberId};
 use gleaner_scheduler::Change;
 use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io;
 use std::sync::Arc;
 
 /// How long an upload that became no job can still be resumed.
@@ -14,6 +17,8 @@ const UPLOAD_LIFETIME_MS: u64 = 24 * 60 * 60 * 1000;
 #[derive(Default)]
 pub struct Catalog {
     blocks: HashMap<BlockId, StoredBlock>,
+    blocks_in_file: HashMap<u64, u32>,
+    packs: Packs,
     holds: HashMap<BlockId, u32>,
     /// Blocks that a member has uploaded for a job still to come, and when each expires.
     /// Only these can become inputs, so knowing a block's name grants nothing.
@@ -27,6 +32,7 @@ pub struct Catalog {
 pub struct Unsaved {
     pub changes: Vec<Change>,
     pub has_new_files: bool,
+    pub packs: Vec<Arc<File>>,
     /// To delete once the changes are durable.
     pub doomed_files: Vec<u64>,
 }
@@ -34,8 +40,9 @@ pub struct Unsaved {
 impl Catalog {
     pub fn load(records: &Records) -> Result<Self> {
         let mut catalog = Self::default();
-        for (id, (file, section_bytes)) in records.load::<BlockId, (u64, Arc<[u64]>)>(Table::Blocks)? {
-            catalog.blocks.insert(id, StoredBlock { block: Block { id, section_bytes }, file });
+        for (id, (file, offset, section_bytes)) in records.load::<BlockId, (u64, u64, Arc<[u64]>)>(Table::Blocks)? {
+            catalog.blocks.insert(id, StoredBlock { block: Block { id, section_bytes }, file, offset });
+            *catalog.blocks_in_file.entry(file).or_default() += 1;
             catalog.suspects.push(id);
         }
         for (key, expiry_unix_ms) in records.load::<(MemberId, BlockId), u64>(Table::Uploads)? {
@@ -46,7 +53,7 @@ impl Catalog {
     }
 
     pub fn files(&self) -> HashSet<u64> {
-        self.blocks.values().map(|stored| stored.file).collect()
+        self.blocks_in_file.keys().copied().collect()
     }
 
     pub fn get(&self, id: BlockId) -> Option<&StoredBlock> {
@@ -54,20 +61,43 @@ impl Catalog {
     }
 
     /// Unless something holds it by the next commit, it goes again.
-    pub fn add(&mut self, block: Block, file: u64) {
+    pub fn add(&mut self, stored: StoredBlock) {
+        let StoredBlock { ref block, file, offset } = stored;
         self.suspects.push(block.id);
         if self.blocks.contains_key(&block.id) {
             return self.unsaved.doomed_files.push(file);
         }
-        self.unsaved.changes.push(Table::Blocks.put(&block.id, &(file, &block.section_bytes)));
-        self.unsaved.has_new_files = true;
-        self.blocks.insert(block.id, StoredBlock { block, file });
+        self.unsaved.changes.push(Table::Blocks.put(&block.id, &(file, offset, &block.section_bytes)));
+        self.unsaved.has_new_files |= offset == 0;
+        *self.blocks_in_file.entry(file).or_default() += 1;
+        self.blocks.insert(block.id, stored);
+    }
+
+    /// Like `add`, for a block that came inside a message.
+    pub fn add_small(&mut self, files: &BlockFiles, sections: &[Vec<u8>]) -> io::Result<Block> {
+        let hashes: Vec<Hash> = sections.iter().map(|section| Hash::of(section)).collect();
+        let block = Block {
+            id: BlockId::of_sections(&hashes),
+            section_bytes: sections.iter().map(|section| section.len() as u64).collect(),
+        };
+        if let Some(stored) = self.get(block.id) {
+            return Ok(stored.block.clone());
+        }
+        let stored = self.packs.append(files, block.clone(), sections, &hashes)?;
+        self.add(stored);
+        Ok(block)
     }
 
     pub fn remove(&mut self, id: BlockId) {
         if let Some(stored) = self.blocks.remove(&id) {
             self.unsaved.changes.push(Table::Blocks.delete(&id));
-            self.unsaved.doomed_files.push(stored.file);
+            let remaining = self.blocks_in_file.entry(stored.file).or_insert(1);
+            *remaining -= 1;
+            if *remaining == 0 {
+                self.blocks_in_file.remove(&stored.file);
+                self.packs.retire(stored.file);
+                self.unsaved.doomed_files.push(stored.file);
+            }
         }
     }
 
@@ -115,7 +145,7 @@ impl Catalog {
                 self.remove(id);
             }
         }
-        std::mem::take(&mut self.unsaved)
+        Unsaved { packs: std::mem::take(&mut self.packs.unsynced), ..std::mem::take(&mut self.unsaved) }
     }
 }
 
@@ -126,7 +156,7 @@ mod tests {
     #[test]
     fn an_abandoned_upload_is_its_owners_alone_and_is_collected_after_a_day() {
         let (mut catalog, id) = (Catalog::default(), BlockId::in_process(1));
-        catalog.add(Block { id, section_bytes: [3].into() }, 7);
+        catalog.add(StoredBlock { block: Block { id, section_bytes: [3].into() }, file: 7, offset: 0 });
         catalog.note_upload(MemberId(1), id, 0);
         catalog.expire_uploads(UPLOAD_LIFETIME_MS - 1);
         assert!(catalog.take_unsaved().doomed_files.is_empty());

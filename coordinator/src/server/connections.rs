@@ -109,7 +109,16 @@ impl Call {
         match request {
             Request::Work(offer) => self.work(offer).await,
             Request::FetchInputs { worker, ticket, pieces } => self.fetch_inputs(worker, ticket, pieces).await,
-            Request::Deliver { worker, ticket, section_bytes } => self.deliver(worker, ticket, section_bytes).await,
+            Request::Deliver { worker, ticket, section_bytes, outcome } => {
+                self.deliver(worker, ticket, section_bytes, outcome).await
+            }
+            Request::Checkpoint { worker, ticket, bytes } => self.checkpoint(worker, ticket, bytes).await,
+            Request::FetchTasks { job, sequence, from, count, with_files } => {
+                self.fetch_tasks(job, sequence, from, count, with_files).await
+            }
+            Request::LiveOutput(job) => self.live_output(job).await,
+            Request::Describe { job, record } => self.describe(job, record).await,
+            Request::Tell(job, message) => self.tell(job, message).await,
             Request::Leave(worker) => self.leave(worker).await,
             Request::Upload(block) => self.upload(block).await,
             Request::Submit(submission) => self.submit(submission).await,

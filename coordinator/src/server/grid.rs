@@ -8,17 +8,20 @@ use super::records::{Records, Table};
 use super::sessions::Sessions;
 use crate::clock::Clock;
 use anyhow::{Context, Result};
-use gleaner_core::WorkerId;
+use gleaner_core::{Ticket, WorkerId};
 use gleaner_net::Authority;
-use gleaner_net::protocol::Order;
+use gleaner_net::protocol::{Order, Tails};
 use gleaner_scheduler::{Effect, RECORD_PREFIX, Scheduler, Settings, bags};
 use parking_lot::{Condvar, Mutex};
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
-const FAILURES_MAX: usize = 4;
+const ERRORS_MAX: u32 = 4;
+/// Under load, commits are this far apart, because each costs as much as dozens of results.
+const COMMIT_INTERVAL: Duration = Duration::from_millis(5);
 /// How often leases are checked while nothing else happens.
 const TICK: Duration = Duration::from_millis(250);
 const TICKS_BETWEEN_SWEEPS: u32 = 240;
@@ -43,6 +46,10 @@ pub struct State {
     pub sessions: Sessions,
     /// Why the latest block could not be stored.
     pub storage_fault: Option<String>,
+    /// Attempts to stop after the next commit. Until then their results may still be needed.
+    pub unconfirmed: Vec<(WorkerId, Ticket)>,
+    /// What running tasks have printed.
+    pub printed: HashMap<(WorkerId, Ticket), Tails>,
     updates: u64,
 }
 
@@ -58,13 +65,15 @@ impl Grid {
                 authority
             }
         };
-        let settings = Settings { open_bag: bags::open, lease, failures_max: FAILURES_MAX };
+        let settings = Settings { open_bag: bags::open, lease, errors_max: ERRORS_MAX };
         let mut state = State {
             scheduler: Scheduler::load(settings, clock.now(), records.load_raw(RECORD_PREFIX)?)?,
             catalog: Catalog::load(&records)?,
             members: Members::load(&records)?,
             sessions: Sessions::default(),
             storage_fault: None,
+            unconfirmed: Vec::new(),
+            printed: HashMap::new(),
             updates: 0,
         };
         state.settle();
@@ -119,7 +128,9 @@ impl Grid {
             self.update(|state| state.catalog.expire_uploads(self.clock.now().unix_ms));
             for _ in 0..TICKS_BETWEEN_SWEEPS {
                 tokio::time::sleep(TICK).await;
-                self.update(|_| {});
+                self.update(|state| {
+                    state.printed.retain(|(worker, ticket), _| state.scheduler.holds_lease(*worker, *ticket))
+                });
             }
         }
     }
@@ -135,8 +146,11 @@ impl Grid {
             let (updates, mut unsaved) = (state.updates, state.catalog.take_unsaved());
             unsaved.changes.extend(state.scheduler.take_changes());
             unsaved.changes.append(&mut state.members.unsaved);
+            let confirmed = std::mem::take(&mut state.unconfirmed);
             drop(state);
+            let (started, is_busy) = (Instant::now(), confirmed.len() > 1);
 
+            unsaved.packs.iter().try_for_each(|pack| pack.sync_data())?;
             if unsaved.has_new_files {
                 self.files.sync_names()?;
             }
@@ -145,6 +159,11 @@ impl Grid {
             }
             self.committed.send_replace(updates);
             unsaved.doomed_files.into_iter().try_for_each(|file| doom.send(self.files.path(file)))?;
+            self.read(|state| // One that has been adopted again meanwhile must go on.
+confirmed.into_iter().filter(|(worker, ticket)| !state.scheduler.holds_lease(*worker, *ticket)).for_each(|(worker, ticket)| state.sessions.send(worker, Order::Stop(worker, ticket))));
+            if is_busy {
+                std::thread::sleep(COMMIT_INTERVAL.saturating_sub(started.elapsed()));
+            }
         }
     }
 }
@@ -165,7 +184,7 @@ impl State {
                     self.sessions.note_cacher(lease.ticket.job, worker);
                     self.sessions.send(worker, Order::Run(worker, lease));
                 }
-                Effect::Stop(worker, ticket) => self.sessions.send(worker, Order::Stop(worker, ticket)),
+                Effect::Stop(worker, ticket) => self.unconfirmed.push((worker, ticket)),
                 Effect::Hold(block) => self.catalog.hold(block),
                 Effect::Drop(block) => self.catalog.drop_hold(block),
                 Effect::JobEnded(job) => {

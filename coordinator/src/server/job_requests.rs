@@ -30,7 +30,7 @@ impl Call {
         );
         self.grid.update(|state| {
             state.catalog.note_upload(member, block.id, now_unix_ms);
-            state.catalog.add(block, file.keep());
+            state.catalog.add(file.keep(block));
         });
         self.acknowledge(&()).await
     }
@@ -103,7 +103,7 @@ impl Call {
 }
 
 fn submit(state: &mut State, member: &Member, submission: Submission) -> Result<Submitted> {
-    let Submission { key, name, bag, inputs: ids, output } = submission;
+    let Submission { key, name, bag, inputs: ids, rules, retries_job, output } = submission;
     if let Some((job, _)) = state.scheduler.jobs().rfind(|(_, job)| job.key == key && job.submitter == member.id) {
         return Ok(Submitted::Job(job));
     }
@@ -112,15 +112,33 @@ fn submit(state: &mut State, member: &Member, submission: Submission) -> Result<
         return Ok(Submitted::Missing((0..ids.len()).filter(|&place| uploaded[place].is_none()).collect()));
     };
     let (name, submitter, submitter_name) = (printable(&name), member.id, member.name.clone());
-    let job = state.scheduler.submit(NewJob { key, name, submitter, submitter_name, bag, inputs, output })?;
+    let job = match retries_job {
+        Some(job) => {
+            require_own(state, member, job)?;
+            state.scheduler.retry(job, key, bag, inputs).map(|()| job)
+        }
+        None => state.scheduler.submit(NewJob { key, name, submitter, submitter_name, bag, inputs, rules, output }),
+    };
+    let job = job.map_err(|error| Refusal::BadRequest(format!("{error:#}")))?;
     ids.into_iter().for_each(|id| state.catalog.end_upload(member.id, id));
     tracing::info!("job {job} submitted by {}", member.name);
     Ok(Submitted::Job(job))
 }
 
+/// Not even an admin runs anything in another's name.
+pub fn require_own(state: &State, member: &Member, job: JobId) -> Result<()> {
+    status(state, member, job)?;
+    ensure!(is_own(state, member, job), "only the submitter of job {job} can do that");
+    Ok(())
+}
+
+fn is_own(state: &State, member: &Member, job: JobId) -> bool {
+    state.scheduler.definition(job).is_some_and(|(definition, _)| definition.submitter == member.id)
+}
+
 /// Someone else's job looks just like one that does not exist.
-fn status(state: &State, member: &Member, job: JobId) -> Result<JobStatus, Refusal> {
-    let is_own = state.scheduler.definition(job).is_some_and(|definition| definition.submitter == member.id);
+pub fn status(state: &State, member: &Member, job: JobId) -> Result<JobStatus, Refusal> {
+    let is_own = is_own(state, member, job);
     let mut status = (state.scheduler.status(job).filter(|_| is_own || member.role == Role::Admin))
         .ok_or_else(|| Refusal::BadRequest(format!("you have no job {job}; see `gleaner jobs`")))?;
     // Or an admin's `job fetch` would write wherever the submitter chose.

@@ -2,7 +2,7 @@
 
 use super::records::{Records, Table};
 use anyhow::Result;
-use gleaner_core::{Hash, MemberId};
+use gleaner_core::{Hash, MemberId, WorkerId};
 use gleaner_net::Refusal;
 use gleaner_net::enrolment::Membership;
 use gleaner_net::protocol::Role;
@@ -77,6 +77,10 @@ impl Members {
             }
             None => Err(Refusal::Forbidden("the coordinator does not know this identity; ask for a new invite".into())),
         }
+    }
+
+    pub fn name_of(&self, worker: WorkerId) -> String {
+        self.members.get(&MemberId(worker.0)).map(|member| member.name.clone()).unwrap_or_default()
     }
 
     pub fn named(&self, name: &str) -> Result<Member, Refusal> {

@@ -17,7 +17,7 @@ pub struct Session {
     /// Bounded in effect by the worker's capacity.
     pub orders: UnboundedSender<Order>,
     pub connection: Connection,
-    pub idle_reason: Option<String>,
+    pub reason: Option<String>,
 }
 
 impl Sessions {

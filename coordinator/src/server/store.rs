@@ -87,7 +87,7 @@ pub async fn receive_block(
     Ok(Block { id: BlockId::of_sections(&hashes), section_bytes: section_bytes.into() })
 }
 
-fn cannot_store(error: &io::Error) -> String {
+pub fn cannot_store(error: &io::Error) -> String {
     format!("the coordinator cannot store a block: {error}; `gleaner job forget` frees the space of old results")
 }
 

@@ -1,72 +1,15 @@
 //! What workers ask of the coordinator.
 
 use super::connections::{Call, printable};
-use super::grid::{Grid, State};
-use super::sessions::Session;
 use super::store::receive_block;
 use anyhow::{Context, Result, ensure};
-use gleaner_core::{Encoded, Failure, Lease, Piece, Ticket, WorkerId};
+use gleaner_core::{Encoded, Failure, Lease, Outcome, Piece, Program, Ticket, Work, WorkerId};
 use gleaner_kernels::{Checker, WrongOutput};
-use gleaner_net::protocol::{Offer, Order, Report, Welcome};
-use gleaner_net::{Stream, random_bytes};
+use gleaner_net::random_bytes;
 use std::collections::HashSet;
-use std::sync::Arc;
-use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::block_in_place;
 
-const HEARTBEATS_PER_LEASE: u32 = 4;
-const ORDERS_PER_MESSAGE_MAX: usize = 16;
-
-/// Ends the session however its stream ends.
-struct OpenSession {
-    grid: Arc<Grid>,
-    worker: WorkerId,
-    orders: UnboundedSender<Order>,
-}
-
 impl Call {
-    pub async fn work(&mut self, offer: Offer) -> Result<()> {
-        let (worker, name) = (WorkerId::from(self.member.id), &self.member.name);
-        let (orders, mut outbox) = mpsc::unbounded_channel();
-        let open = OpenSession { grid: self.grid.clone(), worker, orders: orders.clone() };
-        let idle_reason = offer.idle_reason.as_deref().map(printable);
-        self.grid.update(|state| {
-            state.sessions.open(worker, Session { orders, connection: self.connection.clone(), idle_reason });
-            state.scheduler.set_draining(worker, state.members.named(name).is_ok_and(|member| member.draining));
-            state.scheduler.worker_connected(worker, offer.capacity, &offer.running);
-            for job in offer.cached {
-                match state.scheduler.is_running(job) {
-                    true => state.sessions.note_cacher(job, worker),
-                    false => state.sessions.send(worker, Order::Erase(job)),
-                }
-            }
-        });
-        tracing::info!("{name} connected with {} cores", offer.capacity.cores);
-
-        let Stream { sender, receiver } = &mut self.stream;
-        sender.hurry();
-        sender.answer(&Welcome { worker, heartbeat: self.grid.lease / HEARTBEATS_PER_LEASE }).await?;
-        let send_orders = async {
-            let mut batch = Vec::new();
-            while outbox.recv_many(&mut batch, ORDERS_PER_MESSAGE_MAX).await > 0 {
-                sender.send(&std::mem::take(&mut batch)).await?;
-            }
-            Ok(())
-        };
-        let hear_reports = async {
-            loop {
-                let reports: Vec<Report> = receiver.receive().await?;
-                if !self.grid.update(|state| reports.into_iter().all(|report| open.hear(state, name, report))) {
-                    return Ok(());
-                }
-            }
-        };
-        tokio::select! {
-            outcome = send_orders => outcome,
-            outcome = hear_reports => outcome,
-        }
-    }
-
     pub async fn leave(&mut self, worker: WorkerId) -> Result<()> {
         ensure!(worker == self.member.id.into(), "a worker speaks only for itself");
         self.grid.update(|state| state.dismiss(worker));
@@ -83,9 +26,15 @@ impl Call {
         sent
     }
 
-    pub async fn deliver(&mut self, worker: WorkerId, ticket: Ticket, section_bytes: Vec<Vec<u64>>) -> Result<()> {
+    pub async fn deliver(
+        &mut self,
+        worker: WorkerId,
+        ticket: Ticket,
+        section_bytes: Vec<Vec<u64>>,
+        outcome: Outcome,
+    ) -> Result<()> {
         let (lease, check) = self.lease(worker, ticket)?;
-        match self.take_result(worker, &lease, check, &section_bytes).await {
+        match self.take_result(worker, &lease, check, &section_bytes, outcome).await {
             Ok(()) => self.acknowledge(&()).await,
             Err(error) => {
                 self.grid
@@ -98,14 +47,33 @@ impl Call {
         }
     }
 
+    pub async fn checkpoint(&mut self, worker: WorkerId, ticket: Ticket, bytes: u64) -> Result<()> {
+        ensure!(matches!(self.lease(worker, ticket)?.0.work, Work::Program(_)), "only a program has checkpoints");
+        let mut file = self.grid.make_room(&[bytes])?;
+        self.stream.sender.answer(&()).await?;
+        let block = receive_block(&mut self.stream.receiver, &[bytes], &mut file, None).await?;
+        self.grid.update(|state| {
+            state.catalog.add(file.keep(block.clone()));
+            state.scheduler.count_traffic(ticket.job, 0, self.stream.receiver.payload_bytes);
+            state.scheduler.checkpoint_saved(worker, ticket, block);
+        });
+        self.acknowledge(&()).await
+    }
+
     async fn take_result(
         &mut self,
         worker: WorkerId,
         lease: &Lease,
         check: Option<Encoded>,
         section_bytes: &[Vec<u64>],
+        outcome: Outcome,
     ) -> Result<()> {
-        ensure!(section_bytes.len() == lease.outputs.len(), WrongOutput::WronglyDivided);
+        // A built-in task has no say in whether it succeeded.
+        let (has_right_shape, outcome) = match lease.work {
+            Work::Builtin(_) => (section_bytes.len() == lease.outputs.len(), Outcome::default()),
+            Work::Program(_) => (has_programs_shape(lease, section_bytes), tamed(outcome)),
+        };
+        ensure!(has_right_shape, WrongOutput::WronglyDivided);
         let mut checker = check.map(|check| self.checker(lease, &check)).transpose()?;
         checker.iter().try_for_each(|checker| checker.admit(section_bytes))?;
         let mut files =
@@ -120,9 +88,9 @@ impl Call {
         checker.map(Checker::finish).transpose()?;
         self.grid.done_with(lease.inputs.iter().filter(|input| input.last_use).flat_map(|input| &input.pieces));
         self.grid.update(|state| {
-            blocks.iter().zip(files).for_each(|(block, file)| state.catalog.add(block.clone(), file.keep()));
+            blocks.iter().zip(files).for_each(|(block, file)| state.catalog.add(file.keep(block.clone())));
             state.scheduler.count_traffic(lease.ticket.job, 0, self.stream.receiver.payload_bytes);
-            state.scheduler.attempt_finished(worker, lease.ticket, blocks);
+            state.scheduler.attempt_finished(worker, lease.ticket, blocks, outcome);
         });
         Ok(())
     }
@@ -159,36 +127,10 @@ impl Call {
     }
 }
 
-impl OpenSession {
-    /// Returns whether the session goes on. A connection speaks only for its own worker.
-    fn hear(&self, state: &mut State, name: &str, report: Report) -> bool {
-        if !state.sessions.is_current(self.worker, &self.orders) {
-            return false;
-        }
-        match report {
-            Report::Heartbeat(worker) if worker == self.worker => state.scheduler.heartbeat(worker),
-            Report::Failed(worker, ticket, failure) if worker == self.worker => {
-                let failure = match failure {
-                    Failure::Interrupted => Failure::Interrupted,
-                    Failure::Error(cause) | Failure::Rejected(cause) => {
-                        Failure::Error(format!("{} (on {name})", printable(&cause)))
-                    }
-                };
-                state.scheduler.attempt_failed(worker, ticket, failure);
-            }
-            _ => return false,
-        }
-        true
-    }
+pub fn has_programs_shape<T>(lease: &Lease, outputs: &[Vec<T>]) -> bool {
+    matches!(lease.work, Work::Program(_)) && outputs.iter().map(Vec::len).eq(Program::SECTIONS)
 }
 
-impl Drop for OpenSession {
-    fn drop(&mut self) {
-        self.grid.update(|state| {
-            if state.sessions.is_current(self.worker, &self.orders) {
-                state.sessions.close(self.worker);
-                state.scheduler.worker_disconnected(self.worker);
-            }
-        });
-    }
+pub fn tamed(outcome: Outcome) -> Outcome {
+    Outcome { failure: outcome.failure.as_deref().map(printable), ..outcome }
 }

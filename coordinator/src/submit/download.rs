@@ -36,7 +36,7 @@ pub async fn wait(link: Link, job: JobId) -> Result<JobStatus> {
 
 /// Publishes the output if, and only if, the job finishes.
 pub async fn download(link: &Link, job: JobId, mut output: Output, pager: &Pager) -> Result<JobStatus> {
-    let mut parts = 0..status(link, job).await?.result_blocks;
+    let mut parts = 0..status(link, job).await?.result_blocks.unwrap_or(0);
     let watcher = tokio::spawn(wait(link.clone(), job));
     let mut fetches = VecDeque::new();
     let is_whole = loop {

@@ -1,6 +1,7 @@
 //! The grid that this user's job commands go to.
 
 use anyhow::{Context, Result};
+use gleaner_client::run_async;
 use gleaner_core::{bad_input, create_private_folder, machine};
 use gleaner_net::{Credentials, Invite, Link, enrolment};
 use std::io::ErrorKind;
@@ -30,10 +31,20 @@ pub fn credentials() -> Result<Option<Credentials>> {
     path().map_or(Ok(None), |path| Credentials::load(&path))
 }
 
-pub async fn connect(waits_for_coordinator: bool) -> Result<Link> {
+/// Runs an exchange with the grid that this user is logged in to.
+pub fn with_grid<T>(waits_for_coordinator: bool, exchange: impl AsyncFnOnce(&Link) -> Result<T>) -> Result<T> {
     let missing = || bad_input!("you are not logged in to a grid; run `gleaner login INVITE` first");
     let credentials = credentials()?.ok_or_else(missing)?;
-    if waits_for_coordinator { Link::open_eventually(credentials).await } else { Link::open(credentials).await }
+    run_async(false, 1, async {
+        let link = if waits_for_coordinator {
+            Link::open_eventually(credentials).await
+        } else {
+            Link::open(credentials).await
+        }?;
+        let outcome = exchange(&link).await;
+        link.close().await;
+        outcome
+    })
 }
 
 fn path() -> Result<PathBuf> {

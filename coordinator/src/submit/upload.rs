@@ -4,8 +4,9 @@
 //! so an upload resumes after a broken connection, and after the command is run again.
 
 use crate::budget::Budget;
+use crate::files::InputFiles;
+use crate::planned::PlannedJob;
 use crate::progress::Progress;
-use crate::sort_plan::PlannedJob;
 use anyhow::{Result, ensure};
 use gleaner_core::{Block, BlockId, Data, Hash, JobId, Urgency};
 use gleaner_kernels::Workspace;
@@ -29,27 +30,36 @@ pub struct Uploader {
 
 impl Uploader {
     pub fn new(link: Link, job: PlannedJob, budget: Budget) -> Arc<Self> {
-        let progress = Progress::of_upload(job.inputs.iter().map(Data::len).sum());
+        let progress = Progress::of_upload(job.input_bytes());
         let (pending, sent) =
             (Mutex::new((0..job.inputs.len()).rev().collect()), Mutex::new(vec![None; job.inputs.len()]));
         Arc::new(Self { link, job, budget, progress, pending, sent, skipped_bytes: AtomicU64::new(0) })
     }
 
-    /// `confirm_inputs` runs after the last read, and can still prevent the job.
+    /// With `retries_job`, the inputs and the bag mend that job instead of making one.
     pub async fn submit(
         self: Arc<Self>,
-        name: String,
         output: Option<String>,
-        confirm_inputs: impl Fn() -> Result<()>,
+        retries_job: Option<JobId>,
+        files: &InputFiles,
     ) -> Result<JobId> {
-        let mut submission =
-            Submission { key: random_bytes(), name, bag: self.job.bag.clone(), inputs: Vec::new(), output };
+        let mut submission = Submission {
+            key: random_bytes(),
+            name: self.job.name.clone(),
+            bag: self.job.bag.clone(),
+            inputs: Vec::new(),
+            rules: self.job.rules.clone(),
+            retries_job,
+            output,
+        };
         loop {
-            let mut lanes: JoinSet<_> = (0..self.budget.threads).map(|_| self.clone().send_pending()).collect();
+            let mut lanes: JoinSet<_> = (0..usize::from(self.budget.threads).min(self.job.inputs.len()))
+                .map(|_| self.clone().send_pending())
+                .collect();
             while let Some(lane) = lanes.join_next().await {
                 lane??;
             }
-            confirm_inputs()?;
+            files.confirm_unchanged()?;
             submission.inputs = self.sent.lock().iter().flatten().copied().collect();
             match self.link.ask(&Request::Submit(submission.clone())).await? {
                 Submitted::Missing(places) => {
@@ -75,24 +85,23 @@ impl Uploader {
         let mut workspace = self.budget.workspace()?;
         while let Some(place) = { self.pending.lock().pop() } {
             let input = &self.job.inputs[place];
+            let bytes = input.iter().map(Data::len).sum();
             let (sections, hashes) = block_in_place(|| self.prepare(input, &mut workspace))?;
             let block =
                 Block { id: BlockId::of_sections(&hashes), section_bytes: sections.iter().map(Data::len).collect() };
             if !self.link.persist(|connection| offer(connection, &block, &sections, &hashes)).await? {
-                self.skipped_bytes.fetch_add(input.len(), Ordering::Relaxed);
+                self.skipped_bytes.fetch_add(bytes, Ordering::Relaxed);
             }
             self.sent.lock()[place] = Some(block.id);
-            self.progress.add(input.len());
+            self.progress.add(bytes);
         }
         Ok(())
     }
 
-    fn prepare(&self, input: &Data, workspace: &mut Workspace) -> Result<(Vec<Data>, Vec<Hash>)> {
+    fn prepare(&self, input: &[Data], workspace: &mut Workspace) -> Result<(Vec<Data>, Vec<Hash>)> {
         let sections = match &self.job.preparation {
-            Some(procedure) => {
-                procedure.run_into_pages(std::slice::from_ref(input), &[Urgency::Soon], workspace)?.concat()
-            }
-            None => vec![input.clone()],
+            Some(procedure) => procedure.run_into_pages(input, &[Urgency::Soon], workspace)?.concat(),
+            None => input.into(),
         };
         let hashes = sections.iter().map(Data::hash).collect::<Result<_, _>>()?;
         Ok((sections, hashes))

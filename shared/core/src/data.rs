@@ -121,6 +121,10 @@ impl Data {
         Ok(())
     }
 
+    pub fn into_reader(self) -> impl io::BufRead {
+        io::BufReader::with_capacity(self.len().min(WINDOW_BYTES) as usize, Reader { data: self, position: 0 })
+    }
+
     pub fn hash(&self) -> io::Result<Hash> {
         let mut hasher = blake3::Hasher::new();
         self.write_to(&mut hasher)?;
@@ -141,6 +145,20 @@ impl Data {
             let in_storage = |position: u64| span.offset + (position - span.place.start);
             (&span.storage, in_storage(range.start.max(span.place.start))..in_storage(range.end.min(span.place.end)))
         })
+    }
+}
+
+struct Reader {
+    data: Data,
+    position: u64,
+}
+
+impl io::Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = (self.data.len() - self.position).min(buffer.len() as u64);
+        self.data.read_at(self.position, &mut buffer[..count as usize])?;
+        self.position += count;
+        Ok(count as usize)
     }
 }
 

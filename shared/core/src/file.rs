@@ -59,6 +59,14 @@ pub fn create_private_folder(folder: &Path) -> Result<()> {
     builder.recursive(true).create(folder).with_context(|| format!("cannot create the folder {}", folder.display()))
 }
 
+/// A hidden folder for this user alone, which goes when it is dropped.
+pub fn private_temporary_folder(parent: &Path) -> io::Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(".gleaner-").tempdir_in(parent)
+}
+
 /// Replaces a file that only this user can read, durably and all at once.
 pub fn write_private_file(path: &Path, content: &[u8]) -> Result<()> {
     let folder = path.parent().expect("a file lies in a folder");

@@ -1,6 +1,6 @@
 //! A job as its submitter sees it. The field names are those of `--json`.
 
-use crate::JobId;
+use crate::{Block, JobId, Outcome, Piece, TaskId};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -17,8 +17,8 @@ pub struct JobStatus {
     pub tasks: TaskCounts,
     pub bytes_to_workers: u64,
     pub bytes_from_workers: u64,
-    /// How many blocks, joined in order, make up the result.
-    pub result_blocks: u32,
+    /// How many blocks, joined in order, make up the result. `None` if each task has a result of its own.
+    pub result_blocks: Option<u32>,
     /// The submitter's `-o`.
     pub output: Option<String>,
 }
@@ -52,4 +52,33 @@ pub struct TaskCounts {
     pub cancelled: u64,
     /// Attempts that ended without an accepted result and were made again.
     pub retried: u64,
+}
+
+/// A task that has ended, well or badly.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskReport {
+    pub task: TaskId,
+    pub outcome: Outcome,
+    pub worker: String,
+    /// Empty if no attempt ran to its end.
+    pub outputs: Vec<Block>,
+}
+
+/// An order in which to go through a job's ended tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Sequence {
+    /// By id, stopping at a task that may still end.
+    Unbroken,
+    /// By id, passing over those that have not ended.
+    SoFar,
+    /// As they ended.
+    Arrival,
+}
+
+impl TaskReport {
+    /// A program's standard output, files and standard error. Each is `None` if it is empty or not wanted.
+    pub fn pieces(&self, with_files: bool) -> [Option<Piece>; 3] {
+        let piece = |place: usize, section| self.outputs.get(place)?.piece(section).filter(|piece| piece.bytes > 0);
+        [piece(0, 0), piece(0, 1).filter(|_| with_files), piece(1, 0)]
+    }
 }

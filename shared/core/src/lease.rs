@@ -1,21 +1,32 @@
 //! What passes between the scheduler and a worker.
 
-use crate::{Encoded, Hash, JobId, Piece, TaskId};
+use crate::{Encoded, Hash, JobId, Piece, Program, Share, TaskId};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// A task as handed to a worker, with everything needed to run it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lease {
     pub ticket: Ticket,
-    pub procedure: Encoded,
+    pub work: Work,
     pub inputs: Vec<TaskInput>,
     pub outputs: Vec<OutputUse>,
+    pub share: Share,
+    /// What an earlier attempt saved.
+    pub checkpoint: Option<Piece>,
 }
 
 impl Lease {
     pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
-        self.inputs.iter().flat_map(|input| &input.pieces)
+        self.inputs.iter().flat_map(|input| &input.pieces).chain(&self.checkpoint)
     }
+}
+
+/// How a task is processed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Work {
+    Builtin(Encoded),
+    Program(Arc<Program>),
 }
 
 /// Names an attempt in every message about it.
@@ -23,7 +34,8 @@ impl Lease {
 pub struct Ticket {
     pub job: JobId,
     pub task: TaskId,
-    /// The hash of the procedure and its inputs, so that a stale result cannot be adopted.
+    pub attempt: u32,
+    /// The hash of the work and its inputs, so that a stale result cannot be adopted.
     pub digest: Hash,
 }
 
@@ -42,14 +54,19 @@ pub enum OutputUse {
     Intermediate,
     /// It is this part of the job's result, counted from 0.
     Result(u32),
+    /// It is a result in its own right, whatever becomes of the job's other tasks.
+    Kept,
+    /// Like `Kept`, but left out when two results are compared.
+    Log,
 }
 
-/// How much work a worker takes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Capacity {
-    pub cores: u16,
-    /// Leases held beyond the cores, so that transfers overlap computing.
-    pub prefetch: u16,
+/// How an attempt that ran to its end turned out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// Tasks that fail alike have the same text here.
+    pub failure: Option<String>,
+    pub exit_status: Option<i32>,
+    pub microseconds: u64,
 }
 
 /// Why an attempt ended without a result.
@@ -57,6 +74,8 @@ pub struct Capacity {
 pub enum Failure {
     /// Nobody is to blame; the task simply runs again.
     Interrupted,
+    /// The worker died or fell silent, which the task may have caused.
+    WorkerLost,
     Error(String),
     /// The output failed the task's check.
     Rejected(String),

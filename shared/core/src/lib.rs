@@ -10,7 +10,9 @@ mod ids;
 mod job;
 mod lease;
 pub mod machine;
+mod needs;
 mod pager;
+mod program;
 mod sink;
 pub mod units;
 
@@ -20,10 +22,13 @@ pub use data::{Data, Storage};
 pub use encoded::{Encoded, decode, encode, encode_behind_length};
 pub use exit::{BadInput, exit_status};
 pub use file::{
-    FileOnDemand, create_private_folder, create_with_room, lock_folder, reserve_room, sync_folder, write_private_file,
+    FileOnDemand, create_private_folder, create_with_room, lock_folder, private_temporary_folder, reserve_room,
+    sync_folder, write_private_file,
 };
 pub use ids::{BlockId, Hash, JobId, MemberId, TaskId, WorkerId};
-pub use job::{JobState, JobStatus, TaskCounts};
-pub use lease::{Capacity, Failure, Lease, OutputUse, TaskInput, Ticket};
+pub use job::{JobState, JobStatus, Sequence, TaskCounts, TaskReport};
+pub use lease::{Failure, Lease, Outcome, OutputUse, TaskInput, Ticket, Work};
+pub use needs::{Capacity, Needs, Rules, Share, is_platform};
 pub use pager::{PageWriter, Pager, Urgency};
+pub use program::{Mount, Origin, Program};
 pub use sink::Sink;

@@ -15,6 +15,15 @@ pub fn memory_bytes() -> u64 {
     system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
 }
 
+pub fn platform() -> String {
+    format!("{}-{}", env::consts::OS, env::consts::ARCH)
+}
+
+/// The NVIDIA devices that are present. Other makers' must be declared.
+pub fn gpus() -> u16 {
+    (0..64).filter(|number| std::path::Path::new(&format!("/dev/nvidia{number}")).exists()).count() as u16
+}
+
 pub fn host_name() -> String {
     gethostname::gethostname().to_string_lossy().into_owned()
 }

@@ -9,6 +9,14 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
     parse_size::Config::new().with_binary().parse_size(text).map_err(|_| "expected a size such as 512M or 4G".into())
 }
 
+/// Writes a size as `parse_size` reads it, rounded up.
+pub fn show_size(bytes: u64) -> String {
+    match bytes {
+        _ if bytes >= 10 * GIB || bytes.is_multiple_of(GIB) => format!("{}G", bytes.div_ceil(GIB)),
+        _ => format!("{}M", bytes.div_ceil(MIB)),
+    }
+}
+
 /// Reads a bound on memory.
 pub fn parse_memory(text: &str) -> Result<u64, String> {
     match parse_size(text)? {

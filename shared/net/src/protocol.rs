@@ -2,7 +2,9 @@
 //!
 //! A connection starts with a greeting. After that, each request has a stream of its own.
 
-use gleaner_core::{Block, BlockId, Capacity, Encoded, Failure, JobId, Lease, Piece, Ticket, WorkerId};
+use gleaner_core::{
+    Block, BlockId, Capacity, Encoded, Failure, JobId, Lease, Outcome, Piece, Rules, Sequence, Ticket, WorkerId,
+};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::time::Duration;
@@ -24,7 +26,9 @@ pub enum Request {
     /// `()`, then the pieces.
     FetchInputs { worker: WorkerId, ticket: Ticket, pieces: Vec<Piece> },
     /// `()`. The worker sends each output's sections, and a second `()` says that the result is durable.
-    Deliver { worker: WorkerId, ticket: Ticket, section_bytes: Vec<Vec<u64>> },
+    Deliver { worker: WorkerId, ticket: Ticket, section_bytes: Vec<Vec<u64>>, outcome: Outcome },
+    /// `()`. The worker sends one section, and a second `()` says that it is durable.
+    Checkpoint { worker: WorkerId, ticket: Ticket, bytes: u64 },
     /// `()`. The worker is stopping, so its tasks need not wait for their leases to expire.
     Leave(WorkerId),
 
@@ -38,6 +42,15 @@ pub enum Request {
     Watch(JobId),
     /// `Option<Block>` once that part is ready, then its sections. `None` if the job ended without it.
     FetchResult { job: JobId, part: u32 },
+    /// Batches of `Vec<(u64, TaskReport)>`, each with the position after it, until an empty batch.
+    /// After each come its tasks' sections that are not empty, leaving out their files unless `with_files`.
+    FetchTasks { job: JobId, sequence: Sequence, from: u64, count: u64, with_files: bool },
+    /// `Vec<(TaskId, String, Tails)>`: each running task that has printed something, and its worker.
+    LiveOutput(JobId),
+    /// [`Description`]
+    Describe { job: JobId, record: Option<u64> },
+    /// `()`. A message for the job's bag.
+    Tell(JobId, Encoded),
     /// `()`, once the coordinator has examined its own copy of a block that arrived damaged.
     ReportDamage(BlockId),
     /// `JobStatus`
@@ -68,11 +81,12 @@ impl Role {
     pub fn may(self, request: &Request) -> bool {
         use Request::*;
         match request {
-            Work(_) | FetchInputs { .. } | Deliver { .. } | Leave(_) => self == Self::Worker,
+            Work(_) | FetchInputs { .. } | Deliver { .. } | Checkpoint { .. } | Leave(_) => self == Self::Worker,
             ReportDamage(_) => true,
             Upload(_) | Submit(_) | Jobs | Watch(_) | FetchResult { .. } | Cancel(_) | Forget(_) | Workers => {
                 self != Self::Worker
             }
+            FetchTasks { .. } | LiveOutput(_) | Describe { .. } | Tell(..) => self != Self::Worker,
             Drain { .. } | Revoke { .. } | Invite { .. } => self == Self::Admin,
         }
     }
@@ -92,8 +106,10 @@ impl fmt::Display for Role {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Offer {
     pub capacity: Capacity,
-    /// Why it offers no cores.
-    pub idle_reason: Option<String>,
+    /// Why it offers no cores, or runs no programs.
+    pub reason: Option<String>,
+    /// Whether this is the first connection since the client started.
+    pub has_restarted: bool,
     pub running: Vec<Ticket>,
     /// The jobs whose blocks it may have.
     pub cached: Vec<JobId>,
@@ -108,8 +124,37 @@ pub struct Welcome {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Report {
     /// Renews all of the worker's leases.
-    Heartbeat(WorkerId),
+    Heartbeat {
+        worker: WorkerId,
+        disk_bytes: u64,
+    },
+    /// A small result, with each output's sections. It is sent again until a `Stop` says that it is durable.
+    Finished(WorkerId, Ticket, Outcome, Vec<Vec<Vec<u8>>>),
+    Printed(WorkerId, Ticket, Tails),
     Failed(WorkerId, Ticket, Failure),
+}
+
+/// The most that a [`Report::Finished`] holds.
+pub const SMALL_RESULT_BYTES: usize = 48 << 10;
+
+/// The end of what a running task has printed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Tails {
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Tails {
+    pub const BYTES_MAX: usize = 8 << 10;
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Description {
+    pub bag: Encoded,
+    pub rules: Rules,
+    pub inputs: u64,
+    /// The bag's record that was asked for.
+    pub record: Option<Encoded>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -127,6 +172,9 @@ pub struct Submission {
     pub name: String,
     pub bag: Encoded,
     pub inputs: Vec<BlockId>,
+    pub rules: Rules,
+    /// If given, no job is made. This one gets the bag and the further inputs, and tries its failed tasks again.
+    pub retries_job: Option<JobId>,
     pub output: Option<String>,
 }
 
@@ -143,7 +191,13 @@ pub struct WorkerStatus {
     pub name: String,
     pub state: String,
     pub reason: Option<String>,
+    pub platform: String,
     pub cores: u16,
+    pub memory_bytes: u64,
+    pub disk_bytes: u64,
+    pub gpus: u16,
+    pub labels: Vec<String>,
+    pub runs_programs: bool,
     pub tasks_running: u64,
     /// Since the coordinator started.
     pub tasks_finished: u64,

@@ -7,7 +7,8 @@ use gleaner_core::{decode, encode_behind_length};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-const MESSAGE_BYTES_MAX: u32 = 16 << 20;
+/// A sweep's description holds all of its parameters.
+const MESSAGE_BYTES_MAX: u32 = 96 << 20;
 
 /// One request and its answers.
 pub struct Stream {

@@ -54,7 +54,10 @@ fn a_small_cache_and_little_memory_are_enough() {
     grid.add_client("--cache 10M --memory 1M");
     grid.admin.write("in", &sample.input);
     assert!(grid.admin.run("gleaner sort in --plan tournament").succeeds() == sample.sorted);
-    grid.admin.run("gleaner sort in --blocks 1").fails(1, "more than this client's --cache (on pc0)");
+    let too_large = grid.admin.start("gleaner sort in --blocks 1");
+    too_large.wait_for_message("no available worker has 16M of disk");
+    grid.add_client("");
+    assert!(too_large.finish().succeeds() == sample.sorted);
 }
 
 #[test]

@@ -5,4 +5,7 @@ mod embedded;
 mod faults;
 mod grid_jobs;
 mod membership;
+mod own_bag;
 mod protocol;
+mod sweep_faults;
+mod sweeps;

@@ -13,7 +13,8 @@ async fn enrol(grid: &Grid, role: &str, name: &str) -> Credentials {
 }
 
 fn offer() -> Offer {
-    Offer { capacity: Capacity { cores: 1, prefetch: 0 }, idle_reason: None, running: Vec::new(), cached: Vec::new() }
+    let capacity = Capacity { cores: 1, disk_bytes: 1 << 30, ..Capacity::default() };
+    Offer { capacity, reason: None, has_restarted: true, running: Vec::new(), cached: Vec::new() }
 }
 
 /// A worker that has been given its first task.
@@ -47,7 +48,12 @@ impl Rogue {
 
     async fn deliver(&self, output: Vec<u8>) -> Result<()> {
         let section_bytes = vec![vec![output.len() as u64]];
-        let request = Request::Deliver { worker: self.worker, ticket: self.lease.ticket, section_bytes };
+        let request = Request::Deliver {
+            worker: self.worker,
+            ticket: self.lease.ticket,
+            section_bytes,
+            outcome: Default::default(),
+        };
         let mut stream = self.connection.start(&request).await?;
         stream.receiver.answer::<()>().await?;
         let sent = stream.sender.send_section(&output.into(), None).await;
@@ -97,8 +103,15 @@ async fn only_a_lease_or_an_upload_gives_access_to_a_block() -> Result<()> {
 
     let thief = enrol(&grid, "submitter", "thief").await.connect_eventually().await?;
     let block = Block { id: pieces[0].block, section_bytes: [pieces[0].bytes].into() };
-    let submission =
-        Submission { key: [1; 16], name: "x".into(), bag: Encoded::new(&()), inputs: vec![block.id], output: None };
+    let submission = Submission {
+        key: [1; 16],
+        name: "x".into(),
+        bag: Encoded::new(&()),
+        inputs: vec![block.id],
+        rules: Default::default(),
+        retries_job: None,
+        output: None,
+    };
     assert!(matches!(thief.ask(&Request::Submit(submission)).await?, Submitted::Missing(_)));
     assert_refused(thief.ask::<()>(&Request::FetchResult { job: JobId(1), part: 0 }).await, "you have no job 1");
     let mut upload = thief.start(&Request::Upload(block)).await?;

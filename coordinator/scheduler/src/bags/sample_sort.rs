@@ -3,7 +3,7 @@
 use super::{counted, sorting_task};
 use crate::{Bag, BagRecords, Input, Outline, Selection, Source, Task};
 use anyhow::{Result, ensure};
-use gleaner_core::{Block, Encoded, OutputUse, TaskId};
+use gleaner_core::{Block, Encoded, OutputUse, TaskId, Work, WorkerId};
 use gleaner_kernels::{Format, Procedure, Splitters};
 use serde::{Deserialize, Serialize};
 
@@ -56,7 +56,7 @@ impl Bag for SampleSortBag {
         self.state.made < allowed
     }
 
-    fn make_task(&mut self, records: &mut BagRecords) -> (TaskId, Task) {
+    fn make_task(&mut self, _: Option<WorkerId>, records: &mut BagRecords) -> (TaskId, Task) {
         let number = self.state.made;
         self.state.made += 1;
         records.put(STATE_KEY, &self.state);
@@ -64,7 +64,12 @@ impl Bag for SampleSortBag {
             Some(partition) if number < self.chunks => {
                 let selection = Selection { source: Source::JobInput, numbers: number..number + 1, section: 0 };
                 let inputs = vec![Input { selection, last_use: true }];
-                Task { procedure: partition.clone(), inputs, outputs: vec![OutputUse::Intermediate], check: None }
+                Task {
+                    work: Work::Builtin(partition.clone()),
+                    inputs,
+                    outputs: vec![OutputUse::Intermediate],
+                    check: None,
+                }
             }
             partition => {
                 let (format, bucket) = (self.plan.format, (number - self.partitions()) as u32);
@@ -90,6 +95,6 @@ impl Bag for SampleSortBag {
             0 => format!("auto: {sorts}"),
             partitions => format!("auto: {} and {sorts}", counted(partitions, "partition")),
         };
-        Outline { plan, tasks: self.tasks(), result_blocks: self.plan.buckets }
+        Outline { plan, tasks: self.tasks(), result_blocks: Some(self.plan.buckets) }
     }
 }

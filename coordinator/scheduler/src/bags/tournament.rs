@@ -6,7 +6,7 @@
 use super::{counted, sorting_task};
 use crate::{Bag, BagRecords, Outline, Selection, Source, Task};
 use anyhow::{Result, ensure};
-use gleaner_core::{Block, OutputUse, TaskId};
+use gleaner_core::{Block, OutputUse, TaskId, WorkerId};
 use gleaner_kernels::{Format, Procedure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -81,7 +81,7 @@ impl Bag for TournamentBag {
         !self.ready.is_empty()
     }
 
-    fn make_task(&mut self, records: &mut BagRecords) -> (TaskId, Task) {
+    fn make_task(&mut self, _: Option<WorkerId>, records: &mut BagRecords) -> (TaskId, Task) {
         let (lower, upper) = self.ready.pop_first().expect("a task is available");
         let (format, count) = (self.plan.format, self.players.len());
         let (number, procedure) = match lower == upper {
@@ -120,7 +120,7 @@ impl Bag for TournamentBag {
         play(&mut tiers);
         let tiers = counted(tiers.into_iter().max().unwrap_or(0), "tier");
         let plan = format!("tournament: {} and {} in {tiers}", counted(blocks, "sort"), counted(merges, "merge"));
-        Outline { plan, tasks: blocks + merges, result_blocks: blocks as u32 }
+        Outline { plan, tasks: blocks + merges, result_blocks: Some(blocks as u32) }
     }
 }
 

@@ -1,7 +1,6 @@
 //! A driver for the scheduler that sorts numbers in virtual time.
 
 use crate::bags::{self, Builtin, SampleSort, Tournament};
-use crate::task::TaskState;
 use crate::{Change, Effect, Moment, NewJob, Scheduler, Settings};
 use fastrand::Rng;
 use gleaner_core::*;
@@ -10,7 +9,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub const LEASE: Duration = Duration::from_secs(10);
-const SETTINGS: Settings = Settings { open_bag: bags::open, lease: LEASE, failures_max: 4 };
+const SETTINGS: Settings = Settings { open_bag: bags::open, lease: LEASE, errors_max: 4 };
 
 pub enum Plan {
     Auto,
@@ -21,7 +20,7 @@ pub struct Grid {
     pub scheduler: Scheduler,
     /// What the workers believe that they are running.
     pub running: Vec<(WorkerId, Lease)>,
-    workers: u64,
+    capacities: Vec<Capacity>,
     now: Moment,
     disk: BTreeMap<Vec<u8>, Vec<u8>>,
     contents: BTreeMap<BlockId, Vec<Data>>,
@@ -35,9 +34,62 @@ impl Grid {
         let (running, disk, contents, holds, expected, now) = Default::default();
         let workspace = Workspace::new(0, Pager::new(1 << 20, std::env::temp_dir())).unwrap();
         let scheduler = Scheduler::new(SETTINGS, now);
-        let mut grid = Self { scheduler, running, workers, now, disk, contents, holds, expected, workspace };
-        (0..workers).for_each(|worker| grid.connect(WorkerId(worker)));
+        let mut grid =
+            Self { scheduler, running, capacities: Vec::new(), now, disk, contents, holds, expected, workspace };
+        (0..workers).for_each(|_| grid.add_worker(|_| {}));
         grid
+    }
+
+    /// Workers are numbered from 0. Each starts as a Linux PC with one core.
+    pub fn add_worker(&mut self, adjust: impl FnOnce(&mut Capacity)) {
+        let platform = "linux-x86_64".into();
+        let mut capacity = Capacity {
+            cores: 1,
+            memory_bytes: 1 << 30,
+            disk_bytes: 1 << 30,
+            platform,
+            runs_programs: true,
+            ..Capacity::default()
+        };
+        adjust(&mut capacity);
+        self.capacities.push(capacity);
+        self.reboot_worker(WorkerId(self.capacities.len() as u64 - 1));
+    }
+
+    pub fn submit_programs(&mut self, bag: &Builtin, user: u64, adjust: impl FnOnce(&mut Rules)) -> JobId {
+        let (name, submitter_name, key, output, inputs) = Default::default();
+        let mut rules = Rules::default();
+        rules.needs.runs_programs = true;
+        adjust(&mut rules);
+        let job = NewJob {
+            key,
+            name,
+            submitter: MemberId(user),
+            submitter_name,
+            bag: Encoded::new(bag),
+            inputs,
+            rules,
+            output,
+        };
+        let job = self.scheduler.submit(job).unwrap();
+        self.settle();
+        job
+    }
+
+    /// The program ran for a second. It printed the `Ok`, or failed with the `Err`.
+    pub fn end_program(&mut self, attempt: usize, ending: Result<&str, &str>) {
+        let (worker, lease) = self.running.remove(attempt);
+        let printed = ending.unwrap_or_default();
+        let blocks = vec![self.store(printed.into(), &[printed.len() as u64, 0]), self.store(encode(&worker), &[1])];
+        let outcome = Outcome { failure: ending.err().map(String::from), exit_status: None, microseconds: 1_000_000 };
+        assert!(self.scheduler.attempt_finished(worker, lease.ticket, blocks, outcome));
+        self.settle();
+    }
+
+    pub fn save_checkpoint(&mut self, attempt: usize, content: &str) {
+        let block = self.store(content.into(), &[content.len() as u64]);
+        self.scheduler.checkpoint_saved(self.running[attempt].0, self.running[attempt].1.ticket, block);
+        self.settle();
     }
 
     /// `sizes` gives the count of numbers in each input.
@@ -57,8 +109,8 @@ impl Grid {
                 Builtin::SampleSort(SampleSort { format, buckets: 3, partition })
             }
         });
-        let (name, submitter_name, key, output) = Default::default();
-        let job = NewJob { key, name, submitter: MemberId(0), submitter_name, bag, inputs, output };
+        let (name, submitter_name, key, output, rules) = Default::default();
+        let job = NewJob { key, name, submitter: MemberId(0), submitter_name, bag, inputs, rules, output };
         let job = self.scheduler.submit(job).unwrap();
         all.sort_unstable();
         self.expected.insert(job, bytes(&all));
@@ -76,10 +128,11 @@ impl Grid {
         let content = |piece: &Piece| self.contents[&piece.block][piece.section as usize].clone();
         let inputs: Vec<Data> = lease.inputs.iter().map(|input| input.pieces.iter().map(content).collect()).collect();
         let mut outputs = vec![Vec::new(); lease.outputs.len()];
-        let procedure: Procedure = lease.procedure.decode().unwrap();
+        let Work::Builtin(procedure) = &lease.work else { panic!("not a built-in task") };
+        let procedure: Procedure = procedure.decode().unwrap();
         let sections = procedure.run(&inputs, &mut outputs, &mut self.workspace).unwrap();
         let blocks = outputs.into_iter().zip(sections).map(|(bytes, sections)| self.store(bytes, &sections)).collect();
-        let accepted = self.scheduler.attempt_finished(worker, lease.ticket, blocks);
+        let accepted = self.scheduler.attempt_finished(worker, lease.ticket, blocks, Outcome::default());
         self.settle();
         accepted
     }
@@ -95,15 +148,16 @@ impl Grid {
         for _ in 0..2 {
             self.now.uptime += time / 2;
             self.scheduler.advance(self.now);
-            let heard = (0..self.workers).map(WorkerId).filter(|worker| Some(*worker) != silent);
-            heard.for_each(|worker| self.scheduler.heartbeat(worker));
+            let heard = (0..self.capacities.len() as u64).map(WorkerId).filter(|worker| Some(*worker) != silent);
+            heard.for_each(|worker| self.scheduler.heartbeat(worker, self.capacities[worker.0 as usize].disk_bytes));
             self.settle();
         }
     }
 
     pub fn reboot_worker(&mut self, worker: WorkerId) {
         self.running.retain(|(other, _)| *other != worker);
-        self.connect(worker);
+        self.announce(worker, true);
+        self.settle();
     }
 
     pub fn lose_an_output(&mut self, random: &mut Rng) {
@@ -130,8 +184,8 @@ impl Grid {
         self.now = Moment::default();
         self.scheduler = Scheduler::load(SETTINGS, self.now, self.disk.clone()).unwrap();
         self.holds.clear();
-        for worker in (0..self.workers).map(WorkerId) {
-            self.announce(worker);
+        for worker in (0..self.capacities.len() as u64).map(WorkerId) {
+            self.announce(worker, false);
         }
         self.settle();
     }
@@ -146,20 +200,16 @@ impl Grid {
 
     pub fn assert_sorted(&self, job: JobId) {
         assert_eq!(self.status(job).state, JobState::Finished, "{:?}", self.status(job).reason);
-        let parts = (0..self.status(job).result_blocks).map(|part| self.scheduler.result_part(job, part).unwrap());
+        let parts =
+            (0..self.status(job).result_blocks.unwrap()).map(|part| self.scheduler.result_part(job, part).unwrap());
         let result: Data = parts.flat_map(|block| self.contents[&block.id].clone()).collect();
         assert!(result.read(0..result.len()).unwrap() == self.expected[&job]);
     }
 
-    fn connect(&mut self, worker: WorkerId) {
-        self.announce(worker);
-        self.settle();
-    }
-
-    fn announce(&mut self, worker: WorkerId) {
+    fn announce(&mut self, worker: WorkerId, has_restarted: bool) {
         let own = self.running.iter().filter(|(other, _)| *other == worker);
         let tickets: Vec<Ticket> = own.map(|(_, lease)| lease.ticket).collect();
-        self.scheduler.worker_connected(worker, Capacity { cores: 1, prefetch: 0 }, &tickets);
+        self.scheduler.worker_connected(worker, self.capacities[worker.0 as usize].clone(), &tickets, has_restarted);
     }
 
     fn store(&mut self, bytes: Vec<u8>, section_bytes: &[u64]) -> Block {
@@ -170,7 +220,7 @@ impl Grid {
         Block { id, section_bytes: section_bytes.into() }
     }
 
-    fn settle(&mut self) {
+    pub fn settle(&mut self) {
         self.scheduler.assign();
         for effect in self.scheduler.take_effects() {
             match effect {
@@ -190,12 +240,14 @@ impl Grid {
     fn sanity_check(&self) {
         let mut leased = 0;
         for job in self.scheduler.jobs.values().filter(|job| job.is_running()) {
-            let count = |wanted: fn(TaskState) -> bool| job.tasks.values().filter(|entry| wanted(entry.state)).count();
             let waiting: usize = job.tasks.values().map(|entry| entry.dependents.len()).sum();
-            assert_eq!(count(|state| state == TaskState::Open), job.ready.len() + waiting);
-            assert_eq!(count(|state| state != TaskState::Finished) as u64, job.unfinished);
-            assert_eq!(count(|state| matches!(state, TaskState::Leased(..))) as u64, job.leased);
-            leased += job.leased as usize;
+            assert_eq!(
+                job.tasks_where(|entry| !entry.is_finished && entry.attempts.is_empty()).len(),
+                job.ready.len() + waiting
+            );
+            assert_eq!(job.tasks_where(|entry| !entry.is_finished).len() as u64, job.unfinished);
+            assert_eq!(job.tasks.values().map(|entry| entry.attempts.len() as u64).sum::<u64>(), job.attempts);
+            leased += job.attempts as usize;
         }
         assert_eq!(leased, self.running.len());
         assert!(self.running.iter().all(|(worker, lease)| self.scheduler.lease_of(*worker, lease.ticket).is_some()));

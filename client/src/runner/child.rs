@@ -1,0 +1,94 @@
+//! The runner's own side.
+
+use super::program::Stage;
+use super::{Assignment, Message, Setup, read_message};
+use crate::remove_all;
+use anyhow::{Context, Result};
+use gleaner_core::{Data, FileOnDemand, Pager, encode_behind_length, private_temporary_folder};
+use gleaner_kernels::{Procedure, Workspace};
+use parking_lot::Mutex;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+/// Held while a program's files are being made or read, so that the clean-up does not race with that.
+pub(super) static TOUCHING_FOLDER: Mutex<()> = Mutex::new(());
+
+/// The runner's main function.
+pub fn serve_tasks() -> Result<()> {
+    let mut input = io::stdin().lock();
+    let setup: Setup = read_message(&mut input)?;
+    let folder = private_temporary_folder(&setup.parent_folder).map(tempfile::TempDir::keep);
+    let folder = folder.with_context(|| format!("cannot make a folder in {}", setup.parent_folder.display()))?;
+    let watched = folder.clone();
+    std::thread::spawn(move || {
+        wait_for_hangup();
+        leave(&watched)
+    });
+
+    let mut workspace = Workspace::new(setup.memory_bytes, Pager::new(0, setup.parent_folder.clone()))?;
+    let mut stage = None;
+    while let Ok(assignment) = read_message(&mut input) {
+        let answer = perform(assignment, &mut workspace, &mut stage, &setup, &folder);
+        if send(&answer.unwrap_or_else(|error| Message::Error(format!("{error:#}")))).is_err() {
+            break;
+        }
+    }
+    leave(&folder)
+}
+
+pub(super) fn send(message: &Message) -> io::Result<()> {
+    let mut output = io::stdout().lock();
+    output.write_all(&encode_behind_length(message))?;
+    output.flush()
+}
+
+fn perform(
+    assignment: Assignment,
+    workspace: &mut Workspace,
+    stage: &mut Option<Stage>,
+    setup: &Setup,
+    folder: &Path,
+) -> Result<Message> {
+    if stage.is_none() && !matches!(assignment, Assignment::Builtin { .. }) {
+        *stage = Some(Stage::new(setup, folder)?);
+    }
+    match assignment {
+        Assignment::Builtin { procedure, inputs, outputs } => {
+            let join =
+                |pieces: Vec<_>| pieces.into_iter().map(|(path, range)| FileOnDemand::data(path, range)).collect();
+            let inputs: Vec<Data> = inputs.into_iter().map(join).collect();
+            let open = |path: &PathBuf| {
+                File::options().write(true).open(path).with_context(|| format!("cannot write {}", path.display()))
+            };
+            let mut outputs = outputs.iter().map(open).collect::<Result<Vec<_>>>()?;
+            procedure.decode::<Procedure>()?.run(&inputs, &mut outputs, workspace).map(Message::Done)
+        }
+        Assignment::Program(run) => stage.as_mut().expect("just made").run(&run).map(Message::Ran),
+        Assignment::TestSandbox => {
+            stage.as_mut().expect("just made").test_sandbox().map(|()| Message::Done(Vec::new()))
+        }
+    }
+}
+
+fn leave(folder: &Path) -> ! {
+    gleaner_sandbox::end_all_tasks();
+    let _for_good = TOUCHING_FOLDER.lock();
+    remove_all(folder);
+    std::process::exit(0)
+}
+
+/// Reads nothing, so that assignments reach the main thread without a hand-over.
+#[cfg(unix)]
+fn wait_for_hangup() {
+    use rustix::event::{PollFd, PollFlags, poll};
+    while poll(&mut [PollFd::new(&io::stdin(), PollFlags::HUP)], None).is_err() {}
+}
+
+/// Elsewhere, the runner notices when it next reports.
+#[cfg(not(unix))]
+fn wait_for_hangup() {
+    loop {
+        std::thread::park();
+    }
+}

@@ -1,0 +1,89 @@
+//! What a program leaves: the text that it printed, and the files in its folder.
+
+use super::Spooled;
+use anyhow::{Context, Result};
+use gleaner_core::FileOnDemand;
+use gleaner_net::protocol::SMALL_RESULT_BYTES;
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::Path;
+use tempfile::NamedTempFile;
+
+/// A result has three sections.
+const SMALL_BYTES_MAX: usize = SMALL_RESULT_BYTES / 3;
+
+/// Bytes in memory while they are few, and in a file after that.
+pub struct Spool<'a> {
+    folder: &'a Path,
+    small: Vec<u8>,
+    file: Option<NamedTempFile>,
+    bytes: u64,
+}
+
+impl<'a> Spool<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Self { folder, small: Vec::new(), file: None, bytes: 0 }
+    }
+
+    pub fn tail(&self, bytes_max: usize) -> io::Result<Vec<u8>> {
+        let start = self.bytes.saturating_sub(bytes_max as u64);
+        match &self.file {
+            Some(file) => FileOnDemand::data(file.path().into(), 0..self.bytes).read(start..self.bytes),
+            None => Ok(self.small[start as usize..].into()),
+        }
+    }
+
+    pub fn finish(self) -> io::Result<Spooled> {
+        Ok(match self.file {
+            Some(file) => Spooled::Large(file.keep()?.1, self.bytes),
+            None => Spooled::Small(self.small),
+        })
+    }
+}
+
+impl Write for Spool<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.file.is_none() && self.small.len() + bytes.len() > SMALL_BYTES_MAX {
+            self.file.insert(NamedTempFile::new_in(self.folder)?).write_all(&std::mem::take(&mut self.small))?;
+        }
+        match &mut self.file {
+            Some(file) => file.write_all(bytes)?,
+            None => self.small.extend_from_slice(bytes),
+        }
+        self.bytes += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A tar of the regular files, which is the same for the same content and is empty if there are none.
+/// `None` if they are larger than `bytes_max`. The task's processes must all have ended.
+pub fn pack_files(folder: &Path, spool_folder: &Path, bytes_max: Option<u64>) -> Result<Option<Spooled>> {
+    let (mut files, mut bytes) = (Vec::new(), 0u64);
+    for entry in walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name() {
+        let entry = entry.context("cannot list the task's files")?;
+        if entry.file_type().is_file() {
+            let metadata = entry.metadata()?;
+            bytes = bytes.saturating_add(metadata.len());
+            files.push((entry.into_path(), metadata));
+        }
+    }
+    if bytes_max.is_some_and(|bytes_max| bytes > bytes_max) {
+        return Ok(None);
+    }
+    let mut spool = Spool::new(spool_folder);
+    if !files.is_empty() {
+        let mut tar = tar::Builder::new(BufWriter::with_capacity(256 << 10, &mut spool));
+        for (path, metadata) in files {
+            let (name, mut header) = (path.strip_prefix(folder)?, tar::Header::new_gnu());
+            header.set_metadata_in_mode(&metadata, tar::HeaderMode::Deterministic);
+            let file = File::open(&path).with_context(|| format!("cannot read the task's file {}", name.display()))?;
+            tar.append_data(&mut header, name, file.take(metadata.len()))?;
+        }
+        tar.into_inner()?.flush()?;
+    }
+    Ok(Some(spool.finish()?))
+}

@@ -1,0 +1,273 @@
+//! Running one program: its folder, its environment, and how it ended.
+
+use super::child::{TOUCHING_FOLDER, send};
+use super::harvest::{Spool, pack_files};
+use super::{Message, ProgramRun, Ran, Setup, Spooled};
+use anyhow::{Context, Result, ensure};
+use gleaner_core::{Outcome, create_private_folder};
+use gleaner_net::protocol::Tails;
+use gleaner_sandbox::{Ending, Event, Launch, Launcher, Limits, empty_folder, open_settled};
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+use std::{env, io};
+
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+const THREAD_VARIABLES: [&str; 8] = [
+    "GLEANER_CORES",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+];
+/// News of a task goes out after this part of its age, so that long tasks cost the coordinator little.
+const NEWS_AGE_DIVISOR: u32 = 20;
+const NEWS_INTERVAL_MAX: Duration = Duration::from_secs(10);
+/// Checkpoints are spaced so that they take no more than this of a link.
+const CHECKPOINT_BYTES_PER_SECOND: f64 = 2e6;
+
+/// A runner's folders. They are emptied for each task rather than made anew, which is several times faster.
+pub struct Stage {
+    launcher: Launcher,
+    is_confined: bool,
+    folder: PathBuf,
+    /// Where files for the worker go. A grid's worker may still be sending one when the runner has gone.
+    handover_folder: PathBuf,
+    /// The task's own folder, and the one for its checkpoint. In a sandbox, also its home and temporary folder.
+    writable: Vec<PathBuf>,
+    inherited: BTreeMap<OsString, OsString>,
+}
+
+/// What a program has printed and saved, and what the worker has been told of it.
+struct Watch<'a> {
+    stdout: Spool<'a>,
+    stderr: Spool<'a>,
+    has_news: bool,
+    started: Instant,
+    next_news: Instant,
+    next_checkpoint: Instant,
+    saved: Option<(SystemTime, u64)>,
+}
+
+impl Stage {
+    pub fn new(setup: &Setup, folder: &Path) -> Result<Self> {
+        let _guard = TOUCHING_FOLDER.lock();
+        let is_confined = setup.sandbox.is_some();
+        let names = if is_confined { &["task", "state", "home", "tmp"][..] } else { &["task", "state"] };
+        let writable: Vec<PathBuf> = names.iter().map(|name| folder.join(name)).collect();
+        writable.iter().try_for_each(|folder| create_private_folder(folder))?;
+        let inherited = if is_confined {
+            let own = [("HOME", writable[2].as_os_str()), ("TMPDIR", writable[3].as_os_str())];
+            let fixed = [("PATH", OsStr::new(SYSTEM_PATH)), ("LANG", OsStr::new("C.UTF-8"))];
+            own.into_iter().chain(fixed).map(|(name, value)| (name.into(), value.into())).collect()
+        } else {
+            env::vars_os().collect()
+        };
+        let launcher = setup.sandbox.as_ref().map_or_else(Launcher::unconfined, Launcher::confined)?;
+        let handover_folder = if is_confined { setup.parent_folder.clone() } else { folder.into() };
+        Ok(Self { launcher, is_confined, folder: folder.into(), handover_folder, writable, inherited })
+    }
+
+    pub fn test_sandbox(&mut self) -> Result<()> {
+        Ok(self.launcher.self_test(&self.folder)?)
+    }
+
+    pub fn run(&mut self, run: &ProgramRun) -> Result<Ran> {
+        let ran = self.run_once(run);
+        let _guard = TOUCHING_FOLDER.lock();
+        self.writable.iter().try_for_each(|folder| empty_folder(folder)).context("cannot empty the task's folders")?;
+        ran
+    }
+
+    fn run_once(&mut self, run: &ProgramRun) -> Result<Ran> {
+        let checkpoint = self.writable[1].join("checkpoint");
+        let stdin = self.prepare(run, &checkpoint).context("cannot prepare the task's folder")?;
+        let (work, environment) = (&self.writable[0], self.environment(run, &checkpoint)?);
+        let name = run.program.arguments.first().context("the task names no program")?;
+        // The folder above a mount is the worker's own. The mount itself could be a link to anywhere.
+        let readable: Vec<PathBuf> =
+            run.mounted.iter().flatten().filter_map(|path| Some(path.parent()?.into())).collect();
+
+        let now = Instant::now();
+        let (stdout, stderr) = (Spool::new(&self.handover_folder), Spool::new(&self.handover_folder));
+        let saved = run.checkpoint.as_ref().and_then(|_| stamp(&fs::metadata(&checkpoint).ok()?));
+        let mut watch =
+            Watch { stdout, stderr, has_news: false, started: now, next_news: now, next_checkpoint: now, saved };
+        let ending = match find_program(name, work, &environment) {
+            None => Ending::NotStarted("there is no such program".into()),
+            Some(program) => {
+                let launch = Launch {
+                    program: &program,
+                    arguments: &run.program.arguments,
+                    environment: &environment.into_iter().collect::<Vec<_>>(),
+                    stdin: stdin.as_ref(),
+                    folder: work,
+                    writable: &self.writable,
+                    readable: &readable,
+                    limits: Limits { time: run.program.timeout, ..run.limits },
+                };
+                let handover_folder = self.is_confined.then_some(&*self.handover_folder);
+                self.launcher.run(&launch, &mut |event| watch.observe(event, &checkpoint, handover_folder))?
+            }
+        };
+        let microseconds = now.elapsed().as_micros() as u64;
+
+        let _guard = TOUCHING_FOLDER.lock();
+        let (ending, files) = match pack_files(work, &self.handover_folder, run.limits.disk_bytes)? {
+            Some(files) => (ending, files),
+            None => (Ending::OverDisk, Spooled::Small(Vec::new())),
+        };
+        let (failure, exit_status) = describe(ending, name, run);
+        let outputs = vec![vec![watch.stdout.finish()?, files], vec![watch.stderr.finish()?]];
+        Ok(Ran { outcome: Outcome { failure, exit_status, microseconds }, outputs })
+    }
+
+    /// Returns the task's standard input, if it has any.
+    fn prepare(&mut self, run: &ProgramRun, checkpoint: &Path) -> Result<Option<File>> {
+        let _guard = TOUCHING_FOLDER.lock();
+        let work = self.folder.join(&run.name);
+        fs::rename(&self.writable[0], &work)?;
+        self.writable[0] = work;
+        for (mount, target) in run.program.mounts.iter().zip(&run.mounted) {
+            for (name, target) in mount.names.iter().filter_map(|name| Some((name, target.as_ref()?))) {
+                link(&self.writable[0], Path::new(name), target)?;
+            }
+        }
+        if let Some(saved) = &run.checkpoint {
+            fs::copy(saved, checkpoint)?;
+        }
+        if run.program.stdin.is_empty() {
+            return Ok(None);
+        }
+        let path = self.writable[1].join("stdin");
+        fs::write(&path, &run.program.stdin)?;
+        Ok(Some(File::open(path)?))
+    }
+
+    fn environment(&self, run: &ProgramRun, checkpoint: &Path) -> Result<BTreeMap<OsString, OsString>> {
+        let mut variables = self.inherited.clone();
+        let mut set = |name: &str, value: OsString| variables.insert(name.into(), value);
+        THREAD_VARIABLES.iter().for_each(|name| drop(set(name, run.cores.to_string().into())));
+        set("PWD", self.writable[0].clone().into());
+        set("GLEANER_CHECKPOINT", checkpoint.into());
+        if self.is_confined || !run.gpus.is_empty() {
+            set("CUDA_VISIBLE_DEVICES", run.gpus.iter().map(u16::to_string).collect::<Vec<_>>().join(",").into());
+        }
+        run.program.environment.iter().for_each(|(name, value)| drop(set(name, value.into())));
+
+        let environments = run.program.mounts.iter().zip(&run.mounted).filter(|(mount, _)| mount.is_environment);
+        let roots = environments.filter_map(|(_, root)| root.as_ref());
+        let mut path: Vec<PathBuf> =
+            roots.map(|root| if cfg!(windows) { root.clone() } else { root.join("bin") }).collect();
+        if !path.is_empty() {
+            path.extend(variables.get(OsStr::new("PATH")).into_iter().flat_map(env::split_paths));
+            variables.insert("PATH".into(), env::join_paths(path)?);
+        }
+        Ok(variables)
+    }
+}
+
+impl Watch<'_> {
+    /// Without a `handover_folder` there is no other machine, so no use for news or checkpoints.
+    fn observe(&mut self, event: Event, checkpoint: &Path, handover_folder: Option<&Path>) -> io::Result<()> {
+        let (spool, bytes) = match (event, handover_folder) {
+            (Event::Stdout(bytes), _) => (&mut self.stdout, bytes),
+            (Event::Stderr(bytes), _) => (&mut self.stderr, bytes),
+            (Event::Tick, Some(folder)) => {
+                return self.send_news().and_then(|()| self.send_checkpoint(checkpoint, folder));
+            }
+            (Event::Tick, None) => return Ok(()),
+        };
+        self.has_news = true;
+        io::Write::write_all(spool, bytes)
+    }
+
+    fn send_news(&mut self) -> io::Result<()> {
+        if !self.has_news || Instant::now() < self.next_news {
+            return Ok(());
+        }
+        self.has_news = false;
+        self.next_news = Instant::now() + NEWS_INTERVAL_MAX.min(self.started.elapsed() / NEWS_AGE_DIVISOR);
+        send(&Message::Printed(Tails {
+            stdout: self.stdout.tail(Tails::BYTES_MAX)?,
+            stderr: self.stderr.tail(Tails::BYTES_MAX)?,
+        }))
+    }
+
+    fn send_checkpoint(&mut self, checkpoint: &Path, folder: &Path) -> io::Result<()> {
+        let is_due = Instant::now() >= self.next_checkpoint;
+        let Some(mut file) = is_due.then(|| open_settled(checkpoint)).flatten() else { return Ok(()) };
+        let current = stamp(&file.metadata()?);
+        if current == std::mem::replace(&mut self.saved, current) {
+            return Ok(());
+        }
+        let mut copy = tempfile::NamedTempFile::new_in(folder)?;
+        let bytes = io::copy(&mut file, &mut copy)?;
+        drop(file);
+        self.next_checkpoint = Instant::now() + Duration::from_secs_f64(bytes as f64 / CHECKPOINT_BYTES_PER_SECOND);
+        send(&Message::Saved(copy.keep()?.1, bytes))
+    }
+}
+
+fn stamp(metadata: &fs::Metadata) -> Option<(SystemTime, u64)> {
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+/// The name is someone else's, so it is never followed through a link. One that is already taken is left as it is.
+fn link(folder: &Path, name: &Path, target: &Path) -> Result<()> {
+    ensure!(
+        name.components().all(|part| matches!(part, Component::Normal(_))),
+        "{} is not a plain name",
+        name.display()
+    );
+    let mut path = folder.to_owned();
+    for part in name.components() {
+        if !path.symlink_metadata().map_or_else(|_| fs::create_dir(&path).map(|()| true), |found| Ok(found.is_dir()))? {
+            return Ok(());
+        }
+        path.push(part);
+    }
+    #[cfg(unix)]
+    let linked = std::os::unix::fs::symlink(target, path);
+    #[cfg(windows)]
+    let linked = if target.is_dir() {
+        std::os::windows::fs::symlink_dir(target, path)
+    } else {
+        std::os::windows::fs::symlink_file(target, path)
+    };
+    Ok(linked.or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })?)
+}
+
+/// A shipped file comes before the `PATH`.
+fn find_program(name: &str, folder: &Path, environment: &BTreeMap<OsString, OsString>) -> Option<PathBuf> {
+    if name.contains(std::path::is_separator) {
+        return Some(folder.join(name));
+    }
+    let path = environment.get(OsStr::new("PATH")).into_iter().flat_map(env::split_paths);
+    [PathBuf::new()]
+        .into_iter()
+        .chain(path)
+        .map(|place| folder.join(place).join(name))
+        .find(|program| program.is_file())
+}
+
+fn describe(ending: Ending, name: &str, run: &ProgramRun) -> (Option<String>, Option<i32>) {
+    let failure = match ending {
+        Ending::Exited(status) => return ((status != 0).then(|| format!("exit status {status}")), Some(status)),
+        Ending::Signalled(signal) => format!("killed by signal {signal}"),
+        Ending::TimedOut => {
+            format!("timed out after {}", humantime::format_duration(run.program.timeout.unwrap_or_default()))
+        }
+        Ending::OverMemory => "over its memory limit, which --task-memory sets".into(),
+        Ending::OverDisk => "over its disk limit, which is its cores' share of the client's --cache".into(),
+        Ending::OverOutput => "over the limit on what a task prints".into(),
+        Ending::OverProcesses => "over the limit on a task's processes".into(),
+        Ending::NotStarted(cause) => format!("cannot start {name}: {cause}"),
+    };
+    (Some(failure), None)
+}

@@ -1,0 +1,101 @@
+//! A bag that is planned in its submitter's own process, which feeds it tasks and leaves its state here.
+
+use super::{Launch, counted};
+use crate::{Bag, BagRecords, Outline, Task};
+use anyhow::{Result, ensure};
+use gleaner_core::{Block, Encoded, TaskId, WorkerId};
+use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fed {
+    pub launch: Launch,
+}
+
+/// The submitter's message. Repeating the latest one changes nothing.
+#[derive(Serialize, Deserialize)]
+pub struct Feed {
+    /// Counts from 0.
+    pub number: u64,
+    /// Each is one task's standard input.
+    pub tasks: Vec<Vec<u8>>,
+    /// The planner's state once it had made these tasks, from which it can be resumed.
+    pub planner: Option<Encoded>,
+    pub is_last: bool,
+}
+
+/// A task that has been fed but not made is stored under its id.
+struct FedBag {
+    plan: Fed,
+    state: State,
+    waiting: VecDeque<Vec<u8>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    feeds: u64,
+    made: u64,
+    is_closed: bool,
+}
+
+const STATE_KEY: u64 = u64::MAX - 1;
+
+impl Fed {
+    pub const PLANNER_KEY: u64 = u64::MAX;
+
+    pub(super) fn open(self, inputs: &[Block], records: &BagRecords) -> Result<Box<dyn Bag>> {
+        self.launch.check(&[], inputs)?;
+        let waiting = records.keys().filter(|key| *key < STATE_KEY).filter_map(|key| records.get(key).transpose());
+        Ok(Box::new(FedBag {
+            plan: self,
+            state: records.get(STATE_KEY)?.unwrap_or_default(),
+            waiting: waiting.collect::<Result<_>>()?,
+        }))
+    }
+}
+
+impl FedBag {
+    fn fed(&self) -> u64 {
+        self.state.made + self.waiting.len() as u64
+    }
+}
+
+impl Bag for FedBag {
+    fn has_task(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    fn make_task(&mut self, _: Option<WorkerId>, records: &mut BagRecords) -> (TaskId, Task) {
+        let id = TaskId(self.state.made);
+        self.state.made += 1;
+        records.remove(id.0);
+        records.put(STATE_KEY, &self.state);
+        (id, self.plan.launch.task(id, &[], &[], self.waiting.pop_front().expect("a task is available")))
+    }
+
+    fn outline(&self) -> Outline {
+        let plan =
+            format!("own bag: {}{}", counted(self.fed(), "task"), if self.state.is_closed { "" } else { " so far" });
+        Outline { plan, tasks: self.fed(), result_blocks: None }
+    }
+
+    fn tell(&mut self, message: &Encoded, records: &mut BagRecords) -> Result<()> {
+        let feed: Feed = message.decode()?;
+        if self.state.feeds.checked_sub(1) == Some(feed.number) {
+            return Ok(());
+        }
+        ensure!(feed.number == self.state.feeds, "another process is planning this job");
+        for task in feed.tasks {
+            records.put(self.fed(), &task);
+            self.waiting.push_back(task);
+        }
+        feed.planner.inspect(|planner| records.put(Fed::PLANNER_KEY, planner));
+        (self.state.feeds, self.state.is_closed) = (feed.number + 1, feed.is_last);
+        records.put(STATE_KEY, &self.state);
+        Ok(())
+    }
+
+    fn expects_message(&self) -> bool {
+        !self.state.is_closed
+    }
+}

@@ -1,0 +1,167 @@
+//! Which workers can run a task, which of them suits it best, and why none can.
+
+use crate::job::Job;
+use crate::task::Ready;
+use crate::workers::{Class, WorkerView, Workers};
+use gleaner_core::units::show_size;
+use gleaner_core::{Capacity, Needs, Share, WorkerId, is_platform};
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// How many workers of one class are considered.
+const CANDIDATES_MAX: usize = 64;
+/// A worker holds about this much waiting work for each core, so that short tasks never wait for the network.
+const QUEUED_TIME: Duration = Duration::from_millis(25);
+const QUEUED_PER_CORE_MAX: u128 = 32;
+/// A task that has lost this many workers gets one to itself, so that its neighbours are not blamed.
+pub(crate) const CRASHES_BEFORE_ISOLATION: u32 = 2;
+
+/// From best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fit {
+    Starts,
+    Queues,
+    Later,
+}
+
+/// The first need that a worker cannot meet even when idle, and how many come before it.
+fn first_unmet(capacity: &Capacity, needs: &Needs, disk_bytes: u64) -> Option<usize> {
+    let is_met = [
+        needs.platforms.is_empty() || needs.platforms.iter().any(|wanted| is_platform(&capacity.platform, wanted)),
+        capacity.runs_programs || !needs.runs_programs,
+        needs.labels.iter().all(|label| capacity.has_label(label)),
+        capacity.gpus >= needs.gpus,
+        capacity.cores >= needs.cores,
+        capacity.memory_bytes >= needs.memory_bytes.unwrap_or(0),
+        capacity.disk_bytes >= disk_bytes,
+    ];
+    is_met.iter().position(|is_met| !is_met)
+}
+
+/// What the worker that comes closest lacks. `None` if one can meet the needs.
+pub fn unmet_need<'a>(
+    capacities: impl Iterator<Item = &'a Capacity>,
+    needs: &Needs,
+    disk_bytes: u64,
+) -> Option<String> {
+    let shortfalls: Option<Vec<usize>> = capacities.map(|capacity| first_unmet(capacity, needs, disk_bytes)).collect();
+    Some(match shortfalls?.into_iter().max()? {
+        0 => format!("the platform {}", needs.platforms.join(" or ")),
+        1 => "a working sandbox".into(),
+        2 => format!("the labels {}", Vec::from_iter(needs.labels.iter().cloned()).join(", ")),
+        3 => format!("{} GPUs", needs.gpus),
+        4 => format!("{} cores", needs.cores),
+        5 => format!("{} of memory", show_size(needs.memory_bytes.unwrap_or(0))),
+        _ => format!("{} of disk (a client's --cache)", show_size(disk_bytes)),
+    })
+}
+
+/// One job's view of the workers. Without a task, it speaks for one that has yet to be made.
+pub(crate) struct Matcher<'a> {
+    pub job: &'a Job,
+    pub ready: Option<&'a Ready>,
+    pub workers: &'a Workers,
+}
+
+impl Matcher<'_> {
+    /// The most ordinary worker that can start the task, or else the least loaded that could run it at all.
+    pub fn best(&self, reserved: &BTreeSet<WorkerId>) -> Option<(Fit, WorkerId)> {
+        let mut best: Option<(Fit, i64, WorkerId)> = None;
+        for class in self.classes() {
+            let candidates =
+                class.members().take(CANDIDATES_MAX).filter(|id| !reserved.contains(id) && self.may_run(*id));
+            for (id, worker) in candidates.filter_map(|id| Some((id, self.workers.get(id)?))) {
+                let (fit, free_cores) = (self.fit(worker), worker.free_cores());
+                if fit == Fit::Starts {
+                    return Some((fit, id));
+                }
+                best = best.into_iter().chain([(fit, -free_cores, id)]).min();
+                if free_cores <= 0 {
+                    break;
+                }
+            }
+        }
+        best.map(|(fit, _, id)| (fit, id))
+    }
+
+    pub fn fit_on(&self, id: WorkerId) -> Option<Fit> {
+        let worker = self.workers.get(id).filter(|worker| self.is_able(worker) && self.may_run(id))?;
+        Some(self.fit(worker))
+    }
+
+    pub fn share(&self, capacity: &Capacity) -> Share {
+        let share = capacity.share(self.needs());
+        let crashes =
+            self.ready.and_then(|ready| self.job.tasks[&ready.task].setbacks.as_ref()).map_or(0, |past| past.crashes);
+        if crashes < CRASHES_BEFORE_ISOLATION { share } else { Share { cores: capacity.cores, ..share } }
+    }
+
+    pub fn able_workers(&self) -> usize {
+        self.classes().map(|class| class.members().len()).sum()
+    }
+
+    /// `None` if the job is only waiting for its turn.
+    pub fn obstacle(&self) -> Option<String> {
+        if self.workers.classes().is_empty() {
+            return Some("no worker is available".into());
+        }
+        match unmet_need(self.workers.classes().iter().map(|class| &class.capacity), self.needs(), self.disk_bytes()) {
+            Some(need) => Some(format!("no available worker has {need}")),
+            None => {
+                self.best(&BTreeSet::new()).is_none().then(|| "--verify needs another worker to repeat a task".into())
+            }
+        }
+    }
+
+    fn fit(&self, worker: &WorkerView) -> Fit {
+        let share = self.share(&worker.capacity);
+        if worker.can_start(share) {
+            return Fit::Starts;
+        }
+        let depth = match self.job.progress.task_time {
+            _ if !self.needs().runs_programs => worker.capacity.prefetch.into(),
+            Some(time) => {
+                (QUEUED_TIME.as_micros() / time.as_micros().max(1)).min(QUEUED_PER_CORE_MAX) as i64
+                    * i64::from(worker.capacity.cores)
+            }
+            None => 0,
+        };
+        // Only plain tasks queue, and only behind each other, so that any of them can take any core.
+        let plain = worker.capacity.share(&Needs::default());
+        let is_plain = share == plain && worker.leases.values().all(|other| *other == plain);
+        if is_plain && worker.free_cores() + depth > 0 { Fit::Queues } else { Fit::Later }
+    }
+
+    /// A worker gives one opinion of a task. It gets one that it failed only when all have failed it.
+    fn may_run(&self, id: WorkerId) -> bool {
+        let Some(entry) = self.ready.map(|ready| &self.job.tasks[&ready.task]) else { return true };
+        if entry.attempts.iter().any(|attempt| attempt.worker == id) {
+            return false;
+        }
+        let Some(past) = &entry.setbacks else { return true };
+        let voters = || past.votes.iter().map(|(voter, _)| voter);
+        let tried = past.failed_on.iter().chain(voters());
+        let tried = tried.filter(|id| self.workers.get(**id).is_some_and(|worker| self.is_able(worker)));
+        voters().all(|voter| *voter != id)
+            && (!past.failed_on.contains(&id) || tried.collect::<BTreeSet<_>>().len() == self.able_workers())
+    }
+
+    fn classes(&self) -> impl Iterator<Item = &Class> {
+        self.workers
+            .classes()
+            .iter()
+            .filter(|class| first_unmet(&class.capacity, self.needs(), self.disk_bytes()).is_none())
+    }
+
+    fn is_able(&self, worker: &WorkerView) -> bool {
+        worker.is_willing() && first_unmet(&worker.capacity, self.needs(), self.disk_bytes()).is_none()
+    }
+
+    fn needs(&self) -> &Needs {
+        &self.job.definition.rules.needs
+    }
+
+    fn disk_bytes(&self) -> u64 {
+        self.ready.map_or(0, |ready| ready.disk_bytes)
+    }
+}

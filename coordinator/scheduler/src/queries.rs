@@ -1,0 +1,90 @@
+//! What a driver can ask of the scheduler.
+
+use crate::job::Job;
+use crate::matching::Matcher;
+use crate::{BagRecords, NewJob, Scheduler, WorkerView};
+use gleaner_core::{Block, Encoded, JobId, JobStatus, Lease, Sequence, TaskId, TaskReport, Ticket, WorkerId};
+
+impl Scheduler {
+    pub fn jobs(&self) -> impl DoubleEndedIterator<Item = (JobId, &NewJob)> {
+        self.jobs.iter().map(|(id, job)| (*id, &job.definition))
+    }
+
+    pub fn is_running(&self, job: JobId) -> bool {
+        self.running.contains(&job)
+    }
+
+    pub fn definition(&self, job: JobId) -> Option<(&NewJob, &BagRecords)> {
+        self.jobs.get(&job).map(|job| (&job.definition, &job.records))
+    }
+
+    pub fn status(&self, job: JobId) -> Option<JobStatus> {
+        let job = self.jobs.get(&job)?;
+        Some(job.status(self.now.unix_ms, self.why_waiting(job)))
+    }
+
+    pub fn result_part(&self, job: JobId, part: u32) -> Option<&Block> {
+        let job = self.jobs.get(&job)?;
+        let (task, place) = job.result_parts.get(&part)?;
+        job.tasks[task].outputs.get(*place).filter(|output| output.held).map(|output| &output.block)
+    }
+
+    /// The ended tasks from position `from` on, each with the position that follows it.
+    pub fn reports<'a>(
+        &'a self,
+        job: JobId,
+        sequence: Sequence,
+        from: u64,
+        name: impl Fn(WorkerId) -> String + 'a,
+    ) -> impl Iterator<Item = (u64, TaskReport)> + 'a {
+        let job = self.jobs.get(&job);
+        let tasks: Box<dyn Iterator<Item = (u64, TaskId)>> = match job {
+            None => Box::new(std::iter::empty()),
+            Some(job) if sequence == Sequence::Arrival => {
+                Box::new((from..).zip(job.ended_tasks.iter().skip(from as usize).copied()))
+            }
+            Some(job) if sequence == Sequence::Unbroken && job.is_running() => {
+                Box::new((from..).map(|id| (id, TaskId(id))))
+            }
+            Some(job) => {
+                let ended = job.tasks.range(TaskId(from)..).filter(|(_, entry)| entry.is_finished);
+                Box::new(ended.map(|(task, _)| (task.0, *task)))
+            }
+        };
+        tasks.map_while(move |(position, task)| {
+            let entry = job?.tasks.get(&task).filter(|entry| entry.is_finished)?;
+            let result = entry.result.as_ref()?;
+            let mut outcome = result.outcome.clone();
+            let mut outputs: Vec<Block> = entry.outputs.iter().map(|output| output.block.clone()).collect();
+            if entry.outputs.iter().any(|output| !output.held) {
+                (outputs, outcome.failure) =
+                    (Vec::new(), Some("its output was damaged on the coordinator's disk".into()));
+            }
+            Some((position + 1, TaskReport { task, outcome, worker: name(result.worker), outputs }))
+        })
+    }
+
+    pub fn worker(&self, worker: WorkerId) -> Option<&WorkerView> {
+        self.workers.get(worker)
+    }
+
+    pub fn holds_lease(&self, worker: WorkerId, ticket: Ticket) -> bool {
+        self.workers.get(worker).is_some_and(|worker| worker.leases.contains_key(&ticket))
+    }
+
+    /// The lease and its task's check, if this worker holds it.
+    pub fn lease_of(&self, worker: WorkerId, ticket: Ticket) -> Option<(Lease, Option<Encoded>)> {
+        let job = self.jobs.get(&ticket.job)?;
+        let entry = job.tasks.get(&ticket.task)?;
+        let attempt = entry.attempts.iter().find(|attempt| (attempt.worker, attempt.ticket) == (worker, ticket))?;
+        Some((job.lease(attempt, job.resolve(ticket.task).inputs), entry.task.check.clone()))
+    }
+
+    fn why_waiting(&self, job: &Job) -> Option<String> {
+        if !job.is_running() || job.attempts > 0 || (job.ready.is_empty() && !job.bag.has_task()) {
+            return None;
+        }
+        let obstacle = Matcher { job, ready: job.ready.front(), workers: &self.workers }.obstacle();
+        obstacle.or_else(|| (job.last_served == 0).then(|| "the workers that suit it are busy with other jobs".into()))
+    }
+}

@@ -1,0 +1,208 @@
+//! Judging how an attempt ended: accept its result, try again, or give the task up.
+
+use crate::job::{Job, Opening};
+use crate::matching::{CRASHES_BEFORE_ISOLATION, Matcher};
+use crate::task::Accepted;
+use crate::{Effect, Scheduler};
+use gleaner_core::{Block, Failure, Hash, JobId, JobState, Outcome, OutputUse, TaskId, Ticket, WorkerId, encode};
+use std::time::Duration;
+
+const CRASHES_MAX: u32 = CRASHES_BEFORE_ISOLATION + 2;
+const VOTES_MAX: usize = 3;
+const STRIKES_MAX: u32 = 3;
+/// A job whose first tasks all fail alike stops after this many.
+const ALIKE_FAILURES_MAX: u32 = 20;
+
+impl Scheduler {
+    /// Returns whether the worker held the lease. Any other result is stale, and ignored.
+    pub fn attempt_finished(
+        &mut self,
+        worker: WorkerId,
+        ticket: Ticket,
+        outputs: Vec<Block>,
+        outcome: Outcome,
+    ) -> bool {
+        let Some(attempt) = self.release(worker, ticket) else { return false };
+        let job = self.jobs.get_mut(&ticket.job).expect("a lease has a job");
+        let rules = &job.definition.rules;
+        // A program's own time leaves out its wait in the worker's queue.
+        let leased_for = self.now.uptime - attempt.started;
+        let time = if rules.needs.runs_programs { Duration::from_micros(outcome.microseconds) } else { leased_for };
+        self.accounts.charge(job.definition.submitter, attempt.share.cores, time.min(leased_for));
+
+        if outcome.failure.is_some() {
+            let has_colleague = Matcher { job, ready: None, workers: &self.workers }.able_workers() > 1;
+            let retries = rules.retries.unwrap_or(has_colleague.into());
+            let entry = job.task_mut(ticket.task);
+            let has_twin = !entry.attempts.is_empty();
+            let past = entry.setbacks();
+            past.failed_on.push(worker);
+            past.failures += 1;
+            if past.failures <= retries || has_twin {
+                self.try_again(ticket);
+                return true;
+            }
+        } else {
+            job.progress.task_time = Some(job.progress.task_time.map_or(time, |mean| (mean * 7 + time) / 8));
+            self.workers
+                .update(worker, |worker| (worker.tasks_finished, worker.strikes) = (worker.tasks_finished + 1, 0));
+            if job.definition.rules.verify && !self.is_confirmed(worker, ticket, &outputs) {
+                return true;
+            }
+        }
+        self.conclude(ticket.job, ticket.task, worker, outputs, outcome);
+        true
+    }
+
+    pub fn attempt_failed(&mut self, worker: WorkerId, ticket: Ticket, failure: Failure) {
+        if self.release(worker, ticket).is_none() {
+            return;
+        }
+        let (job, errors_max) = (self.jobs.get_mut(&ticket.job).expect("a lease has a job"), self.settings.errors_max);
+        let verdict = match &failure {
+            // Built-in tasks are known to be harmless.
+            Failure::WorkerLost if job.definition.rules.needs.runs_programs => {
+                let past = job.task_mut(ticket.task).setbacks();
+                past.crashes += 1;
+                (past.crashes >= CRASHES_MAX).then(|| format!("its worker died {CRASHES_MAX} times while running it"))
+            }
+            Failure::WorkerLost | Failure::Interrupted => None,
+            Failure::Error(cause) | Failure::Rejected(cause) => {
+                let past = job.task_mut(ticket.task).setbacks();
+                past.failed_on.push(worker);
+                past.errors += 1;
+                (past.errors >= errors_max).then(|| cause.clone())
+            }
+        };
+        match verdict {
+            Some(cause) => self.give_up(ticket, worker, cause),
+            None => self.try_again(ticket),
+        }
+        if matches!(failure, Failure::Rejected(_)) {
+            self.quarantine(worker, "it returned a wrong result");
+        }
+    }
+
+    /// Counts the result as a vote, and deals with the task unless an earlier vote agrees.
+    fn is_confirmed(&mut self, worker: WorkerId, ticket: Ticket, outputs: &[Block]) -> bool {
+        let entry = self.jobs.get_mut(&ticket.job).expect("a lease has a job").task_mut(ticket.task);
+        let compared = outputs.iter().zip(&entry.task.outputs).filter(|(_, usage)| **usage != OutputUse::Log);
+        let vote = Hash::of(&encode(&compared.map(|(block, _)| block.id).collect::<Vec<_>>()));
+        let past = entry.setbacks();
+        if past.votes.iter().any(|(_, other)| *other == vote) {
+            past.failed_on.extend(past.votes.iter().filter(|(_, other)| *other != vote).map(|(voter, _)| *voter));
+            return true;
+        }
+        past.votes.push((worker, vote));
+        if past.votes.len() == VOTES_MAX {
+            self.give_up(ticket, worker, format!("{VOTES_MAX} workers gave {VOTES_MAX} different results"));
+        } else {
+            self.requeue(ticket);
+        }
+        false
+    }
+
+    fn try_again(&mut self, ticket: Ticket) {
+        self.jobs.get_mut(&ticket.job).expect("a lease has a job").progress.retried += 1;
+        self.requeue(ticket);
+    }
+
+    fn requeue(&mut self, ticket: Ticket) {
+        let job = self.jobs.get_mut(&ticket.job).expect("a lease has a job");
+        if job.tasks[&ticket.task].attempts.is_empty() {
+            let queued = job.ready.len();
+            job.enqueue(ticket.task);
+            // Later tasks, and whoever reads the result in order, are waiting for this one.
+            job.ready.rotate_right(job.ready.len() - queued);
+        }
+        self.review(ticket.job);
+    }
+
+    fn give_up(&mut self, ticket: Ticket, worker: WorkerId, cause: String) {
+        let job = self.jobs.get_mut(&ticket.job).expect("a lease has a job");
+        if job.has_result_per_task() {
+            let outcome = Outcome { failure: Some(cause), ..Outcome::default() };
+            return self.conclude(ticket.job, ticket.task, worker, Vec::new(), outcome);
+        }
+        job.progress.failed += 1;
+        let verdict = format!("task {} failed {} times, the last with: {cause}", ticket.task, self.settings.errors_max);
+        self.end(ticket.job, JobState::Failed, Some(verdict));
+    }
+
+    /// Makes this the task's one result.
+    fn conclude(&mut self, id: JobId, task: TaskId, worker: WorkerId, outputs: Vec<Block>, outcome: Outcome) {
+        for twin in self.jobs[&id].tasks[&task].attempts.clone() {
+            self.release(twin.worker, twin.ticket);
+            self.effects.push(Effect::Stop(twin.worker, twin.ticket));
+        }
+        let (job, has_succeeded) = (self.jobs.get_mut(&id).expect("a lease has a job"), outcome.failure.is_none());
+        let verdict = job.finish_task(task, worker, &outputs, outcome, &mut self.effects);
+        let failed_on = job.task_mut(task).setbacks.take().filter(|_| has_succeeded).map(|past| past.failed_on);
+        match verdict {
+            Ok(()) => self.review(id),
+            Err(cause) => self.end(id, JobState::Failed, Some(cause)),
+        }
+        for suspect in
+            std::collections::BTreeSet::from_iter(failed_on.into_iter().flatten().filter(|other| *other != worker))
+        {
+            self.workers.update(suspect, |suspect| suspect.strikes += 1);
+            if self.workers.get(suspect).is_some_and(|suspect| suspect.strikes >= STRIKES_MAX) {
+                self.quarantine(suspect, "it failed tasks that other workers finished");
+            }
+        }
+    }
+}
+
+impl Job {
+    /// An error is why the job must now fail.
+    fn finish_task(
+        &mut self,
+        task: TaskId,
+        worker: WorkerId,
+        blocks: &[Block],
+        outcome: Outcome,
+        effects: &mut Vec<Effect>,
+    ) -> Result<(), String> {
+        let entry = &self.tasks[&task];
+        let earlier = entry.result.as_ref().map(|result| (result.sequence, entry.has_failed()));
+        // Other tasks, or the submitter's half-written output, have built on the first bytes.
+        if earlier.is_some()
+            && !self.has_result_per_task()
+            && !entry.outputs.iter().map(|output| &output.block).eq(blocks)
+        {
+            return Err(format!("task {task} ran again to replace a lost block, and gave different bytes"));
+        }
+        let failure = outcome.failure.clone();
+        let sequence = earlier.map_or(self.ended_tasks.len() as u64, |(sequence, _)| sequence);
+        let entry = self.task_mut(task);
+        (entry.is_finished, entry.result) = (true, Some(Accepted { outcome, worker, sequence }));
+        self.unfinished -= 1;
+        self.settle_blocks(task, worker, blocks, effects);
+        *self.count_of(failure.is_some()) += 1;
+        match earlier {
+            Some((_, had_failed)) => *self.count_of(had_failed) -= 1,
+            None => {
+                self.ended_tasks.push(task);
+                self.bag.accept(task, blocks, &mut self.records).map_err(|error| format!("{error:#}"))?;
+            }
+        }
+
+        self.progress.opening = match (std::mem::take(&mut self.progress.opening), failure) {
+            (Opening::Unknown, Some(cause)) => Opening::FailedAlike(cause, 1),
+            (Opening::FailedAlike(first, count), Some(cause)) if first == cause => {
+                Opening::FailedAlike(first, count + 1)
+            }
+            _ => Opening::Mixed,
+        };
+        match &self.progress.opening {
+            Opening::FailedAlike(cause, ALIKE_FAILURES_MAX) if !self.is_complete() => Err(format!(
+                "it was stopped early, because its first {ALIKE_FAILURES_MAX} tasks all failed alike: {cause}"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn count_of(&mut self, failed: bool) -> &mut u64 {
+        if failed { &mut self.progress.failed } else { &mut self.progress.finished }
+    }
+}

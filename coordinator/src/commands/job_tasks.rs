@@ -1,0 +1,190 @@
+//! `gleaner job fetch`, `logs` and `retry`.
+
+use super::launch::{UPLOAD_LANES, note_detaching, refuse_json_beside_result};
+use super::report::JsonFlag;
+use super::task_options::parse_timeout;
+use crate::budget::Budget;
+use crate::files::Output;
+use crate::planned::{PlannedJob, Venue};
+use crate::programs::{Collector, Destination, Shipper, launch_of, platform_of};
+use crate::submit::{self, TaskQuery, Uploader};
+use anyhow::Result;
+use clap::Args;
+use gleaner_core::units::parse_memory;
+use gleaner_core::{Data, Encoded, JobId, JobState, Sequence, TaskId, bad_input, is_platform};
+use gleaner_net::Link;
+use gleaner_net::protocol::{Description, Request, Tails};
+use gleaner_scheduler::bags::{Builtin, Launch};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Args)]
+pub struct FetchArgs {
+    id: u64,
+    /// Where to write it, or - for standard output [default: the -o that the job was given]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Wait for all of a job's programs, rather than take those that have ended
+    #[arg(long)]
+    wait: bool,
+    /// The most memory to use [default: half of this machine's]
+    #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
+    memory: Option<u64>,
+    #[command(flatten)]
+    json: JsonFlag,
+}
+
+#[derive(Args)]
+pub struct LogsArgs {
+    id: u64,
+    /// Only this task, counted from 1
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    task: Option<u64>,
+    /// Only the tasks that failed
+    #[arg(long)]
+    failed: bool,
+}
+
+#[derive(Args)]
+pub struct RetryArgs {
+    id: u64,
+    /// Ship this too, in place of any shipped file of its name
+    #[arg(long = "file", value_name = "PATH")]
+    files: Vec<PathBuf>,
+    /// A new limit on each task's time
+    #[arg(long, value_name = "TIME", value_parser = parse_timeout)]
+    timeout: Option<Duration>,
+    /// Where to write all of the job's results [default: the -o that the job was given]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Return at once, rather than wait and fetch
+    #[arg(long)]
+    detach: bool,
+    #[command(flatten)]
+    json: JsonFlag,
+}
+
+impl FetchArgs {
+    pub async fn run(self, link: &Link) -> Result<()> {
+        let (job, pager) = (JobId(self.id), Budget::new(self.memory, 1).pager);
+        let before = submit::status(link, job).await?;
+        let path = self.output.or(before.output.map(PathBuf::from)).unwrap_or_else(|| "-".into());
+        refuse_json_beside_result(self.json, &path)?;
+        note_detaching(job);
+        if before.result_blocks.is_some() {
+            return self.json.conclude(&submit::download(link, job, Output::create(&path)?, &pager).await?);
+        }
+        let is_partial = before.state == JobState::Running && !self.wait;
+        let collector =
+            Collector::new(&describe(link, job).await?.bag, Destination::create(&path)?, Some(job), is_partial)?;
+        let status = submit::download_tasks(link, job, collector, !is_partial, &pager).await?;
+        if status.state != JobState::Running {
+            return self.json.conclude(&status);
+        }
+        let (ended, total) = (status.tasks.finished + status.tasks.failed, status.tasks.total);
+        eprintln!("job {job} is still running, so this is {ended} of its {total} tasks; --wait waits for the rest");
+        self.json.print(&status, [])
+    }
+}
+
+impl LogsArgs {
+    pub async fn run(self, link: &Link) -> Result<()> {
+        let job = JobId(self.id);
+        let status = submit::status(link, job).await?;
+        if status.result_blocks.is_some() {
+            return Err(bad_input!("job {job} runs no programs, so it has no logs; see `gleaner job show {job}`"));
+        }
+        if self.task > Some(status.tasks.total) {
+            return Err(bad_input!("job {job} has only {} tasks", status.tasks.total));
+        }
+        let positions = self.task.map_or(0..u64::MAX, |number| number - 1..number);
+        // Asked first, so that a task that ends meanwhile is not missed.
+        let mut running: Vec<(TaskId, String, Tails)> = link.ask(&Request::LiveOutput(job)).await?;
+        running.retain(|(task, ..)| positions.contains(&task.0) && !self.failed);
+        running.sort_by_key(|(task, ..)| *task);
+
+        let query = TaskQuery { job, sequence: Sequence::SoFar, positions, with_files: false };
+        let mut tasks = submit::fetch_tasks(link, query, &Budget::new(None, 1).pager);
+        while let Some(task) = tasks.recv().await.transpose()? {
+            running.retain(|(other, ..)| *other != task.report.task);
+            let state = match &task.report.outcome.failure {
+                Some(cause) => format!("failed on {}: {cause}", task.report.worker),
+                None if self.failed => continue,
+                None => format!("finished on {}", task.report.worker),
+            };
+            print_log(task.report.task, &state, &task.stdout, &task.stderr)?;
+        }
+        for (task, worker, Tails { stdout, stderr }) in running {
+            print_log(task, &format!("is running on {worker}"), &stdout.into(), &stderr.into())?;
+        }
+        Ok(())
+    }
+}
+
+impl RetryArgs {
+    pub async fn run(self, link: &Link) -> Result<()> {
+        let job = JobId(self.id);
+        let Description { bag, rules, inputs, .. } = describe(link, job).await?;
+        let mut bag: Builtin = bag.decode()?;
+        let launch = launch_of(&mut bag)?;
+        launch.timeout = self.timeout.or(launch.timeout);
+        let mut shipper = Shipper::new(Venue::Grid, inputs);
+        self.files.iter().try_for_each(|path| shipper.ship_file(path, None))?;
+        for (new, path) in &shipper.shipped {
+            let platform = platform_of(path).ok().flatten();
+            let suits = |wanted: &String| platform.as_ref().is_none_or(|platform| is_platform(platform, wanted));
+            let mut shipments = launch.shipments.iter_mut().filter(|old| old.platform.as_ref().is_none_or(suits));
+            match shipments.find(|old| old.names.iter().any(|name| new.names.contains(name))) {
+                Some(old) => old.content = new.content.clone(),
+                None => {
+                    let holder = launch
+                        .shipments
+                        .iter()
+                        .flat_map(|old| &old.names)
+                        .find(|name| new.names[0].starts_with(&format!("{name}/")));
+                    if let Some(folder) = holder {
+                        return Err(bad_input!(
+                            "{} was shipped with its folder, so give --file {folder}",
+                            new.names[0]
+                        ));
+                    }
+                    launch.shipments.push(new.clone());
+                }
+            }
+        }
+        let planned = PlannedJob {
+            name: String::new(),
+            bag: Encoded::new(&bag),
+            inputs: shipper.inputs,
+            preparation: None,
+            rules,
+        };
+        Uploader::new(link.clone(), planned, Budget::new(None, UPLOAD_LANES))
+            .submit(None, Some(job), &shipper.files)
+            .await?;
+        if self.detach {
+            return self.json.print(&submit::status(link, job).await?, [job.to_string()]);
+        }
+        FetchArgs { id: self.id, output: self.output, wait: true, memory: None, json: self.json }.run(link).await
+    }
+}
+
+async fn describe(link: &Link, job: JobId) -> Result<Description> {
+    link.ask(&Request::Describe { job, record: None }).await
+}
+
+fn print_log(task: TaskId, state: &str, stdout: &Data, stderr: &Data) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    writeln!(out, "== task {} {state}", Launch::number(task))?;
+    for (heading, text) in
+        [("", stdout), ("-- standard error\n", stderr)].into_iter().filter(|(_, text)| !text.is_empty())
+    {
+        out.write_all(heading.as_bytes())?;
+        text.write_to(&mut out)?;
+        if text.read(text.len() - 1..text.len())? != b"\n" {
+            writeln!(out)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,223 @@
+//! What `gleaner run` and `gleaner pairs` share: the program, what goes with it, and what it needs.
+
+use super::launch::{JobOptions, Target};
+use crate::files::is_standard_stream;
+use crate::planned::{PlannedJob, Venue};
+use crate::programs::{Destination, Shipper, arrange_program, plain_name, platform_of};
+use anyhow::Result;
+use clap::Args;
+use gleaner_core::units::parse_memory;
+use gleaner_core::{Capacity, Encoded, Needs, Rules, TaskId, bad_input, is_platform, machine};
+use gleaner_net::Link;
+use gleaner_net::protocol::{Request, WorkerStatus};
+use gleaner_parameters::{Template, shell_line};
+use gleaner_scheduler::bags::{Builtin, Launch};
+use std::collections::BTreeSet;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+#[derive(Args)]
+pub struct TaskOptions {
+    /// The program and its arguments, after --
+    #[arg(last = true, required = true, value_name = "PROGRAM")]
+    command: Vec<String>,
+    /// Keep each task's output and files here, with a results.csv [default: print the output in task order]
+    #[arg(short, long, value_name = "DIR", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
+    /// Add each task's answer, printed as a JSON object, to results.csv
+    #[arg(long)]
+    collect: bool,
+    /// Print the commands and run nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Run only the first N tasks
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    sample: Option<u64>,
+
+    /// A file or folder that every task finds in its own folder
+    #[arg(long = "file", value_name = "PATH", help_heading = "What tasks get")]
+    files: Vec<PathBuf>,
+    /// An environment (.tar, .tar.gz, .tar.zst, .zip or a folder), with its bin on the PATH
+    #[arg(long = "archive", value_name = "PATH[#NAME]", help_heading = "What tasks get")]
+    archives: Vec<String>,
+    /// Build and ship a Python with these requirements
+    #[arg(long, value_name = "REQUIREMENTS", help_heading = "What tasks get")]
+    python: Option<PathBuf>,
+    /// The build of PROGRAM for one platform, which is read from the file unless it is given
+    #[arg(long = "program", value_name = "[PLATFORM=]PATH", help_heading = "What tasks get")]
+    builds: Vec<String>,
+    /// A variable, which may hold placeholders. Without a value, it is copied from here
+    #[arg(long = "env", value_name = "NAME[=VALUE]", help_heading = "What tasks get")]
+    variables: Vec<String>,
+
+    /// Cores for each task
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..), help_heading = "What tasks need")]
+    cores: u16,
+    /// Memory for each task, which is also its limit [default: its cores' share of the worker's]
+    #[arg(long, value_name = "SIZE", value_parser = parse_memory, help_heading = "What tasks need")]
+    task_memory: Option<u64>,
+    /// GPUs for each task
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "What tasks need")]
+    gpus: u16,
+    /// Labels that the worker must have, such as matlab or os=linux
+    #[arg(long, value_name = "LABEL", value_delimiter = ',', help_heading = "What tasks need")]
+    needs: Vec<String>,
+    /// End a task that runs for longer, such as 90 (seconds), 10m or 2h
+    #[arg(long, value_name = "TIME", value_parser = parse_timeout, help_heading = "What tasks need")]
+    timeout: Option<Duration>,
+    /// Further tries for a task that fails [default: one, if another PC can give it]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1000), help_heading = "What tasks need")]
+    retries: Option<u32>,
+    /// Run each task on two PCs, and on a third if they disagree
+    #[arg(long, help_heading = "What tasks need")]
+    verify: bool,
+    #[command(flatten)]
+    job: JobOptions,
+}
+
+/// The tasks of one command.
+pub trait Tasks {
+    fn columns(&self) -> Vec<String>;
+    fn count(&self) -> u64;
+    fn row(&self, task: TaskId) -> Vec<String>;
+    /// What follows a command that has no placeholder, as in `-- wc -l`.
+    fn implied_arguments(&self) -> &[&str];
+    fn into_bag(self, launch: Launch, tasks: u64, shipper: &mut Shipper) -> Result<Builtin>;
+}
+
+impl TaskOptions {
+    pub fn run(self, verb: &str, tasks: impl Tasks) -> Result<()> {
+        let (columns, count) = (tasks.columns(), tasks.count().min(self.sample.unwrap_or(u64::MAX)));
+        let environment =
+            self.variables.iter().map(|variable| parse_variable(variable, &columns)).collect::<Result<Vec<_>>>()?;
+        let mut words = self.command.clone();
+        let template = Template::parse(&words, &columns)?;
+        if !template.uses_row() && !environment.iter().any(|(_, value)| value.uses_row()) {
+            words.extend(tasks.implied_arguments().iter().map(|word| word.to_string()));
+        }
+        if self.collect && is_standard_stream(&self.output) {
+            return Err(bad_input!("--collect adds columns to results.csv, so it needs -o DIR"));
+        }
+        if self.dry_run {
+            let (template, mut lines) = (Template::parse(&words, &columns)?, BufWriter::new(std::io::stdout().lock()));
+            for task in (0..count).map(TaskId) {
+                writeln!(lines, "{}", shell_line(&template.expand(Launch::number(task), &tasks.row(task))))?;
+            }
+            return Ok(lines.flush()?);
+        }
+
+        self.job.clone().run(
+            &self.output,
+            |path| Destination::create(path).map(Target::PerTask),
+            |link, _| {
+                if self.verify && link.is_none() {
+                    return Err(bad_input!("--verify compares different PCs, so it needs a grid"));
+                }
+                let mut shipper = Shipper::new(if link.is_some() { Venue::Grid } else { Venue::Embedded }, 0);
+                let labels: BTreeSet<String> = self.needs.iter().map(|label| label.trim().to_lowercase()).collect();
+                let platforms =
+                    self.ship(&mut shipper, template.program().is_some().then(|| &mut words[0]), &labels, link)?;
+                let (command, shipments) = (Template::parse(&words, &columns)?, shipper.shipments());
+                let launch =
+                    Launch { command, environment, shipments, timeout: self.timeout, collects_answers: self.collect };
+                let bag = Encoded::new(&tasks.into_bag(launch, count, &mut shipper)?);
+                let needs = Needs {
+                    cores: self.cores,
+                    memory_bytes: self.task_memory,
+                    gpus: self.gpus,
+                    labels,
+                    platforms,
+                    runs_programs: true,
+                };
+                let rules = Rules { needs, priority: 0, retries: self.retries, verify: self.verify };
+                let name = format!("{verb} {}", shell_line(&self.command)).chars().take(80).collect();
+                Ok((PlannedJob { name, bag, inputs: shipper.inputs, preparation: None, rules }, shipper.files))
+            },
+        )
+    }
+
+    /// Returns the platforms that the tasks can run on. `program` is `None` if it differs from task to task.
+    fn ship(
+        &self,
+        shipper: &mut Shipper,
+        program: Option<&mut String>,
+        labels: &BTreeSet<String>,
+        link: Option<&Link>,
+    ) -> Result<Vec<String>> {
+        for build in &self.builds {
+            let (platform, path) = match build.split_once('=').filter(|_| !Path::new(build).exists()) {
+                Some((platform, path)) => {
+                    (platform_of(Path::new(path)).map(|_| Some(platform.to_lowercase()))?, Path::new(path))
+                }
+                None => (platform_of(Path::new(build))?, Path::new(build)),
+            };
+            let platform =
+                platform.filter(|platform| ["linux", "windows", "macos"].iter().any(|os| is_platform(platform, os)));
+            let platform = platform
+                .ok_or_else(|| bad_input!("--program {build} needs linux=, windows= or macos= before its path"))?;
+            shipper.ship_as(vec![plain_name(Path::new(&self.command[0]))?], path, Some(platform), false)?;
+        }
+        self.files.iter().try_for_each(|path| shipper.ship_file(path, None))?;
+        self.archives.iter().try_for_each(|archive| shipper.ship_archive(archive))?;
+        let mut python_platforms = Vec::new();
+        if let Some(requirements) = &self.python {
+            for platform in platforms_in_use(link, labels)? {
+                let built = gleaner_python::build(requirements, &platform, &machine::home()?.join("python"))?;
+                shipper.ship_as(Vec::new(), &built, Some(platform.clone()), true)?;
+                python_platforms.push(platform);
+            }
+        }
+        // Labels are how a job asks for software that only some workers have.
+        let trusts_workers = link.is_some() && !labels.is_empty();
+        let platforms =
+            program.map(|name| arrange_program(name, shipper, trusts_workers)).transpose()?.unwrap_or_default();
+        if self.python.is_none() {
+            return Ok(platforms);
+        }
+        python_platforms
+            .retain(|python| platforms.is_empty() || platforms.iter().any(|wanted| is_platform(python, wanted)));
+        Ok(if python_platforms.is_empty() { platforms } else { python_platforms })
+    }
+}
+
+/// Those of the workers that could take the job, or else this machine's.
+fn platforms_in_use(link: Option<&Link>, labels: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+    let list =
+        |link: &Link| tokio::runtime::Handle::current().block_on(link.ask::<Vec<WorkerStatus>>(&Request::Workers));
+    let suitable = link
+        .map(list)
+        .transpose()?
+        .into_iter()
+        .flatten()
+        .filter(|worker| worker.runs_programs && worker.state != "revoked");
+    let capacities = suitable.map(|worker| Capacity {
+        platform: worker.platform,
+        labels: worker.labels.into_iter().collect(),
+        ..Capacity::default()
+    });
+    let platforms: BTreeSet<String> =
+        capacities.filter(|has| labels.iter().all(|label| has.has_label(label))).map(|has| has.platform).collect();
+    Ok(if platforms.is_empty() { [machine::platform()].into() } else { platforms })
+}
+
+fn parse_variable(variable: &str, columns: &[String]) -> Result<(String, Template)> {
+    match variable.split_once('=') {
+        Some(("", _)) => Err(bad_input!("--env {variable} has no name")),
+        Some((name, value)) => Ok((name.into(), Template::parse_value(value, columns)?)),
+        None => {
+            let value = std::env::var(variable)
+                .map_err(|_| bad_input!("--env {variable}: it is not set here; write {variable}=VALUE"))?;
+            Ok((variable.into(), Template::literal(value)))
+        }
+    }
+}
+
+pub fn parse_timeout(text: &str) -> Result<Duration> {
+    let timeout = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
+        Err(_) => humantime::parse_duration(text)?,
+    };
+    anyhow::ensure!(!timeout.is_zero(), "it must be more than 0");
+    Ok(timeout)
+}

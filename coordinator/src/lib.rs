@@ -1,0 +1,68 @@
+//! Run your own bag of tasks on this machine's cores, or on the Gleaner grid that you are logged in to.
+//!
+//! Implement the four procedures of [`Bag`], and call [`run`] first thing in `main`.
+//!
+//! ```
+//! use serde::{Deserialize, Serialize};
+//!
+//! #[derive(Serialize, Deserialize)]
+//! struct SumOfSquares {
+//!     next: u64,
+//!     sum: u64,
+//! }
+//!
+//! impl gleaner::Bag for SumOfSquares {
+//!     type Task = u64;
+//!     type Output = u64;
+//!
+//!     fn has_task(&self) -> bool {
+//!         self.next <= 10
+//!     }
+//!
+//!     fn make_task(&mut self) -> u64 {
+//!         self.next += 1;
+//!         self.next - 1
+//!     }
+//!
+//!     fn process(number: &u64) -> u64 {
+//!         number * number
+//!     }
+//!
+//!     fn accept(&mut self, _number: u64, square: u64) {
+//!         self.sum += square;
+//!     }
+//! }
+//!
+//! let bag = gleaner::run_here(SumOfSquares { next: 1, sum: 0 })?;
+//! assert_eq!(bag.sum, 385);
+//! # anyhow::Ok(())
+//! ```
+
+mod budget;
+mod clock;
+mod commands;
+mod embedded;
+mod files;
+mod interrupt;
+mod own_bag;
+mod planned;
+mod programs;
+mod progress;
+mod server;
+mod sort_plan;
+mod submit;
+
+use clap::Parser;
+pub use own_bag::{Bag, run, run_here};
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+/// The `gleaner` program.
+#[doc(hidden)]
+pub fn command_line() -> ExitCode {
+    match commands::Cli::parse().run() {
+        // The reader has all that it wants, as `head` does.
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
+        outcome => gleaner_core::exit_status("gleaner", outcome),
+    }
+}

@@ -1,0 +1,42 @@
+//! A job on its way in, and a task on its way out, in either mode.
+
+use gleaner_core::units::MIB;
+use gleaner_core::{Data, Encoded, Rules, TaskReport};
+use gleaner_kernels::Procedure;
+
+/// What a broken connection can cost an upload.
+pub const UPLOAD_BYTES: u64 = 32 * MIB;
+
+/// A job, ready to run here or to be uploaded.
+pub struct PlannedJob {
+    pub name: String,
+    pub bag: Encoded,
+    /// The sections of each input.
+    pub inputs: Vec<Vec<Data>>,
+    /// Run by the submitter on each input as it is uploaded.
+    pub preparation: Option<Procedure>,
+    pub rules: Rules,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Venue {
+    Embedded,
+    Grid,
+}
+
+/// A program's task that has ended, with what it left.
+pub struct EndedTask {
+    /// Where to go on from, in the sequence that was asked for.
+    pub next_position: u64,
+    pub report: TaskReport,
+    pub stdout: Data,
+    /// A tar, or nothing.
+    pub files: Data,
+    pub stderr: Data,
+}
+
+impl PlannedJob {
+    pub fn input_bytes(&self) -> u64 {
+        self.inputs.iter().flatten().map(Data::len).sum()
+    }
+}

@@ -1,0 +1,88 @@
+//! Finding a job's program before anything runs, and working out where it can run.
+
+use super::{Shipper, plain_name};
+use anyhow::Result;
+use gleaner_core::bad_input;
+use std::env::{self, consts};
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+/// What every worker's sandbox can read, and so what is not shipped.
+const SYSTEM_FOLDERS: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/opt"];
+
+/// Ships the program if it is the user's own, and may rename it. Returns the platforms that can run it.
+/// `trusts_workers` allows one that this machine lacks.
+pub fn arrange_program(name: &mut String, shipper: &mut Shipper, trusts_workers: bool) -> Result<Vec<String>> {
+    let path = PathBuf::from(&*name);
+    let is_bare = !name.contains(std::path::is_separator);
+    let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    let plain = plain_name(&path).map_err(|_| bad_input!("`{name}` is not a program's name"))?;
+    let shipped = shipper.shipped.iter().filter(|_| is_inside).filter_map(|(shipment, root)| {
+        let below = shipment.names.iter().find_map(|name| Path::new(&plain).strip_prefix(name).ok());
+        let in_bin = (is_bare && shipment.is_environment).then(|| root.join("bin").join(&plain));
+        let file =
+            below.map(|below| root.iter().chain(below).collect()).filter(|file: &PathBuf| file.is_file()).or(in_bin)?;
+        file.is_file().then(|| (file, shipment.platform.clone()))
+    });
+    let platforms = shipped
+        .map(|(file, platform)| platform.map_or_else(|| runnable(name, &file), Ok))
+        .collect::<Result<Vec<_>>>()?;
+    if !platforms.is_empty() {
+        return Ok(platforms);
+    }
+
+    let on_path =
+        || env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&path)).find(|file| file.is_file());
+    let Some(file) = (if is_bare { on_path() } else { Some(path.clone()).filter(|file| file.is_file()) }) else {
+        return match (trusts_workers, is_bare && path.is_file()) {
+            (_, true) => {
+                Err(bad_input!("there is no program {name} on the PATH; for the one in this folder, write ./{name}"))
+            }
+            (true, _) => Ok(Vec::new()),
+            (false, _) => Err(bad_input!("there is no program {name} on this machine or among the shipped files")),
+        };
+    };
+    let platform = runnable(name, &file)?;
+    // A link, such as a virtual environment's python, works only from where it is.
+    let is_installed =
+        path.is_absolute() && (file.is_symlink() || SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)));
+    if is_bare || is_installed {
+        return Ok(if trusts_workers { Vec::new() } else { vec![consts::OS.into()] });
+    }
+    if shipper.venue == crate::planned::Venue::Grid || !path.is_absolute() {
+        shipper.ship_file(&path, None)?;
+        if !is_inside {
+            *name = format!("./{}", plain.rsplit('/').next().unwrap_or_default());
+        }
+    }
+    Ok(vec![platform])
+}
+
+/// By its first bytes. `None` for a script, or anything else.
+pub fn platform_of(file: &Path) -> Result<Option<String>> {
+    let mut start = Vec::new();
+    let read = std::fs::File::open(file).and_then(|file| file.take(4096).read_to_end(&mut start));
+    read.map_err(|error| bad_input!("cannot read {}: {error}", file.display()))?;
+    let number = |place: usize| start.get(place..place + 2).map(|bytes| u16::from_le_bytes([bytes[0], bytes[1]]));
+    let (os, machine) = match &start[..] {
+        [0x7f, b'E', b'L', b'F', ..] => ("linux", number(18)),
+        [b'M', b'Z', ..] => ("windows", number(60).and_then(|header| number(usize::from(header) + 4))),
+        [0xcf, 0xfa, 0xed, 0xfe, ..] => ("macos", number(4)),
+        [0xca, 0xfe, 0xba, 0xbe, ..] => ("macos", None),
+        _ => return Ok(None),
+    };
+    Ok(Some(match (os, machine) {
+        ("linux", Some(62)) | ("windows", Some(0x8664)) | ("macos", Some(7)) => format!("{os}-x86_64"),
+        ("linux", Some(183)) | ("windows", Some(0xaa64)) | ("macos", Some(12)) => format!("{os}-aarch64"),
+        _ => os.into(),
+    }))
+}
+
+fn runnable(name: &str, file: &Path) -> Result<String> {
+    let platform = platform_of(file)?.unwrap_or_else(|| consts::OS.into());
+    #[cfg(unix)]
+    if !platform.starts_with("windows") && std::os::unix::fs::MetadataExt::mode(&file.metadata()?) & 0o111 == 0 {
+        return Err(bad_input!("{name} is not executable; run `chmod +x` on it, or name its interpreter first"));
+    }
+    Ok(platform)
+}

@@ -1,0 +1,93 @@
+//! A failed job's summary: its tasks grouped by cause, with the standard error of each group's first.
+
+use crate::planned::EndedTask;
+use gleaner_parameters::shell_line;
+use gleaner_scheduler::bags::Launch;
+use std::io;
+use std::path::Path;
+
+const CAUSES_MAX: usize = 10;
+const NUMBERS_MAX: usize = 8;
+const STDERR_BYTES_MAX: u64 = 4096;
+const STDERR_LINES_MAX: usize = 20;
+
+#[derive(Default)]
+pub struct Failures {
+    groups: Vec<Group>,
+    with_other_causes: u64,
+}
+
+struct Group {
+    cause: String,
+    count: u64,
+    numbers: Vec<String>,
+    first: String,
+}
+
+impl Failures {
+    pub fn add(&mut self, task: &EndedTask, cause: &str, launch: &Launch, row: &[String]) -> io::Result<()> {
+        let place = match self.groups.iter().position(|group| group.cause == cause) {
+            Some(place) => place,
+            None if self.groups.len() < CAUSES_MAX => {
+                self.groups.push(Group {
+                    cause: cause.into(),
+                    count: 0,
+                    numbers: Vec::new(),
+                    first: describe(task, launch, row)?,
+                });
+                self.groups.len() - 1
+            }
+            None => {
+                self.with_other_causes += 1;
+                return Ok(());
+            }
+        };
+        let group = &mut self.groups[place];
+        group.count += 1;
+        if group.numbers.len() < NUMBERS_MAX {
+            group.numbers.push(Launch::number(task.report.task).to_string());
+        }
+        Ok(())
+    }
+
+    pub fn print(mut self) {
+        self.groups.sort_by_key(|group| std::cmp::Reverse(group.count));
+        for Group { cause, count, numbers, first } in self.groups {
+            let (plural, more) =
+                (if count == 1 { "" } else { "s" }, if count > NUMBERS_MAX as u64 { ", ..." } else { "" });
+            eprintln!("{count} task{plural} failed: {cause} ({}{more})\n{first}", numbers.join(", "));
+        }
+        if self.with_other_causes > 0 {
+            eprintln!("{} more failed for other causes", self.with_other_causes);
+        }
+    }
+}
+
+fn describe(task: &EndedTask, launch: &Launch, row: &[String]) -> io::Result<String> {
+    let (id, arguments) = (task.report.task, launch.arguments(task.report.task, row));
+    let stderr = task.stderr.read(task.stderr.len().saturating_sub(STDERR_BYTES_MAX)..task.stderr.len())?;
+    let stderr = String::from_utf8_lossy(&stderr);
+    let mut lines =
+        vec![format!("  task {} on {} ran: {}", Launch::number(id), task.report.worker, shell_line(&arguments))];
+    let skipped = stderr.lines().count().saturating_sub(STDERR_LINES_MAX);
+    lines.extend(stderr.lines().skip(skipped).map(|line| format!("  | {}", line.replace(char::is_control, " "))));
+
+    // The commonest first mistake, since a task starts in an empty folder.
+    let is_shipped = |name: &str| {
+        launch
+            .shipments
+            .iter()
+            .flat_map(|shipment| &shipment.names)
+            .any(|shipped| Path::new(name.trim_start_matches("./")).starts_with(shipped))
+    };
+    let says_missing = ["no such file", "not found", "permission denied", "can't open", "cannot open"]
+        .iter()
+        .any(|words| stderr.to_lowercase().contains(words));
+    let left_behind = arguments
+        .iter()
+        .skip(1)
+        .find(|name| says_missing && stderr.contains(*name) && Path::new(name).is_file() && !is_shipped(name));
+    lines
+        .extend(left_behind.map(|name| format!("  {name} is here but was not shipped to the task; add --file {name}")));
+    Ok(lines.join("\n"))
+}

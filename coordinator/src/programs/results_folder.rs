@@ -1,0 +1,112 @@
+//! `-o DIR`: a numbered folder for each task, and `results.csv`. Nothing shows until all of it has been written.
+
+use crate::interrupt;
+use crate::planned::EndedTask;
+use anyhow::{Context, Result};
+use gleaner_core::{Data, bad_input};
+use gleaner_parameters::ResultsTable;
+use gleaner_scheduler::bags::Launch;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Component, Path, PathBuf};
+use tempfile::TempDir;
+
+const TABLE_NAME: &str = "results.csv";
+
+pub struct ResultsFolder {
+    pub target: PathBuf,
+    /// Holds `new`, and while it is published, `old`.
+    staging: TempDir,
+}
+
+impl ResultsFolder {
+    /// An earlier job's results may be replaced. Nothing else is.
+    pub fn create(target: &Path) -> Result<Self> {
+        let unwritable = |error: io::Error| bad_input!("cannot write {}: {error}", target.display());
+        let whole = std::path::absolute(target).map_err(unwritable)?;
+        if whole.exists() && !ResultsTable::is_results_file(&whole.join(TABLE_NAME)) {
+            if let Some(name) = own_entries(&whole).map_err(unwritable)?.first() {
+                return Err(bad_input!(
+                    "{} is in the way, and is not an earlier job's; give -o another folder",
+                    name.display()
+                ));
+            }
+        }
+        let beside = whole.ancestors().find(|folder| folder.exists()).unwrap_or(&whole);
+        let staging = interrupt::private_folder_in(beside).map_err(unwritable)?;
+        fs::create_dir(staging.path().join("new")).map_err(unwritable)?;
+        Ok(Self { target: whole, staging })
+    }
+
+    pub fn add(&self, task: &EndedTask) -> Result<()> {
+        let number = Launch::number(task.report.task);
+        let folder = self.staging.path().join("new").join(number.to_string());
+        let write = || {
+            fs::create_dir(&folder)?;
+            task.stdout.write_to(&mut File::create_new(folder.join("stdout"))?)?;
+            if !task.stderr.is_empty() {
+                task.stderr.write_to(&mut File::create_new(folder.join("stderr"))?)?;
+            }
+            extract_files(task.files.clone(), &folder)
+        };
+        write().with_context(|| format!("cannot write the results of task {number} to {}", self.target.display()))
+    }
+
+    pub fn publish(self, table: ResultsTable) -> Result<()> {
+        let (new, old) = (self.staging.path().join("new"), self.staging.path().join("old"));
+        let publish = || {
+            let mut file = BufWriter::new(File::create_new(new.join(TABLE_NAME))?);
+            table.write(&mut file)?;
+            file.flush()?;
+            let _uninterrupted = interrupt::arrangements();
+            if !self.target.exists() {
+                fs::create_dir_all(self.target.parent().unwrap_or(&self.target))?;
+                return Ok(fs::rename(&new, &self.target)?);
+            }
+            fs::create_dir(&old)?;
+            for (from, to) in [(&self.target, &old), (&new, &self.target)] {
+                for path in own_entries(from)? {
+                    fs::rename(&path, to.join(path.file_name().unwrap_or_default()))?;
+                }
+            }
+            anyhow::Ok(())
+        };
+        publish().with_context(|| format!("cannot write {}", self.target.display()))
+    }
+}
+
+/// The entries that have the names of results.
+fn own_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let has_table = folder.join(TABLE_NAME).exists();
+    let is_own = |path: &PathBuf| {
+        let name = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
+        // Beside a table, a numbered folder that no task made is the user's.
+        name == TABLE_NAME || (name.parse::<u64>().is_ok() && (!has_table || path.join("stdout").exists()))
+    };
+    let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    Ok(paths.into_iter().filter(is_own).collect())
+}
+
+/// The tar comes from another PC, so it yields only regular files below the folder.
+fn extract_files(tar: Data, folder: &Path) -> Result<()> {
+    for entry in tar::Archive::new(tar.into_reader()).entries()? {
+        let mut entry = entry?;
+        let name = entry.path()?.into_owned();
+        let mut parts = name.components();
+        let is_plain =
+            entry.header().entry_type().is_file() && parts.clone().all(|part| matches!(part, Component::Normal(_)));
+        let Some(first) = parts.next().filter(|_| is_plain) else { continue };
+        let mut path = folder.join(first);
+        if first.as_os_str() == "stdout" || first.as_os_str() == "stderr" {
+            path.add_extension("file");
+        }
+        path.extend(parts);
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o666 | (entry.header().mode()? & 0o111));
+        io::copy(&mut entry, &mut options.write(true).create_new(true).open(path)?)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! What submitters ask about a job whose tasks each have a result.
+
+use super::connections::Call;
+use super::grid::State;
+use super::job_requests::{require_own, status};
+use anyhow::Result;
+use gleaner_core::{Encoded, JobId, Piece, Sequence, TaskReport};
+use gleaner_net::protocol::Description;
+
+const REPORTS_PER_MESSAGE_MAX: u64 = 512;
+
+impl Call {
+    pub async fn fetch_tasks(
+        &mut self,
+        job: JobId,
+        sequence: Sequence,
+        mut from: u64,
+        mut count: u64,
+        with_files: bool,
+    ) -> Result<()> {
+        self.grid.read(|state| status(state, &self.member, job))?;
+        loop {
+            let batch_or_end = |state: &State| {
+                let reports = state.scheduler.reports(job, sequence, from, |worker| state.members.name_of(worker));
+                let batch: Vec<(u64, TaskReport)> = reports.take(count.min(REPORTS_PER_MESSAGE_MAX) as usize).collect();
+                let may_wait = count > 0 && sequence != Sequence::SoFar && state.scheduler.is_running(job);
+                (!batch.is_empty() || !may_wait).then_some(batch)
+            };
+            let batch = self.grid.wait_for(batch_or_end).await;
+            self.stream.sender.answer(&batch).await?;
+            let Some((next, _)) = batch.last() else { return Ok(()) };
+            (from, count) = (*next, count - batch.len() as u64);
+            let pieces: Vec<Piece> = batch.iter().flat_map(|(_, report)| report.pieces(with_files)).flatten().collect();
+            self.grid.send_pieces(&mut self.stream.sender, &pieces).await?;
+        }
+    }
+
+    pub async fn live_output(&mut self, job: JobId) -> Result<()> {
+        let running = self.grid.read(|state| {
+            status(state, &self.member, job)?;
+            let own = state
+                .printed
+                .iter()
+                .filter(|((worker, ticket), _)| ticket.job == job && state.scheduler.holds_lease(*worker, *ticket));
+            let own = own.map(|((worker, ticket), tails)| (ticket.task, state.members.name_of(*worker), tails.clone()));
+            anyhow::Ok(own.take(REPORTS_PER_MESSAGE_MAX as usize).collect::<Vec<_>>())
+        })?;
+        self.stream.sender.answer(&running).await
+    }
+
+    pub async fn describe(&mut self, job: JobId, record: Option<u64>) -> Result<()> {
+        let description = self.grid.read(|state| {
+            status(state, &self.member, job)?;
+            let (definition, records) = state.scheduler.definition(job).expect("it has a status");
+            let record = record.map(|key| records.get(key)).transpose()?.flatten();
+            let (bag, rules, inputs) =
+                (definition.bag.clone(), definition.rules.clone(), definition.inputs.len() as u64);
+            anyhow::Ok(Description { bag, rules, inputs, record })
+        })?;
+        self.acknowledge(&description).await
+    }
+
+    pub async fn tell(&mut self, job: JobId, message: Encoded) -> Result<()> {
+        self.grid
+            .update(|state| require_own(state, &self.member, job).and_then(|()| state.scheduler.tell(job, &message)))?;
+        self.acknowledge(&()).await
+    }
+}

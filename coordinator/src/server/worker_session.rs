@@ -1,0 +1,133 @@
+//! A worker's standing stream: orders go down it, and reports come up.
+
+use super::connections::{Call, printable};
+use super::grid::{Grid, State};
+use super::sessions::Session;
+use super::store::cannot_store;
+use super::worker_requests::{has_programs_shape, tamed};
+use anyhow::Result;
+use gleaner_core::{Failure, Outcome, Ticket, WorkerId};
+use gleaner_net::Stream;
+use gleaner_net::protocol::{Offer, Order, Report, SMALL_RESULT_BYTES, Tails, Welcome};
+use std::sync::Arc;
+use tokio::sync::mpsc::{self, UnboundedSender};
+
+const HEARTBEATS_PER_LEASE: u32 = 4;
+const ORDERS_PER_MESSAGE_MAX: usize = 64;
+
+/// Ends the session however its stream ends.
+struct OpenSession {
+    grid: Arc<Grid>,
+    worker: WorkerId,
+    orders: UnboundedSender<Order>,
+}
+
+impl Call {
+    pub async fn work(&mut self, offer: Offer) -> Result<()> {
+        let (worker, name) = (WorkerId::from(self.member.id), &self.member.name);
+        let (orders, mut outbox) = mpsc::unbounded_channel();
+        let open = OpenSession { grid: self.grid.clone(), worker, orders: orders.clone() };
+        let reason = offer.reason.as_deref().map(printable);
+        self.grid.update(|state| {
+            state.sessions.open(worker, Session { orders, connection: self.connection.clone(), reason });
+            state.scheduler.set_draining(worker, state.members.named(name).is_ok_and(|member| member.draining));
+            state.scheduler.worker_connected(worker, offer.capacity.clone(), &offer.running, offer.has_restarted);
+            for job in offer.cached {
+                match state.scheduler.is_running(job) {
+                    true => state.sessions.note_cacher(job, worker),
+                    false => state.sessions.send(worker, Order::Erase(job)),
+                }
+            }
+        });
+        tracing::info!("{name} connected with {} cores", offer.capacity.cores);
+
+        let Stream { sender, receiver } = &mut self.stream;
+        sender.hurry();
+        sender.answer(&Welcome { worker, heartbeat: self.grid.lease / HEARTBEATS_PER_LEASE }).await?;
+        let send_orders = async {
+            let mut batch = Vec::new();
+            while outbox.recv_many(&mut batch, ORDERS_PER_MESSAGE_MAX).await > 0 {
+                sender.send(&std::mem::take(&mut batch)).await?;
+            }
+            Ok(())
+        };
+        let hear_reports = async {
+            loop {
+                let reports: Vec<Report> = receiver.receive().await?;
+                if !self.grid.update(|state| reports.into_iter().all(|report| open.hear(state, name, report))) {
+                    return Ok(());
+                }
+            }
+        };
+        tokio::select! {
+            outcome = send_orders => outcome,
+            outcome = hear_reports => outcome,
+        }
+    }
+}
+
+impl OpenSession {
+    /// Returns whether the session goes on. A connection speaks only for its own worker.
+    fn hear(&self, state: &mut State, name: &str, report: Report) -> bool {
+        let (Report::Heartbeat { worker, .. }
+        | Report::Finished(worker, ..)
+        | Report::Printed(worker, ..)
+        | Report::Failed(worker, ..)) = report;
+        if worker != self.worker || !state.sessions.is_current(worker, &self.orders) {
+            return false;
+        }
+        match report {
+            Report::Heartbeat { disk_bytes, .. } => state.scheduler.heartbeat(worker, disk_bytes),
+            Report::Finished(_, ticket, outcome, outputs) => {
+                return self.take_small_result(state, ticket, outcome, &outputs);
+            }
+            Report::Printed(_, ticket, tails) => {
+                if state.scheduler.holds_lease(worker, ticket)
+                    && tails.stdout.len().max(tails.stderr.len()) <= Tails::BYTES_MAX
+                {
+                    state.printed.insert((worker, ticket), tails);
+                }
+            }
+            Report::Failed(_, ticket, Failure::Error(cause)) => {
+                state.scheduler.attempt_failed(
+                    worker,
+                    ticket,
+                    Failure::Error(format!("{} (on {name})", printable(&cause))),
+                );
+            }
+            Report::Failed(_, ticket, _) => state.scheduler.attempt_failed(worker, ticket, Failure::Interrupted),
+        }
+        true
+    }
+
+    /// If the disk is full, nothing is confirmed, and so the worker sends it again.
+    fn take_small_result(&self, state: &mut State, ticket: Ticket, outcome: Outcome, outputs: &[Vec<Vec<u8>>]) -> bool {
+        if let Some((lease, _)) = state.scheduler.lease_of(self.worker, ticket) {
+            let bytes: usize = outputs.iter().flatten().map(Vec::len).sum();
+            if bytes > SMALL_RESULT_BYTES || !has_programs_shape(&lease, outputs) {
+                return false;
+            }
+            let blocks = outputs
+                .iter()
+                .map(|sections| state.catalog.add_small(&self.grid.files, sections))
+                .collect::<Result<_, _>>();
+            state.storage_fault = blocks.as_ref().err().map(cannot_store);
+            let Ok(blocks) = blocks else { return true };
+            state.scheduler.count_traffic(ticket.job, 0, bytes as u64);
+            state.scheduler.attempt_finished(self.worker, ticket, blocks, tamed(outcome));
+        }
+        state.unconfirmed.push((self.worker, ticket));
+        true
+    }
+}
+
+impl Drop for OpenSession {
+    fn drop(&mut self) {
+        self.grid.update(|state| {
+            if state.sessions.is_current(self.worker, &self.orders) {
+                state.sessions.close(self.worker);
+                state.scheduler.worker_disconnected(self.worker);
+            }
+        });
+    }
+}

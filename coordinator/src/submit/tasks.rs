@@ -1,0 +1,104 @@
+//! Fetching the tasks of a job that runs programs, as they end.
+
+use super::{status, wait};
+use crate::planned::EndedTask;
+use crate::programs::Collector;
+use anyhow::Result;
+use gleaner_core::{Data, JobId, JobStatus, Pager, Sequence, TaskReport, Urgency};
+use gleaner_net::protocol::Request;
+use gleaner_net::{Connection, Damaged, Link};
+use parking_lot::Mutex;
+use std::ops::Range;
+use tokio::sync::mpsc;
+
+const DAMAGED_FETCHES_MAX: u32 = 3;
+/// Tasks that are fetched and wait to be written.
+const TASKS_AHEAD: usize = 256;
+
+#[derive(Clone)]
+pub struct TaskQuery {
+    pub job: JobId,
+    pub sequence: Sequence,
+    /// It ends early if the job does.
+    pub positions: Range<u64>,
+    pub with_files: bool,
+}
+
+/// The tasks come through the channel, which closes after the last one or after an error.
+pub fn fetch_tasks(link: &Link, query: TaskQuery, pager: &Pager) -> mpsc::Receiver<Result<EndedTask>> {
+    let (link, pager, (sender, receiver)) = (link.clone(), pager.clone(), mpsc::channel(TASKS_AHEAD));
+    tokio::spawn(async move {
+        let (query, mut damaged_fetches) = (Mutex::new(query), 0);
+        let error = loop {
+            let fetch = link.persist(|connection| fetch_rest(connection, &query, &pager, &sender));
+            match tokio::select! { outcome = fetch => outcome, () = sender.closed() => return } {
+                Ok(()) => return,
+                Err(error) if error.is::<Damaged>() && damaged_fetches < DAMAGED_FETCHES_MAX => damaged_fetches += 1,
+                Err(error) => break error,
+            }
+        };
+        let _ = sender.send(Err(error)).await;
+    });
+    receiver
+}
+
+/// Unless `waits`, it takes only the tasks that have ended so far.
+pub async fn download_tasks(
+    link: &Link,
+    job: JobId,
+    mut collector: Collector,
+    waits: bool,
+    pager: &Pager,
+) -> Result<JobStatus> {
+    let sequence = if waits { Sequence::Unbroken } else { Sequence::SoFar };
+    let watcher = match waits {
+        true => tokio::spawn(wait(link.clone(), job)),
+        // Taken first, so that it claims no more than is fetched.
+        false => tokio::spawn(std::future::ready(status(link, job).await)),
+    };
+    let mut tasks = fetch_tasks(
+        link,
+        TaskQuery { job, sequence, positions: 0..u64::MAX, with_files: collector.wants_files() },
+        pager,
+    );
+    while let Some(task) = tasks.recv().await {
+        collector.add(&task?)?;
+    }
+    let status = watcher.await??;
+    collector.finish(&status)?;
+    Ok(status)
+}
+
+async fn fetch_rest(
+    connection: Connection,
+    query: &Mutex<TaskQuery>,
+    pager: &Pager,
+    sender: &mpsc::Sender<Result<EndedTask>>,
+) -> Result<()> {
+    let TaskQuery { job, sequence, positions, with_files } = query.lock().clone();
+    let (from, count) = (positions.start, positions.end.saturating_sub(positions.start));
+    let mut stream = connection.start(&Request::FetchTasks { job, sequence, from, count, with_files }).await?;
+    loop {
+        let batch: Vec<(u64, TaskReport)> = stream.receiver.answer().await?;
+        if batch.is_empty() {
+            return Ok(());
+        }
+        for (next_position, report) in batch {
+            let mut sections: [Data; 3] = Default::default();
+            for (section, piece) in sections.iter_mut().zip(report.pieces(with_files)) {
+                let Some(piece) = piece else { continue };
+                let mut pages = pager.writer(piece.bytes, Urgency::Soon);
+                let received = stream.receiver.receive_section(piece.bytes, &mut pages).await;
+                connection.report_any_damage(piece.block, received).await?;
+                *section = pages.finish();
+            }
+            let [stdout, files, stderr] = sections;
+            if next_position > positions.end
+                || sender.send(Ok(EndedTask { next_position, report, stdout, files, stderr })).await.is_err()
+            {
+                return Ok(());
+            }
+            query.lock().positions.start = next_position;
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! A task that runs a user's program.
+//!
+//! It has two outputs. The first has a section for standard output and one for a tar of the files that it wrote.
+//! The second is its standard error, which two right runs may differ in.
+
+use crate::OutputUse;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Program {
+    /// The program's name comes first.
+    pub arguments: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    pub stdin: Vec<u8>,
+    pub mounts: Vec<Mount>,
+    pub timeout: Option<Duration>,
+}
+
+/// A file or folder that appears, as a link, in the task's folder.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mount {
+    /// Relative paths. With none, it is only put on `PATH`.
+    pub names: Vec<String>,
+    pub origin: Origin,
+    /// If given, other platforms do not get it.
+    pub platform: Option<String>,
+    /// Its `bin` is put on `PATH`, and a worker may keep it for later jobs.
+    pub is_environment: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    /// The task's input in this place is a tar, in which it is called [`Mount::ROOT`].
+    Input(u32),
+    /// It is already on the machine, as in an embedded run.
+    Local(PathBuf),
+}
+
+impl Program {
+    pub const OUTPUTS: [OutputUse; 2] = [OutputUse::Kept, OutputUse::Log];
+    /// How many sections each output has.
+    pub const SECTIONS: [usize; 2] = [2, 1];
+}
+
+impl Mount {
+    pub const ROOT: &str = "root";
+
+    pub fn is_for(&self, platform: &str) -> bool {
+        self.platform.as_ref().is_none_or(|wanted| crate::is_platform(platform, wanted))
+    }
+}

@@ -1,0 +1,145 @@
+//! Programs, PCs and disks that misbehave.
+
+use crate::sweeps::column;
+use gleaner_tests::{Desk, Grid, wait_until};
+use rustix::process::Signal;
+use std::fs;
+
+/// How many processes have this word as an argument.
+fn processes_with(word: &str) -> usize {
+    let lines =
+        fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| fs::read(entry.path().join("cmdline")).ok());
+    lines.filter(|line| line.split(|byte| *byte == 0).any(|argument| argument == word.as_bytes())).count()
+}
+
+#[test]
+fn a_tasks_whole_tree_ends_with_its_job_its_client_or_its_command() {
+    let mut grid = Grid::start(1);
+    let seconds = format!("600.{}", std::process::id());
+    grid.admin.script("task.sh", &format!("(setsid sleep {seconds} &); sleep {seconds} & wait"));
+    let wait_for = |count: usize| {
+        wait_until(&format!("{count} processes run"), || (processes_with(&seconds) == count).then_some(()))
+    };
+
+    grid.admin.run("gleaner run --detach -- ./task.sh").succeeds();
+    wait_for(2);
+    grid.admin.run("gleaner job cancel 1").succeeds();
+    wait_for(0);
+    grid.admin.run("gleaner run --detach -- ./task.sh").succeeds();
+    wait_for(2);
+    grid.clients[0].0 = None;
+    wait_for(0);
+    for signal in [Signal::TERM, Signal::KILL] {
+        let run = grid.admin.start("gleaner run --local -- ./task.sh");
+        wait_for(2);
+        run.signal(signal);
+        wait_for(0);
+        wait_until("its folder goes", || (grid.admin.listing() == ["grid", "task.sh"]).then_some(()));
+    }
+}
+
+#[test]
+fn a_task_sees_only_its_own_and_what_the_administrator_opens() {
+    let mut grid = Grid::start_at(Desk::default(), "--local-cores 1", 0);
+    grid.admin.write("private/secret", "secret");
+    grid.admin.write("data", "data");
+    let private = grid.admin.path("private").display().to_string();
+    grid.add_client("--label closed");
+    grid.add_client(&format!("--label open --allow-read {private}"));
+    let key = grid.clients[0].1.home().join("client/credentials");
+    let tries = format!("cat {private}/secret; cat {}; echo x >> data; echo x > {private}/new", key.display());
+    grid.admin.script(
+        "task.sh",
+        &format!("({tries}) 2>/dev/null; cat data; ls -A $HOME $TMPDIR | grep mark; touch $HOME/mark $TMPDIR/mark"),
+    );
+    for (needs, seen) in [("", "datadata"), ("--needs closed", "datadata"), ("--needs open", "secretdatasecretdata")] {
+        assert_eq!(grid.admin.run(&format!("gleaner run --array 1-2 --file data {needs} -- ./task.sh")).text(), seen);
+    }
+    assert!(!grid.admin.path("private/new").exists());
+}
+
+#[test]
+fn memory_and_disk_are_capped_and_the_worker_goes_on() {
+    let mut grid = Grid::start(0);
+    grid.add_client("--cache 8M");
+    grid.admin.script("greedy.sh", "x=$(head -c 100000000 /dev/zero | tr '\\0' x); sleep 600");
+    grid.admin.run("gleaner run --task-memory 32M -- ./greedy.sh").fails(1, "over its memory limit");
+    grid.admin.run("gleaner run -- dd if=/dev/zero of=big bs=1M count=30").fails(1, "over its disk limit");
+    // Each environment fits, and together they do not.
+    for size in 0..5 {
+        grid.admin.write("kit/data", vec![size; 3_000_000]);
+        grid.admin.run("gleaner run --archive kit -- test -s kit/data").succeeds();
+    }
+    assert!(grid.cached_files().iter().filter(|path| path.ends_with("data")).count() <= 2);
+}
+
+#[test]
+fn a_checkpoint_moves_with_its_task() {
+    let mut grid = Grid::start(1);
+    let body = r#"if [ -e "$GLEANER_CHECKPOINT" ]; then cat "$GLEANER_CHECKPOINT"; else echo half > "$GLEANER_CHECKPOINT"; sleep 600; fi"#;
+    grid.admin.script("task.sh", body);
+    let run = grid.admin.start("gleaner run --retries 0 -o out -- ./task.sh");
+    run.wait_for_message("safe to disconnect");
+    wait_until("the checkpoint arrives", || (grid.job(1)["bytes_from_workers"] == 5).then_some(()));
+    grid.admin.run("gleaner worker drain pc0").succeeds();
+    grid.clients[0].0.as_ref().unwrap().signal(Signal::TERM);
+    grid.add_client("");
+    run.finish().succeeds();
+    assert_eq!(
+        (grid.admin.text("out/1/stdout"), column(&grid.admin, "out", "worker")),
+        ("half\n".into(), vec!["pc1".into()])
+    );
+}
+
+#[test]
+fn a_broken_pc_fails_no_task_and_is_quarantined() {
+    let mut grid = Grid::start(1);
+    grid.admin.write("licence", "");
+    let licence = grid.admin.path("licence").display().to_string();
+    grid.add_client(&format!("--allow-read {licence}"));
+    grid.admin.run(&format!("gleaner run --array 1-60 -- cat {licence}")).succeeds();
+    grid.wait_for_worker("pc0", |state| state == "quarantined");
+}
+
+#[test]
+fn a_task_that_takes_its_pc_down_is_stopped() {
+    let mut grid = Grid::start(1);
+    grid.admin.run("gleaner run --detach -- sleep 600").succeeds();
+    for crashes in 1..=4 {
+        grid.clients[0].0 = None;
+        grid.start_client(0, "");
+        wait_until("the crash is noticed", || {
+            let tasks = &grid.job(1)["tasks"];
+            (tasks["retried"] == crashes || tasks["failed"] == 1).then_some(())
+        });
+    }
+    grid.admin.run("gleaner job fetch 1").fails(1, "its worker died 4 times");
+}
+
+#[test]
+fn every_result_arrives_once_through_killed_processes() {
+    let (mut grid, mut random) = (Grid::start(2), fastrand::Rng::with_seed(1));
+    // Every tenth result is too large to travel inside a message.
+    grid.admin.script("task.sh", "echo $1; case $1 in *0) head -c 60000 /dev/zero > large;; esac");
+    let mut run = grid.admin.start("gleaner run --array 1-1500 -o out -- ./task.sh {}");
+    run.wait_for_message("safe to disconnect");
+    let finished = |grid: &Grid| grid.job(1)["tasks"]["finished"].as_u64().unwrap();
+    while !run.has_ended() {
+        let before = finished(&grid);
+        if random.bool() {
+            grid.coordinator = None;
+            grid.start_coordinator();
+        } else {
+            let victim = random.usize(..2);
+            grid.clients[victim].0 = None;
+            grid.start_client(victim, "");
+        }
+        assert!(finished(&grid) >= before);
+        wait_until("the job goes on", || (run.has_ended() || finished(&grid) > before + 150).then_some(()));
+    }
+    run.finish().succeeds();
+    for number in 1..=1500 {
+        assert_eq!(grid.admin.text(&format!("out/{number}/stdout")), format!("{number}\n"));
+        assert!(number % 10 != 0 || grid.admin.read(&format!("out/{number}/large")).len() == 60_000);
+    }
+}

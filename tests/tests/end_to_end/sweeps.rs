@@ -1,0 +1,230 @@
+//! `gleaner run` and `gleaner pairs`, which behave alike embedded and on a grid.
+
+use gleaner_tests::{Desk, Grid, Process, wait_until};
+use std::process::Command;
+
+fn in_both_modes(test: impl Fn(&Desk)) {
+    test(&Desk::default());
+    test(&Grid::start(2).submitter());
+}
+
+fn shell(desk: &Desk, script: &str) {
+    let mut command = Command::new("sh");
+    command.args(["-ec", script]).current_dir(desk.path(""));
+    Process::start(command).finish().succeeds();
+}
+
+/// The cells of one column of a `results.csv` that has no quoted commas before it.
+pub fn column(desk: &Desk, folder: &str, name: &str) -> Vec<String> {
+    let table = desk.text(&format!("{folder}/results.csv"));
+    let mut rows = table.trim_start_matches('\u{feff}').lines().map(|line| line.split(',').collect::<Vec<_>>());
+    let place = rows.next().unwrap().iter().position(|heading| *heading == name).unwrap();
+    rows.map(|row| row[place].into()).collect()
+}
+
+#[test]
+fn output_comes_in_task_order_and_values_stay_literal() {
+    in_both_modes(|desk| {
+        assert_eq!(desk.run("gleaner run -- echo alone").text(), "alone\n");
+        let expected: String = (0..300).map(|row| format!("{}:{}\n", row + 1, 10 + 3 * row)).collect();
+        assert_eq!(desk.run("gleaner run --array 10-907:3 -- echo {id}:{}").text(), expected);
+        desk.write("list", "\u{feff}$(touch x); *\r\n\r\n{id} {}\r\n-n 'q'\r\n");
+        assert_eq!(desk.run("gleaner run --each-line list -- printf [%s]").text(), "[$(touch x); *][{id} {}][-n 'q']");
+        desk.write("table.csv", "alpha;the name\r\n1;x y\r\n;\r\n2;z\r\n");
+        assert_eq!(desk.run("gleaner run --table table.csv --env A={alpha} -- printenv A").text(), "1\n2\n");
+        assert_eq!(
+            desk.run("gleaner run --each-line list --sample 1 --dry-run -- echo").text(),
+            "echo '$(touch x); *'\n"
+        );
+        assert_eq!(desk.run("gleaner run --array 1-1000000 --sample 2 -- echo {}").text(), "1\n2\n");
+        assert_eq!(desk.run("gleaner run -- seq 300000").text().lines().count(), 300_000);
+        assert_eq!(desk.listing(), ["list", "table.csv"]);
+    });
+}
+
+#[test]
+fn mistakes_are_refused_before_anything_runs() {
+    in_both_modes(|desk| {
+        desk.write("ragged.csv", "a,b\n1,2\n3\n");
+        desk.write("table.csv", "alpha,b\n1,2\n");
+        desk.write("plain.sh", "echo");
+        desk.write("mine/1/precious", "");
+        for (arguments, message) in [
+            ("-- no-such-program", "there is no program no-such-program"),
+            ("-- ./missing", "there is no program ./missing"),
+            ("-- ./plain.sh", "chmod +x"),
+            ("--file missing -- true", "cannot ship missing"),
+            ("--archive plain.sh -- true", "cannot read the archive plain.sh"),
+            ("--array 9-1 -- true", "9-1"),
+            ("--table ragged.csv -- true", "ragged.csv"),
+            ("--table table.csv -- echo {Alpha}", "{alpha}"),
+            ("--table table.csv -- echo {gamma}", "gamma"),
+            ("--array 1-2 -- sh -c {}", "\"$1\""),
+            ("--collect -- true", "needs -o"),
+            ("-o mine -- true", "is in the way"),
+        ] {
+            desk.run(&format!("gleaner run {arguments}")).fails(2, message);
+        }
+        let jobs = desk.run("gleaner jobs --json");
+        assert!(jobs.code == Some(2) || jobs.line() == "[]");
+    });
+}
+
+#[test]
+fn files_go_out_and_only_regular_files_come_back() {
+    in_both_modes(|desk| {
+        desk.write("data/deep/shared", "shared\n");
+        desk.write("in/a b.txt", "first\n");
+        desk.write("in/sub/c.txt", vec![b'c'; 100_000]);
+        let body = r#"ls -A | tr '\n' ' '; mkdir made; cat data/deep/shared "$1" > made/both; echo mine > stdout
+            ln -s /etc/passwd link; ln -s /etc folder; mkfifo pipe; echo "$OMP_NUM_THREADS" >&2"#;
+        desk.script("task.sh", body);
+        desk.run("gleaner run --each-file in --file data -o out -- ./task.sh {}").succeeds();
+        assert_eq!(desk.text("out/1/made/both"), "shared\nfirst\n");
+        assert_eq!(desk.read("out/2/made/both").len(), 100_007);
+        assert_eq!((desk.text("out/2/stdout"), desk.text("out/2/stderr")), ("data in task.sh ".into(), "1\n".into()));
+        let mut names: Vec<_> =
+            desk.path("out/1").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
+        names.sort();
+        assert_eq!(names, ["made", "stderr", "stdout", "stdout.file"]);
+        assert_eq!(column(desk, "out", "file"), ["in/a b.txt", "in/sub/c.txt"]);
+
+        desk.write("out/notes", "kept");
+        desk.run("gleaner run -o out -- true").succeeds();
+        assert!(desk.path("out/notes").exists() && !desk.path("out/2").exists() && !desk.path("out/1/made").exists());
+        let unasked = desk.run("gleaner run -- touch made");
+        assert!(unasked.stderr.contains("tasks wrote files"), "{}", unasked.stderr);
+    });
+}
+
+#[test]
+fn an_archive_of_any_kind_is_on_the_path() {
+    in_both_modes(|desk| {
+        std::fs::create_dir_all(desk.path("kit/bin")).unwrap();
+        desk.script("kit/bin/real", "echo from the kit");
+        shell(desk, "ln -s real kit/bin/tool; tar czf nested.tar.gz kit; tar cf flat.tar -C kit .");
+        for (archive, program) in [("kit", "tool"), ("nested.tar.gz", "kit/bin/tool"), ("flat.tar#env", "env/bin/tool")]
+        {
+            assert_eq!(desk.run(&format!("gleaner run --archive {archive} -- {program}")).text(), "from the kit\n");
+        }
+        assert_eq!(desk.listing(), ["flat.tar", "kit", "nested.tar.gz"]);
+    });
+}
+
+#[test]
+fn answers_are_collected_and_no_cell_is_a_formula() {
+    in_both_modes(|desk| {
+        desk.write("table.csv", "x,note\n-2,=1+1\n3,@cmd\n");
+        desk.script("task.sh", r#"echo working; echo "{\"square\": $(($1 * $1)), \"word\": \"+a\"}""#);
+        let job = desk.run("gleaner run --table table.csv -o out --collect --json -- ./task.sh {x}").json();
+        assert_eq!(job["tasks"]["finished"], 2);
+        let expected =
+            [("x", ["-2", "3"]), ("note", ["'=1+1", "'@cmd"]), ("square", ["4", "9"]), ("word", ["'+a", "'+a"])];
+        for (name, cells) in expected.into_iter().chain([("state", ["finished"; 2]), ("exit_status", ["0"; 2])]) {
+            assert_eq!(column(desk, "out", name), cells);
+        }
+    });
+}
+
+#[test]
+fn failures_are_grouped_by_cause_and_alike_ones_stop_the_job_early() {
+    in_both_modes(|desk| {
+        desk.script("task.sh", "case $1 in 2|4) echo oops $1 >&2; exit 3;; 5) sleep 600;; 6) kill -9 $$;; esac");
+        let outcome = desk.run("gleaner run --array 1-6 --timeout 0.5 --retries 0 -o out -- ./task.sh {}");
+        for line in ["2 tasks failed: exit status 3 (2, 4)", "| oops 2", "timed out after 500ms (5)", "signal 9 (6)"] {
+            assert!(outcome.stderr.contains(line) && !outcome.stderr.contains("oops 4"), "{}", outcome.stderr);
+        }
+        outcome.fails(1, "4 of 6 tasks failed");
+        assert_eq!(column(desk, "out", "exit_status"), ["0", "3", "0", "3", "", ""]);
+
+        desk.run("gleaner run --array 1-5000 -o out -- false").fails(1, "first 20 tasks all failed alike");
+        assert_eq!(column(desk, "out", "state").iter().filter(|state| *state == "cancelled").count(), 4980);
+        let retried = desk.run("gleaner run --retries 3 -o out --json -- false").stdout;
+        assert_eq!(serde_json::from_slice::<serde_json::Value>(&retried).unwrap()["tasks"]["retried"], 3);
+        desk.run("gleaner run -- sh task.sh").fails(1, "add --file task.sh");
+    });
+}
+
+#[test]
+fn every_pair_runs_in_order() {
+    in_both_modes(|desk| {
+        ["a", "b", "c", "d"].iter().for_each(|name| desk.write(&format!("in/{name}"), name));
+        assert_eq!(desk.run("gleaner pairs in -- cat {a} {b}").text(), "abacadbcbdcd");
+        assert_eq!(desk.run("gleaner pairs in --sample 2 -- cat").text(), "abac");
+        desk.run("gleaner pairs in/a in/a -- cat").fails(2, "found 1");
+    });
+}
+
+#[test]
+fn a_shipped_file_moves_once_to_a_worker_and_an_environment_stays_for_the_next_job() {
+    let mut grid = Grid::start(0);
+    grid.add_client("--cores 3");
+    let mut noise = vec![0; 1_000_000];
+    fastrand::Rng::with_seed(1).fill(&mut noise);
+    grid.admin.write("kit/noise", noise);
+    let megabytes = |option: &str| {
+        let job =
+            grid.admin.run(&format!("gleaner run --array 1-30 {option} kit -o out --json -- test -s kit/noise")).json();
+        job["bytes_to_workers"].as_u64().unwrap() / 1_000_000
+    };
+    assert_eq!([megabytes("--file"), megabytes("--file")], [1, 1]);
+    wait_until("the job's files are erased", || grid.cached_files().is_empty().then_some(()));
+    assert_eq!([megabytes("--archive"), megabytes("--archive")], [1, 0]);
+}
+
+#[test]
+fn a_failed_job_is_mended_and_only_its_failed_tasks_run_again() {
+    let grid = Grid::start(1);
+    let desk = grid.submitter();
+    desk.script("task.sh", "echo old; echo why >&2; test $1 != 2");
+    desk.run("gleaner run --array 1-3 -o out -- ./task.sh {}").fails(1, "gleaner job retry 1");
+    assert_eq!(
+        desk.run("gleaner job logs 1 --failed").text(),
+        "== task 2 failed on pc0: exit status 1\nold\n-- standard error\nwhy\n"
+    );
+    grid.admin.run("gleaner job retry 1").fails(1, "only the submitter");
+    desk.script("task.sh", "cat forgotten");
+    desk.write("forgotten", "new\n");
+    desk.run("gleaner job retry 1 --file task.sh --file forgotten").succeeds();
+    assert_eq!(desk.run("gleaner job fetch 1 -o -").text(), "old\nnew\nold\n");
+    assert_eq!(column(&desk, "out", "state"), ["finished"; 3]);
+    desk.run("gleaner job retry 1").fails(2, "no task that can be tried again");
+    desk.run("gleaner job forget 1").succeeds();
+    wait_until("no block is left", || grid.block_files().is_empty().then_some(()));
+}
+
+#[test]
+fn a_running_job_shows_its_logs_and_gives_what_it_has() {
+    let grid = Grid::start(2);
+    grid.admin.script("task.sh", "echo begun $1; test $1 != 1 || sleep 600");
+    grid.admin.run("gleaner run --array 1-3 -o out --detach -- ./task.sh {}").succeeds();
+    wait_until("the log shows", || grid.admin.run("gleaner job logs 1 1").text().contains("begun 1").then_some(()));
+    wait_until("the others finish", || (grid.job(1)["tasks"]["finished"] == 2).then_some(()));
+    grid.admin.run("gleaner job fetch 1").succeeds();
+    assert_eq!(column(&grid.admin, "out", "state"), ["pending", "finished", "finished"]);
+    grid.admin.run("gleaner job cancel 1").succeeds();
+    assert_eq!(grid.admin.run("gleaner job fetch 1 -o -").stdout, b"begun 2\nbegun 3\n");
+}
+
+#[test]
+fn a_job_goes_only_where_it_can_run_and_says_why_it_waits() {
+    let mut grid = Grid::start(1);
+    let windows_program = [&b"MZ"[..], &[0; 58], &[64, 0, 0, 0], b"PE\0\0\x64\x86"].concat();
+    grid.admin.write("sim.exe", windows_program);
+    grid.admin.script("sim.sh", "echo on linux with $GLEANER_CORES and $CUDA_VISIBLE_DEVICES");
+    grid.admin.run("gleaner run --detach -- ./sim.exe").succeeds();
+    assert_eq!(grid.job(1)["reason"], "no available worker has the platform windows-x86_64");
+    let run =
+        grid.admin.start("gleaner run --program sim.exe --program linux=sim.sh --cores 2 --gpus 1 --needs Big -- sim");
+    run.wait_for_message("no available worker has the labels big");
+    grid.add_client("--cores 2 --gpus 1 --label big");
+    assert_eq!(run.finish().text(), "on linux with 2 and 0\n");
+    Desk::default().run("gleaner run --cores 999 -- true").fails(2, "999 cores");
+}
+
+#[test]
+fn verify_accepts_what_two_pcs_agree_on() {
+    let grid = Grid::start(3);
+    assert_eq!(grid.admin.run("gleaner run --verify --array 1-3 -- echo {}").text(), "1\n2\n3\n");
+    grid.admin.run("gleaner run --verify -- head -c 16 /dev/urandom").fails(1, "3 workers gave 3 different results");
+}
