@@ -1,15 +1,19 @@
 //! The blocks on this PC's disk, under a quota. The index is in memory, so a restart empties the cache.
 
+mod file;
+
 use anyhow::{Context, Result, ensure};
+use file::Spares;
+pub use file::{CacheFile, remove_all};
 use gleaner_core::units::{KIB, MIB, show_size};
-use gleaner_core::{BlockId, Data, FileOnDemand, Hash, JobId, Piece, create_private_folder, encode, reserve_room};
+use gleaner_core::{BlockId, Hash, JobId, Piece, create_private_folder, encode, reserve_room};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// What the cache leaves free on the owner's disk.
@@ -44,18 +48,6 @@ pub struct Copy {
     pub range: Range<u64>,
     pub hash: Hash,
 }
-
-/// A file or a folder. When dropped, it becomes a spare or is deleted.
-pub struct CacheFile {
-    path: PathBuf,
-    spares: Arc<Spares>,
-    /// False for a folder, and while a task's process may be writing to it.
-    is_reusable: AtomicBool,
-}
-
-/// Files whose content is of no more use. Writing over one is much faster than deleting it and making another.
-#[derive(Default)]
-struct Spares(Mutex<Vec<(PathBuf, u64)>>);
 
 /// One attempt's share of the cache.
 pub struct Room<'a> {
@@ -93,9 +85,9 @@ impl Cache {
         let reserved = self.unreserved_kib.acquire_many(kib as u32).await?;
         let mut idle = self.idle.lock();
         while idle.bytes > self.unreserved_kib.available_permits() as u64 * KIB {
-            let is_in_use =
-                |copy: &Copy| Arc::strong_count(&copy.file) > 1 && !copy.file.is_reusable.load(Ordering::Relaxed);
-            let Some(&(oldest, _)) = idle.by_age.values().find(|(_, copy)| !is_in_use(copy)) else { break };
+            let Some(&(oldest, _)) = idle.by_age.values().find(|(_, copy)| !copy.file.is_folder_in_use()) else {
+                break;
+            };
             idle.remove(&oldest);
         }
         // This attempt's files will be made from those that remain.
@@ -134,7 +126,7 @@ impl Cache {
 
     /// Takes charge of deleting something in the cache's folder.
     pub fn adopt(&self, path: PathBuf) -> Arc<CacheFile> {
-        Arc::new(CacheFile { path, spares: self.spares.clone(), is_reusable: AtomicBool::new(false) })
+        CacheFile::new(path, self.spares.clone())
     }
 
     fn new_path(&self) -> PathBuf {
@@ -195,21 +187,16 @@ impl Room<'_> {
 
     /// A file of this length, with any content.
     pub fn new_file(&self, bytes: u64) -> Result<Arc<CacheFile>> {
-        let spare = self.cache.spares.0.lock().pop().map(|(path, _)| path);
+        let spare = self.cache.spares.take();
         let file = self.cache.adopt(spare.unwrap_or_else(|| self.cache.new_path()));
         file.set_reusable(true);
-        let sized = File::options().write(true).create(true).truncate(false).open(&file.path).and_then(|opened| {
+        let sized = File::options().write(true).create(true).truncate(false).open(file.path()).and_then(|opened| {
             reserve_room(&opened, bytes)?;
             opened.set_len(bytes)
         });
-        sized.with_context(|| format!("cannot write {}", file.path.display()))?;
+        sized.with_context(|| format!("cannot write {}", file.path().display()))?;
         Ok(file)
     }
-}
-
-/// Whatever cannot be deleted now goes at the next start.
-pub fn remove_all(path: &Path) {
-    let _ = fs::remove_file(path).or_else(|_| gleaner_sandbox::empty_folder(path).and_then(|()| fs::remove_dir(path)));
 }
 
 fn folder_key(pieces: &[Piece]) -> Piece {
@@ -235,51 +222,14 @@ impl Idle {
 
 impl Copy {
     pub fn location(&self) -> (PathBuf, Range<u64>) {
-        (self.file.path.clone(), self.range.clone())
-    }
-}
-
-impl CacheFile {
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    pub fn set_reusable(&self, is_reusable: bool) {
-        self.is_reusable.store(is_reusable, Ordering::Relaxed);
-    }
-
-    pub fn data(&self, range: Range<u64>) -> Data {
-        FileOnDemand::data(self.path.clone(), range)
-    }
-}
-
-impl Drop for CacheFile {
-    fn drop(&mut self) {
-        if !*self.is_reusable.get_mut() {
-            return remove_all(&self.path);
-        }
-        let bytes = fs::metadata(&self.path).map_or(0, |metadata| metadata.len());
-        self.spares.0.lock().push((std::mem::take(&mut self.path), bytes));
-    }
-}
-
-impl Spares {
-    fn delete_beyond(&self, bytes_max: u64) {
-        let mut bytes = 0;
-        self.0.lock().retain(|(path, length)| {
-            bytes += (*length).max(1);
-            if bytes > bytes_max {
-                // What cannot be deleted now goes at the next start.
-                let _ = fs::remove_file(path);
-            }
-            bytes <= bytes_max
-        });
+        (self.file.path().into(), self.range.clone())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::fs;
 
     const JOB: JobId = JobId(1);
 

@@ -8,6 +8,7 @@ mod harvest;
 mod messages;
 pub(crate) mod pool;
 mod program;
+mod watch;
 
 pub use child::serve_tasks;
 use gleaner_core::{decode, encode_behind_length};

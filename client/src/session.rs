@@ -106,7 +106,9 @@ impl Worker {
                     Some(ended) = self.attempts.join_next_with_id() => self.attempt_ended(id, ended.ok()),
                     _ = heartbeats.tick() => Some(self.heartbeat(id)),
                 };
-                report.map(|report| self.workshop.reports.send(report)).transpose()?;
+                if let Some(report) = report {
+                    self.workshop.reports.send(report)?;
+                }
             };
             orders.into_iter().for_each(|order| self.obey(order));
         }

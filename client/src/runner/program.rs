@@ -1,17 +1,17 @@
 //! Running one program: its folder, its environment, and how it ended.
 
-use super::child::{TOUCHING_FOLDER, send};
-use super::harvest::{Spool, pack_files};
-use super::{Message, ProgramRun, Ran, Setup, Spooled};
+use super::child::TOUCHING_FOLDER;
+use super::harvest::pack_files;
+use super::watch::Watch;
+use super::{ProgramRun, Ran, Setup, Spooled};
 use anyhow::{Context, Result, ensure};
 use gleaner_core::{Outcome, create_private_folder};
-use gleaner_net::protocol::Tails;
-use gleaner_sandbox::{Ending, Event, Launch, Launcher, Limits, empty_folder, open_settled};
+use gleaner_sandbox::{Ending, Launch, Launcher, Limits, empty_folder};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Instant;
 use std::{env, io};
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -25,12 +25,6 @@ const THREAD_VARIABLES: [&str; 8] = [
     "NUMEXPR_NUM_THREADS",
     "RAYON_NUM_THREADS",
 ];
-/// News of a task goes out after this part of its age, so that long tasks cost the coordinator little.
-const NEWS_AGE_DIVISOR: u32 = 20;
-const NEWS_INTERVAL_MAX: Duration = Duration::from_secs(10);
-/// Checkpoints are spaced so that they take no more than this of a link.
-const CHECKPOINT_BYTES_PER_SECOND: f64 = 2e6;
-
 /// A runner's folders. They are emptied for each task rather than made anew, which is several times faster.
 pub struct Stage {
     launcher: Launcher,
@@ -41,17 +35,6 @@ pub struct Stage {
     /// The task's own folder, and the one for its checkpoint. In a sandbox, also its home and temporary folder.
     writable: Vec<PathBuf>,
     inherited: BTreeMap<OsString, OsString>,
-}
-
-/// What a program has printed and saved, and what the worker has been told of it.
-struct Watch<'a> {
-    stdout: Spool<'a>,
-    stderr: Spool<'a>,
-    has_news: bool,
-    started: Instant,
-    next_news: Instant,
-    next_checkpoint: Instant,
-    saved: Option<(SystemTime, u64)>,
 }
 
 impl Stage {
@@ -93,11 +76,7 @@ impl Stage {
         let readable: Vec<PathBuf> =
             run.mounted.iter().flatten().filter_map(|path| Some(path.parent()?.into())).collect();
 
-        let now = Instant::now();
-        let (stdout, stderr) = (Spool::new(&self.handover_folder), Spool::new(&self.handover_folder));
-        let saved = run.checkpoint.as_ref().and_then(|_| stamp(&fs::metadata(&checkpoint).ok()?));
-        let mut watch =
-            Watch { stdout, stderr, has_news: false, started: now, next_news: now, next_checkpoint: now, saved };
+        let (started, mut watch) = (Instant::now(), Watch::new(&self.handover_folder, &checkpoint));
         let ending = match find_program(name, work, &environment) {
             None => Ending::NotStarted("there is no such program".into()),
             Some(program) => {
@@ -115,7 +94,7 @@ impl Stage {
                 self.launcher.run(&launch, &mut |event| watch.observe(event, &checkpoint, handover_folder))?
             }
         };
-        let microseconds = now.elapsed().as_micros() as u64;
+        let microseconds = started.elapsed().as_micros() as u64;
 
         let _guard = TOUCHING_FOLDER.lock();
         let (ending, files) = match pack_files(work, &self.handover_folder, run.limits.disk_bytes)? {
@@ -170,52 +149,6 @@ impl Stage {
         }
         Ok(variables)
     }
-}
-
-impl Watch<'_> {
-    /// Without a `handover_folder` there is no other machine, so no use for news or checkpoints.
-    fn observe(&mut self, event: Event, checkpoint: &Path, handover_folder: Option<&Path>) -> io::Result<()> {
-        let (spool, bytes) = match (event, handover_folder) {
-            (Event::Stdout(bytes), _) => (&mut self.stdout, bytes),
-            (Event::Stderr(bytes), _) => (&mut self.stderr, bytes),
-            (Event::Tick, Some(folder)) => {
-                return self.send_news().and_then(|()| self.send_checkpoint(checkpoint, folder));
-            }
-            (Event::Tick, None) => return Ok(()),
-        };
-        self.has_news = true;
-        io::Write::write_all(spool, bytes)
-    }
-
-    fn send_news(&mut self) -> io::Result<()> {
-        if !self.has_news || Instant::now() < self.next_news {
-            return Ok(());
-        }
-        self.has_news = false;
-        self.next_news = Instant::now() + NEWS_INTERVAL_MAX.min(self.started.elapsed() / NEWS_AGE_DIVISOR);
-        send(&Message::Printed(Tails {
-            stdout: self.stdout.tail(Tails::BYTES_MAX)?,
-            stderr: self.stderr.tail(Tails::BYTES_MAX)?,
-        }))
-    }
-
-    fn send_checkpoint(&mut self, checkpoint: &Path, folder: &Path) -> io::Result<()> {
-        let is_due = Instant::now() >= self.next_checkpoint;
-        let Some(mut file) = is_due.then(|| open_settled(checkpoint)).flatten() else { return Ok(()) };
-        let current = stamp(&file.metadata()?);
-        if current == std::mem::replace(&mut self.saved, current) {
-            return Ok(());
-        }
-        let mut copy = tempfile::NamedTempFile::new_in(folder)?;
-        let bytes = io::copy(&mut file, &mut copy)?;
-        drop(file);
-        self.next_checkpoint = Instant::now() + Duration::from_secs_f64(bytes as f64 / CHECKPOINT_BYTES_PER_SECOND);
-        send(&Message::Saved(copy.keep()?.1, bytes))
-    }
-}
-
-fn stamp(metadata: &fs::Metadata) -> Option<(SystemTime, u64)> {
-    Some((metadata.modified().ok()?, metadata.len()))
 }
 
 /// The name is someone else's, so it is never followed through a link. One that is already taken is left as it is.

@@ -81,7 +81,7 @@ impl Scheduler {
     }
 
     fn why_waiting(&self, job: &Job) -> Option<String> {
-        if !job.is_running() || job.attempts > 0 || (job.ready.is_empty() && !job.bag.has_task()) {
+        if !job.is_running() || (job.ready.is_empty() && !job.bag.has_task()) {
             return None;
         }
         let obstacle = Matcher { job, ready: job.ready.front(), workers: &self.workers }.obstacle();

@@ -10,7 +10,7 @@ use std::path::Path;
 
 pub struct Output {
     name: String,
-    encoder: Encoder<File>,
+    encoder: Box<Encoder<File>>,
     staged: Option<StagedFile>,
 }
 
@@ -31,14 +31,14 @@ impl Output {
                 let staged = StagedFile::create(path)?;
                 (staged.file().try_clone()?, Some(staged))
             };
-            io::Result::Ok(Self { name: name.clone(), encoder: Codec::of(path).encoder(file)?, staged })
+            io::Result::Ok(Self { name: name.clone(), encoder: Codec::of(path).encoder(file)?.into(), staged })
         };
         open().map_err(|error| bad_input!("cannot write {name}: {error}"))
     }
 
     /// Claims the disk space for a result of known size.
     pub fn expect_bytes(&mut self, bytes: u64) -> io::Result<()> {
-        match (&self.encoder, &self.staged) {
+        match (&*self.encoder, &self.staged) {
             (Encoder::Plain(file), Some(_)) => reserve_room(file, bytes).map_err(|error| explain(&self.name, error)),
             _ => Ok(()),
         }

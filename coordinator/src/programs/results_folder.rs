@@ -25,13 +25,14 @@ impl ResultsFolder {
     pub fn create(target: &Path) -> Result<Self> {
         let unwritable = |error: io::Error| bad_input!("cannot write {}: {error}", target.display());
         let whole = std::path::absolute(target).map_err(unwritable)?;
-        if whole.exists() && !ResultsTable::is_results_file(&whole.join(TABLE_NAME)) {
-            if let Some(name) = own_entries(&whole).map_err(unwritable)?.first() {
-                return Err(bad_input!(
-                    "{} is in the way, and is not an earlier job's; give -o another folder",
-                    name.display()
-                ));
-            }
+        if whole.exists()
+            && !ResultsTable::is_results_file(&whole.join(TABLE_NAME))
+            && let Some(name) = own_entries(&whole).map_err(unwritable)?.first()
+        {
+            return Err(bad_input!(
+                "{} is in the way, and is not an earlier job's; give -o another folder",
+                name.display()
+            ));
         }
         let beside = whole.ancestors().find(|folder| folder.exists()).unwrap_or(&whole);
         let staging = interrupt::private_folder_in(beside).map_err(unwritable)?;

@@ -41,7 +41,9 @@ impl Sessions {
 
     /// An order to an absent worker is dropped. Its next offer sets things straight.
     pub fn send(&self, worker: WorkerId, order: Order) {
-        let _ = self.get(worker).map(|session| session.orders.send(order));
+        if let Some(session) = self.get(worker) {
+            let _ = session.orders.send(order);
+        }
     }
 
     pub fn note_cacher(&mut self, job: JobId, worker: WorkerId) {

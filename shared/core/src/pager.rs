@@ -1,22 +1,24 @@
 //! Temporary data: in memory up to a budget, and in one nameless file beyond it.
 
-use crate::{Buffer, Data, Sink, Storage};
+mod writer;
+
+use crate::buffer::Part;
+use crate::{Buffer, Storage};
 use parking_lot::Mutex;
 use positioned_io::{RandomAccessFile, ReadAt, WriteAt};
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+pub use writer::PageWriter;
 
 const PAGE_BYTES: usize = Buffer::HUGE_PAGE_BYTES;
 /// Freed pages kept for reuse. The rest go back to the system, which needs them to cache the output file.
 const SPARE_BYTES_MAX: usize = 128 << 20;
-/// The largest page, which is for output that is made in place.
-const IN_PLACE_BYTES_MAX: usize = 48 << 20;
 /// Below this a page comes from the heap, because the system hands out no less than 4 KiB.
 const SMALL_PAGE_BYTES: usize = 64 << 10;
 
-/// Hands out pages, each of which is freed when no [`Data`] names it.
+/// Hands out pages, each of which is freed when no [`crate::Data`] names it.
 #[derive(Clone)]
 pub struct Pager(Arc<Shared>);
 
@@ -54,7 +56,7 @@ impl Pager {
 
     /// `expected_bytes` only sizes the pages; more or fewer may be written.
     pub fn writer(&self, expected_bytes: u64, urgency: Urgency) -> PageWriter {
-        PageWriter { pager: self.clone(), urgency, expected_bytes, written: Data::default(), page: None, filled: 0 }
+        PageWriter::new(self.clone(), expected_bytes, urgency)
     }
 
     fn page(&self, bytes: usize, urgency: Urgency) -> io::Result<Page> {
@@ -117,6 +119,8 @@ struct Page {
 enum Place {
     Heap(Vec<u8>),
     Mapped(Buffer),
+    /// Of a large page that is already full.
+    Part(Part),
     /// An offset in the spill file.
     Disk(u64),
 }
@@ -126,10 +130,24 @@ impl Page {
         self.in_memory().map_or(PAGE_BYTES, <[u8]>::len)
     }
 
+    /// Pages of the usual size, each of which can be freed by itself.
+    fn divide(mut self) -> Vec<Page> {
+        match std::mem::replace(&mut self.place, Place::Heap(Vec::new())) {
+            Place::Mapped(buffer) if buffer.len() > PAGE_BYTES => {
+                buffer.into_parts().map(|part| Page { pager: self.pager.clone(), place: Place::Part(part) }).collect()
+            }
+            place => {
+                self.place = place;
+                vec![self]
+            }
+        }
+    }
+
     fn write_at(&mut self, offset: usize, bytes: &[u8]) -> io::Result<()> {
         let memory: &mut [u8] = match &mut self.place {
             Place::Heap(memory) => memory,
             Place::Mapped(memory) => memory,
+            Place::Part(_) => unreachable!("only a full page is divided"),
             Place::Disk(start) => {
                 let written = self.pager.spill().write_all_at(*start + offset as u64, bytes);
                 return written.map_err(|error| self.pager.spill_error(error));
@@ -143,11 +161,10 @@ impl Page {
 impl Storage for Page {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         match &self.place {
-            Place::Heap(memory) => memory[..].as_ref().read_exact_at(offset, buffer),
-            Place::Mapped(memory) => memory[..].as_ref().read_exact_at(offset, buffer),
             Place::Disk(start) => {
                 self.pager.spill().read_exact_at(start + offset, buffer).map_err(|error| self.pager.spill_error(error))
             }
+            _ => self.in_memory().unwrap_or_default().read_exact_at(offset, buffer),
         }
     }
 
@@ -155,6 +172,7 @@ impl Storage for Page {
         match &self.place {
             Place::Heap(memory) => Some(memory),
             Place::Mapped(memory) => Some(memory),
+            Place::Part(memory) => Some(memory),
             Place::Disk(_) => None,
         }
     }
@@ -173,104 +191,19 @@ impl Drop for Page {
                 ledger.spare_pages.push_back(page);
                 ledger.trim_spares(SPARE_BYTES_MAX);
             }
-            Place::Heap(_) => {}
+            Place::Heap(_) | Place::Part(_) => {}
         }
-    }
-}
-
-/// Writes go straight to the page, which may be on disk, so they should be large.
-pub struct PageWriter {
-    pager: Pager,
-    urgency: Urgency,
-    expected_bytes: u64,
-    written: Data,
-    page: Option<Page>,
-    filled: usize,
-}
-
-impl PageWriter {
-    pub fn finish(mut self) -> Data {
-        self.seal_page();
-        self.written
-    }
-
-    fn seal_page(&mut self) {
-        if let Some(page) = self.page.take() {
-            self.written.push(Arc::new(page), 0..std::mem::take(&mut self.filled) as u64);
-        }
-    }
-
-    fn turn_page(&mut self, bytes: usize) -> io::Result<()> {
-        self.seal_page();
-        self.page = Some(self.pager.page(bytes, self.urgency)?);
-        Ok(())
-    }
-
-    fn room(&self) -> usize {
-        self.page.as_ref().map_or(0, |page| page.capacity() - self.filled)
-    }
-
-    fn next_page_bytes(&self, offered: usize) -> usize {
-        let written = self.written.len() + self.filled as u64;
-        // Past what was expected, pages double.
-        let wanted = if written < self.expected_bytes { self.expected_bytes - written } else { written };
-        match wanted.max(offered as u64) {
-            // One huge page costs less than the small ones that would fill a quarter of it.
-            bytes if bytes >= PAGE_BYTES as u64 / 4 => PAGE_BYTES,
-            bytes => bytes as usize,
-        }
-    }
-}
-
-impl Write for PageWriter {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if bytes.is_empty() {
-            return Ok(0);
-        }
-        if self.room() == 0 {
-            self.turn_page(self.next_page_bytes(bytes.len()))?;
-        }
-        let count = bytes.len().min(self.room());
-        self.page.as_mut().expect("there is room").write_at(self.filled, &bytes[..count])?;
-        self.filled += count;
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Sink for PageWriter {
-    fn append_in_place(&mut self, bytes: usize) -> io::Result<Option<&mut [u8]>> {
-        // Data that waits is read a section at a time, and small pages let its memory go early.
-        if matches!(self.urgency, Urgency::Later) || !(SMALL_PAGE_BYTES..=IN_PLACE_BYTES_MAX).contains(&bytes) {
-            return Ok(None);
-        }
-        if self.room() == 0 {
-            self.turn_page(if bytes > PAGE_BYTES {
-                bytes.next_multiple_of(PAGE_BYTES)
-            } else {
-                self.next_page_bytes(bytes)
-            })?;
-        }
-        let (start, fits) = (self.filled, self.room() >= bytes);
-        Ok(match &mut self.page {
-            Some(Page { place: Place::Mapped(memory), .. }) if fits && start.is_multiple_of(8) => {
-                self.filled += bytes;
-                Some(&mut memory[start..start + bytes])
-            }
-            _ => None,
-        })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Data, Sink};
+    use std::io::Write;
 
-    fn store(pager: &Pager, bytes: &[u8], expected_bytes: u64) -> Data {
-        let mut writer = pager.writer(expected_bytes, Urgency::Soon);
+    fn store(pager: &Pager, bytes: &[u8], expected_bytes: u64, urgency: Urgency) -> Data {
+        let mut writer = pager.writer(expected_bytes, urgency);
         let (large, rest) = bytes.split_at(3_000_000);
         for chunk in [large].into_iter().chain(rest.chunks(100_004)) {
             match writer.append_in_place(chunk.len()).unwrap() {
@@ -288,7 +221,7 @@ mod tests {
         fastrand::Rng::with_seed(1).fill(&mut bytes);
         for (budget, expected) in [(0, 0), (3 << 20, 7_000_001), (3 << 20, 10), (1 << 30, 0), (1 << 30, u64::MAX)] {
             let pager = Pager::new(budget, folder.path().into());
-            let data = store(&pager, &bytes, expected);
+            let data = store(&pager, &bytes, expected, if expected == 0 { Urgency::Soon } else { Urgency::Later });
             assert!(data.read(0..data.len()).unwrap() == bytes);
             assert!(pager.0.ledger.lock().used_bytes as u64 <= budget);
             assert_eq!(folder.path().read_dir().unwrap().count(), 0);
@@ -298,10 +231,18 @@ mod tests {
     }
 
     #[test]
+    fn the_start_of_waiting_data_is_freed_without_harm_to_its_end() {
+        let pager = Pager::new(1 << 30, std::env::temp_dir());
+        let end = store(&pager, &vec![7; 3_000_000], 0, Urgency::Later).slice(2_500_000..3_000_000);
+        assert_eq!(pager.0.ledger.lock().used_bytes, PAGE_BYTES);
+        assert!(end.read(0..end.len()).unwrap().iter().all(|&byte| byte == 7));
+    }
+
+    #[test]
     fn freed_disk_pages_are_used_again() {
         let pager = Pager::new(0, std::env::temp_dir());
         for _ in 0..5 {
-            store(&pager, &vec![1; 2 * PAGE_BYTES], 0);
+            store(&pager, &vec![1; 2 * PAGE_BYTES], 0, Urgency::Soon);
         }
         assert_eq!(pager.0.ledger.lock().slots, 2);
     }
