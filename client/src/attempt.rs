@@ -20,6 +20,8 @@ pub const FULL_COORDINATOR_PAUSE: Duration = Duration::from_secs(2);
 /// What all of a worker's attempts share.
 pub struct Workshop {
     pub settings: Settings,
+    /// Why it runs no programs.
+    pub sandbox_fault: Option<String>,
     pub cache: Cache,
     pub runners: Runners,
     pub session: watch::Sender<Option<Session>>,

@@ -17,6 +17,9 @@ const PROCESSES_MAX: u32 = 256;
 
 impl Workshop {
     pub async fn attempt_program(&self, lease: &Lease, program: &Arc<Program>) -> Result<()> {
+        if let Some(fault) = &self.sandbox_fault {
+            bail!("{fault}");
+        }
         let mut folders = Vec::new();
         for mount in &program.mounts {
             folders.push(if mount.is_for(&machine::platform()) {

@@ -6,6 +6,7 @@
 mod child;
 mod harvest;
 mod messages;
+mod placement;
 pub(crate) mod pool;
 mod program;
 mod watch;

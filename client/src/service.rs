@@ -6,7 +6,11 @@ use tracing_subscriber::fmt;
 
 /// A long-running service puts the time and the level before each message.
 pub fn run_async<T>(is_service: bool, threads: u16, main: impl Future<Output = Result<T>>) -> Result<T> {
-    let log = fmt().with_writer(std::io::stderr).with_target(false).with_max_level(tracing::Level::INFO);
+    let log = fmt()
+        .with_writer(std::io::stderr)
+        .log_internal_errors(false)
+        .with_target(false)
+        .with_max_level(tracing::Level::INFO);
     // A program that uses the library may already have a log of its own.
     let _ = if is_service { log.try_init() } else { log.without_time().with_level(false).try_init() };
     keep_freed_memory();

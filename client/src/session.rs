@@ -28,8 +28,6 @@ struct Worker {
     workshop: Arc<Workshop>,
     attempts: JoinSet<Ending>,
     running: HashMap<Ticket, AbortHandle>,
-    /// Why it runs no programs.
-    sandbox_fault: Option<String>,
     has_been_welcomed: bool,
 }
 
@@ -49,9 +47,8 @@ pub async fn work(credentials: Credentials, settings: Settings, stop: impl Futur
 
     let (reports, outbox) = mpsc::unbounded_channel();
     let (session, unpacking) = (watch::Sender::new(None), Default::default());
-    let workshop = Arc::new(Workshop { settings, cache, runners, session, reports, unpacking });
-    let mut worker =
-        Worker { workshop, attempts: JoinSet::new(), running: HashMap::new(), sandbox_fault, has_been_welcomed: false };
+    let workshop = Arc::new(Workshop { settings, sandbox_fault, cache, runners, session, reports, unpacking });
+    let mut worker = Worker { workshop, attempts: JoinSet::new(), running: HashMap::new(), has_been_welcomed: false };
     let outcome = tokio::select! {
         error = worker.stay_connected(&credentials, outbox) => error,
         () = stop => Ok(()),
@@ -125,11 +122,11 @@ impl Worker {
             gpus,
             platform: machine::platform(),
             labels: labels.clone(),
-            runs_programs: self.sandbox_fault.is_none(),
+            runs_programs: self.workshop.sandbox_fault.is_none(),
         };
         Offer {
             capacity,
-            reason: idle_reason.clone().or(self.sandbox_fault.clone()),
+            reason: idle_reason.clone().or(self.workshop.sandbox_fault.clone()),
             has_restarted: !self.has_been_welcomed,
             running: self.running.keys().copied().collect(),
             cached: self.workshop.cache.jobs(),
@@ -145,7 +142,11 @@ impl Worker {
                     .insert(ticket, self.attempts.spawn(async move { (ticket, workshop.attempt(&lease).await) }))
             }
             Order::Stop(_, ticket) => self.running.remove(&ticket),
-            Order::Erase(job) => return self.workshop.cache.erase(job),
+            Order::Erase(job) => {
+                // They hold copies of shipped files.
+                self.workshop.runners.dismiss_idle();
+                return self.workshop.cache.erase(job);
+            }
         };
         stopped.inspect(AbortHandle::abort);
     }

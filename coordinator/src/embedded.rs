@@ -4,6 +4,7 @@ mod worker;
 
 use crate::budget::Budget;
 use crate::clock::Clock;
+use crate::interrupt;
 use crate::planned::{EndedTask, PlannedJob};
 use crate::progress::Progress;
 use anyhow::Result;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use std::time::Duration;
 pub use worker::InProcess;
 
+const INTERRUPT_POLL: Duration = Duration::from_millis(100);
 const WORKER: WorkerId = WorkerId(0);
 
 pub struct Engine<'a> {
@@ -145,7 +147,15 @@ impl Engine<'_> {
         let reports = |state: &State| {
             state.scheduler.reports(self.job, sequence, from, |_| "local".into()).take(1024).collect::<Vec<_>>()
         };
-        self.changed.wait_while(&mut state, |state| state.scheduler.is_running(self.job) && reports(state).is_empty());
+        while state.scheduler.is_running(self.job) {
+            if interrupt::is_requested() {
+                MutexGuard::unlocked(&mut state, || self.update(|state| state.scheduler.cancel(self.job)));
+            } else if reports(&state).is_empty() {
+                self.changed.wait_for(&mut state, INTERRUPT_POLL);
+            } else {
+                break;
+            }
+        }
         let mut ended = Vec::new();
         for (next_position, report) in reports(&state) {
             let [stdout, files, stderr] =

@@ -62,7 +62,10 @@ use std::process::ExitCode;
 pub fn command_line() -> ExitCode {
     match commands::Cli::parse().run() {
         // The reader has all that it wants, as `head` does.
-        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
+            interrupt::say_farewell();
+            ExitCode::SUCCESS
+        }
         outcome => gleaner_core::exit_status("gleaner", outcome),
     }
 }

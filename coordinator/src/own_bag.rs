@@ -6,7 +6,7 @@ use crate::planned::{EndedTask, PlannedJob, Venue};
 use crate::programs::Shipper;
 use crate::submit::{self, TaskQuery, Uploader, with_grid};
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use gleaner_core::{Encoded, JobId, JobState, JobStatus, Needs, Rules, Sequence, decode, encode, machine};
+use gleaner_core::{Encoded, JobId, JobState, JobStatus, Needs, Rules, Sequence, decode, encode, machine, say};
 use gleaner_net::Link;
 use gleaner_net::protocol::{Description, Request, WorkerStatus};
 use gleaner_parameters::Template;
@@ -189,7 +189,7 @@ async fn start(link: &Link) -> Result<JobId> {
     let job = Uploader::new(link.clone(), planned(&mut shipper)?, Budget::new(None, 1))
         .submit(None, None, &shipper.files)
         .await?;
-    eprintln!("job {job} is on the grid; if this program stops, run it again with GLEANER_RESUME={job}");
+    say!("job {job} is on the grid; if this program stops, run it again with GLEANER_RESUME={job}");
     Ok(job)
 }
 

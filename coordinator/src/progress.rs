@@ -1,6 +1,6 @@
 //! The progress bar, which shows only on a terminal, and why a job is waiting, which shows anywhere.
 
-use gleaner_core::{JobState, JobStatus};
+use gleaner_core::{JobState, JobStatus, say};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle, WeakProgressBar};
 use parking_lot::Mutex;
 
@@ -44,7 +44,7 @@ impl Progress {
         if status.state == JobState::Running && *last_reason != status.reason {
             last_reason.clone_from(&status.reason);
             if let Some(reason) = &status.reason {
-                self.bar.suspend(|| eprintln!("job {} is waiting: {reason}", status.id));
+                self.bar.suspend(|| say!("job {} is waiting: {reason}", status.id));
             }
         }
     }

@@ -4,7 +4,7 @@ use super::Spooled;
 use anyhow::{Context, Result};
 use gleaner_core::FileOnDemand;
 use gleaner_net::protocol::SMALL_RESULT_BYTES;
-use std::fs::File;
+use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 use tempfile::NamedTempFile;
@@ -63,14 +63,18 @@ impl Write for Spool<'_> {
 /// `None` if they are larger than `bytes_max`. The task's processes must all have ended.
 pub fn pack_files(folder: &Path, spool_folder: &Path, bytes_max: Option<u64>) -> Result<Option<Spooled>> {
     let (mut files, mut bytes) = (Vec::new(), 0u64);
-    for entry in walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name() {
-        let entry = entry.context("cannot list the task's files")?;
-        if entry.file_type().is_file() {
-            let metadata = entry.metadata()?;
+    let mut pending = vec![folder.to_owned()];
+    while let Some(path) = pending.pop() {
+        let metadata = path.symlink_metadata().context("cannot list the task's files")?;
+        make_readable(&path, &metadata)?;
+        if metadata.is_dir() {
+            fs::read_dir(&path)?.try_for_each(|entry| entry.map(|entry| pending.push(entry.path())))?;
+        } else if metadata.is_file() {
             bytes = bytes.saturating_add(metadata.len());
-            files.push((entry.into_path(), metadata));
+            files.push((path, metadata));
         }
     }
+    files.sort_by(|(first, _), (second, _)| first.cmp(second));
     if bytes_max.is_some_and(|bytes_max| bytes > bytes_max) {
         return Ok(None);
     }
@@ -86,4 +90,19 @@ pub fn pack_files(folder: &Path, spool_folder: &Path, bytes_max: Option<u64>) ->
         tar.into_inner()?.flush()?;
     }
     Ok(Some(spool.finish()?))
+}
+
+/// A task may leave files and folders that not even their owner can read.
+fn make_readable(path: &Path, metadata: &Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let (mode, needed) = (metadata.permissions().mode(), if metadata.is_dir() { 0o500 } else { 0o400 });
+        if mode & needed != needed && !metadata.is_symlink() {
+            return fs::set_permissions(path, fs::Permissions::from_mode(mode | needed));
+        }
+    }
+    #[cfg(not(unix))]
+    let _ = (path, metadata);
+    Ok(())
 }

@@ -2,17 +2,18 @@
 
 use super::child::TOUCHING_FOLDER;
 use super::harvest::pack_files;
+use super::placement::Placement;
 use super::watch::Watch;
 use super::{ProgramRun, Ran, Setup, Spooled};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use gleaner_core::{Outcome, create_private_folder};
 use gleaner_sandbox::{Ending, Launch, Launcher, Limits, empty_folder};
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Instant;
-use std::{env, io};
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const THREAD_VARIABLES: [&str; 8] = [
@@ -28,6 +29,7 @@ const THREAD_VARIABLES: [&str; 8] = [
 /// A runner's folders. They are emptied for each task rather than made anew, which is several times faster.
 pub struct Stage {
     launcher: Launcher,
+    placement: Placement,
     is_confined: bool,
     folder: PathBuf,
     /// Where files for the worker go. A grid's worker may still be sending one when the runner has gone.
@@ -53,7 +55,15 @@ impl Stage {
         };
         let launcher = setup.sandbox.as_ref().map_or_else(Launcher::unconfined, Launcher::confined)?;
         let handover_folder = if is_confined { setup.parent_folder.clone() } else { folder.into() };
-        Ok(Self { launcher, is_confined, folder: folder.into(), handover_folder, writable, inherited })
+        Ok(Self {
+            launcher,
+            placement: Placement::new(folder.join("stash"), !is_confined)?,
+            is_confined,
+            folder: folder.into(),
+            handover_folder,
+            writable,
+            inherited,
+        })
     }
 
     pub fn test_sandbox(&mut self) -> Result<()> {
@@ -69,7 +79,7 @@ impl Stage {
 
     fn run_once(&mut self, run: &ProgramRun) -> Result<Ran> {
         let checkpoint = self.writable[1].join("checkpoint");
-        let stdin = self.prepare(run, &checkpoint).context("cannot prepare the task's folder")?;
+        let (stdin, shipped_bytes) = self.prepare(run, &checkpoint).context("cannot prepare the task's folder")?;
         let (work, environment) = (&self.writable[0], self.environment(run, &checkpoint)?);
         let name = run.program.arguments.first().context("the task names no program")?;
         // The folder above a mount is the worker's own. The mount itself could be a link to anywhere.
@@ -88,7 +98,11 @@ impl Stage {
                     folder: work,
                     writable: &self.writable,
                     readable: &readable,
-                    limits: Limits { time: run.program.timeout, ..run.limits },
+                    limits: Limits {
+                        time: run.program.timeout,
+                        disk_bytes: run.limits.disk_bytes.map(|bytes| bytes + shipped_bytes),
+                        ..run.limits
+                    },
                 };
                 let handover_folder = self.is_confined.then_some(&*self.handover_folder);
                 self.launcher.run(&launch, &mut |event| watch.observe(event, &checkpoint, handover_folder))?
@@ -97,35 +111,34 @@ impl Stage {
         let microseconds = started.elapsed().as_micros() as u64;
 
         let _guard = TOUCHING_FOLDER.lock();
+        self.placement.take_back();
         let (ending, files) = match pack_files(work, &self.handover_folder, run.limits.disk_bytes)? {
             Some(files) => (ending, files),
             None => (Ending::OverDisk, Spooled::Small(Vec::new())),
         };
-        let (failure, exit_status) = describe(ending, name, run);
+        let (failure, exit_status) = describe(ending, run);
         let outputs = vec![vec![watch.stdout.finish()?, files], vec![watch.stderr.finish()?]];
         Ok(Ran { outcome: Outcome { failure, exit_status, microseconds }, outputs })
     }
 
-    /// Returns the task's standard input, if it has any.
-    fn prepare(&mut self, run: &ProgramRun, checkpoint: &Path) -> Result<Option<File>> {
+    /// Returns the task's standard input, if it has any, and the size of its shipped files.
+    fn prepare(&mut self, run: &ProgramRun, checkpoint: &Path) -> Result<(Option<File>, u64)> {
         let _guard = TOUCHING_FOLDER.lock();
         let work = self.folder.join(&run.name);
         fs::rename(&self.writable[0], &work)?;
         self.writable[0] = work;
-        for (mount, target) in run.program.mounts.iter().zip(&run.mounted) {
-            for (name, target) in mount.names.iter().filter_map(|name| Some((name, target.as_ref()?))) {
-                link(&self.writable[0], Path::new(name), target)?;
-            }
-        }
+        let mounts =
+            run.program.mounts.iter().zip(&run.mounted).filter_map(|(mount, source)| Some((mount, source.as_ref()?)));
+        let shipped_bytes = self.placement.place(&self.writable[0], mounts)?;
         if let Some(saved) = &run.checkpoint {
             fs::copy(saved, checkpoint)?;
         }
         if run.program.stdin.is_empty() {
-            return Ok(None);
+            return Ok((None, shipped_bytes));
         }
         let path = self.writable[1].join("stdin");
         fs::write(&path, &run.program.stdin)?;
-        Ok(Some(File::open(path)?))
+        Ok((Some(File::open(path)?), shipped_bytes))
     }
 
     fn environment(&self, run: &ProgramRun, checkpoint: &Path) -> Result<BTreeMap<OsString, OsString>> {
@@ -151,31 +164,6 @@ impl Stage {
     }
 }
 
-/// The name is someone else's, so it is never followed through a link. One that is already taken is left as it is.
-fn link(folder: &Path, name: &Path, target: &Path) -> Result<()> {
-    ensure!(
-        name.components().all(|part| matches!(part, Component::Normal(_))),
-        "{} is not a plain name",
-        name.display()
-    );
-    let mut path = folder.to_owned();
-    for part in name.components() {
-        if !path.symlink_metadata().map_or_else(|_| fs::create_dir(&path).map(|()| true), |found| Ok(found.is_dir()))? {
-            return Ok(());
-        }
-        path.push(part);
-    }
-    #[cfg(unix)]
-    let linked = std::os::unix::fs::symlink(target, path);
-    #[cfg(windows)]
-    let linked = if target.is_dir() {
-        std::os::windows::fs::symlink_dir(target, path)
-    } else {
-        std::os::windows::fs::symlink_file(target, path)
-    };
-    Ok(linked.or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })?)
-}
-
 /// A shipped file comes before the `PATH`.
 fn find_program(name: &str, folder: &Path, environment: &BTreeMap<OsString, OsString>) -> Option<PathBuf> {
     if name.contains(std::path::is_separator) {
@@ -189,7 +177,7 @@ fn find_program(name: &str, folder: &Path, environment: &BTreeMap<OsString, OsSt
         .find(|program| program.is_file())
 }
 
-fn describe(ending: Ending, name: &str, run: &ProgramRun) -> (Option<String>, Option<i32>) {
+fn describe(ending: Ending, run: &ProgramRun) -> (Option<String>, Option<i32>) {
     let failure = match ending {
         Ending::Exited(status) => return ((status != 0).then(|| format!("exit status {status}")), Some(status)),
         Ending::Signalled(signal) => format!("killed by signal {signal}"),
@@ -200,7 +188,7 @@ fn describe(ending: Ending, name: &str, run: &ProgramRun) -> (Option<String>, Op
         Ending::OverDisk => "over its disk limit, which is its cores' share of the client's --cache".into(),
         Ending::OverOutput => "over the limit on what a task prints".into(),
         Ending::OverProcesses => "over the limit on a task's processes".into(),
-        Ending::NotStarted(cause) => format!("cannot start {name}: {cause}"),
+        Ending::NotStarted(cause) => format!("the program cannot start: {cause}"),
     };
     (Some(failure), None)
 }

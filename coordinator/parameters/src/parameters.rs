@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use gleaner_core::bad_input;
+use gleaner_core::{bad_input, say};
 use serde::{Deserialize, Serialize};
 
 use crate::cells::Cells;
@@ -47,7 +47,7 @@ impl Parameters {
     pub fn table(path: &Path) -> Result<Self> {
         let table = table::parse(&Text::read(path)?)?;
         for note in &table.notes {
-            eprintln!("{note}");
+            say!("{note}");
         }
         Ok(Self(Rows::Listed { columns: table.columns, cells: table.cells }))
     }

@@ -3,6 +3,7 @@
 mod answer;
 mod formulas;
 
+use gleaner_core::say;
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -78,7 +79,7 @@ impl ResultsTable {
         }
         writer.flush()?;
         if self.has_dropped_keys {
-            eprintln!(
+            say!(
                 "results.csv leaves out some keys: it takes the first {COLLECTED_COLUMNS_MAX}, \
                  of up to {KEY_BYTES_MAX} bytes each"
             );

@@ -11,6 +11,7 @@ mod requirements;
 mod tool;
 mod version;
 
+use gleaner_core::say;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -44,7 +45,7 @@ pub fn build(requirements: &Path, platform: &str, cache_folder: &Path) -> Result
         return Ok(finished);
     }
 
-    eprintln!("Building Python {} for {}; later jobs will reuse it.", requirements.python, platform.name);
+    say!("Building Python {} for {}; later jobs will reuse it.", requirements.python, platform.name);
     // The name is fixed so that the next build clears away what a killed one left.
     let scratch = cache_folder.join(format!("{name}.building"));
     prune::remove(&scratch)?;

@@ -117,7 +117,8 @@ impl Scheduler {
         let was_heard = entry.setbacks.as_ref().is_some_and(|past| {
             past.failed_on.contains(&worker) || past.votes.iter().any(|(voter, _)| *voter == worker)
         });
-        let is_wanted = !was_heard && ticket.attempt.saturating_add(1) >= entry.attempts_made;
+        let is_trusted = self.workers.get(worker)?.quarantine.is_none();
+        let is_wanted = is_trusted && !was_heard && ticket.attempt.saturating_add(1) >= entry.attempts_made;
         let place = job
             .ready
             .iter()

@@ -50,6 +50,6 @@ fn sorting_task(procedure: &Procedure, format: Format, inputs: Vec<Selection>, o
     }
 }
 
-fn counted(count: u64, noun: &str) -> String {
+pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,5 +1,6 @@
 //! Which workers can run a task, which of them suits it best, and why none can.
 
+use crate::bags::counted;
 use crate::job::Job;
 use crate::task::Ready;
 use crate::workers::{Class, WorkerView, Workers};
@@ -49,7 +50,7 @@ pub fn unmet_need<'a>(
         0 => format!("the platform {}", needs.platforms.join(" or ")),
         1 => "a working sandbox".into(),
         2 => format!("the labels {}", Vec::from_iter(needs.labels.iter().cloned()).join(", ")),
-        3 => format!("{} GPUs", needs.gpus),
+        3 => counted(needs.gpus.into(), "GPU"),
         4 => format!("{} cores", needs.cores),
         5 => format!("{} of memory", show_size(needs.memory_bytes.unwrap_or(0))),
         _ => format!("{} of disk (a client's --cache)", show_size(disk_bytes)),

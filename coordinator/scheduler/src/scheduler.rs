@@ -82,7 +82,7 @@ impl Scheduler {
         ensure!(job.progress.holds_inputs, "job {id} has no task that can be tried again");
         let inputs = [&job.definition.inputs[..], &new_inputs].concat();
         let bag = (self.settings.open_bag)(&description, &inputs, &job.records)?;
-        ensure!(bag.outline().tasks == job.outline.tasks, "a retry cannot change the number of tasks");
+        ensure!(bag.outline().plan == job.outline.plan, "a retry cannot change what the tasks are");
         let open = job.tasks_where(|entry| !entry.is_finished || entry.has_failed());
         let remade: Option<Vec<_>> = open.iter().map(|task| bag.remake(*task)).collect();
         let remade = remade.context("this kind of job cannot be tried again")?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gleaner_client::{WorkerOptions, run_async};
-use gleaner_core::machine;
+use gleaner_core::{machine, say};
 use gleaner_net::protocol::{Request, Role};
 use gleaner_net::{Coordinator, DEFAULT_PORT, Invite, Link};
 use std::io::Write;
@@ -95,7 +95,7 @@ impl InviteArgs {
 
 pub fn log_in(invite: &str) -> Result<()> {
     let login = run_async(false, 1, submit::log_in(invite.parse()?))?;
-    eprintln!("logged in to {} as {} ({}); job commands now run there", login.coordinator, login.name, login.role);
+    say!("logged in to {} as {} ({}); job commands now run there", login.coordinator, login.name, login.role);
     Ok(())
 }
 

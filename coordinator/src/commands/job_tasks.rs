@@ -6,12 +6,12 @@ use super::task_options::parse_timeout;
 use crate::budget::Budget;
 use crate::files::Output;
 use crate::planned::{PlannedJob, Venue};
-use crate::programs::{Collector, Destination, Shipper, launch_of, platform_of};
+use crate::programs::{Collector, Destination, Shipper, launch_of, plain_name, platform_of};
 use crate::submit::{self, TaskQuery, Uploader};
 use anyhow::Result;
 use clap::Args;
 use gleaner_core::units::parse_memory;
-use gleaner_core::{Data, Encoded, JobId, JobState, Sequence, TaskId, bad_input, is_platform};
+use gleaner_core::{Data, Encoded, JobId, JobState, Sequence, TaskId, bad_input, is_platform, say};
 use gleaner_net::Link;
 use gleaner_net::protocol::{Description, Request, Tails};
 use gleaner_scheduler::bags::{Builtin, Launch};
@@ -83,7 +83,7 @@ impl FetchArgs {
             return self.json.conclude(&status);
         }
         let (ended, total) = (status.tasks.finished + status.tasks.failed, status.tasks.total);
-        eprintln!("job {job} is still running, so this is {ended} of its {total} tasks; --wait waits for the rest");
+        say!("job {job} is still running, so this is {ended} of its {total} tasks; --wait waits for the rest");
         self.json.print(&status, [])
     }
 }
@@ -130,8 +130,21 @@ impl RetryArgs {
         let launch = launch_of(&mut bag)?;
         launch.timeout = self.timeout.or(launch.timeout);
         let mut shipper = Shipper::new(Venue::Grid, inputs);
-        self.files.iter().try_for_each(|path| shipper.ship_file(path, None))?;
-        for (new, path) in &shipper.shipped {
+        for typed in &self.files {
+            shipper.shipped.clear();
+            shipper.ship_file(typed, None)?;
+            let (new, path) = &shipper.shipped[0];
+            let parameter_files = match &mut bag {
+                Builtin::Sweep(sweep) => &mut sweep.files[..],
+                Builtin::Pairs(pairs) => &mut pairs.files,
+                _ => &mut [],
+            };
+            let name = plain_name(typed)?;
+            if let Some(old) = parameter_files.iter_mut().find(|old| old.names.contains(&name)) {
+                old.content = new.content.clone();
+                continue;
+            }
+            let launch = launch_of(&mut bag)?;
             let platform = platform_of(path).ok().flatten();
             let suits = |wanted: &String| platform.as_ref().is_none_or(|platform| is_platform(platform, wanted));
             let mut shipments = launch.shipments.iter_mut().filter(|old| old.platform.as_ref().is_none_or(suits));

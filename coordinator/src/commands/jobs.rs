@@ -5,7 +5,7 @@ use super::report::JsonFlag;
 use crate::submit;
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use gleaner_core::{JobId, JobState, JobStatus, TaskCounts};
+use gleaner_core::{JobId, JobState, JobStatus, TaskCounts, say};
 use gleaner_net::Link;
 use gleaner_net::protocol::Request;
 use indicatif::DecimalBytes;
@@ -56,7 +56,7 @@ impl JobCommand {
             Self::Cancel(Target { id, json }) => {
                 let status: JobStatus = link.ask(&Request::Cancel(JobId(id))).await?;
                 if status.state != JobState::Cancelled {
-                    eprintln!("job {id} had already {}", status.state);
+                    say!("job {id} had already {}", status.state);
                 }
                 json.print(&status, [])
             }

@@ -10,7 +10,7 @@ use crate::{embedded, interrupt};
 use anyhow::Result;
 use clap::Args;
 use gleaner_core::units::parse_memory;
-use gleaner_core::{JobId, JobStatus, Sequence, bad_input, machine};
+use gleaner_core::{JobId, JobStatus, Sequence, bad_input, machine, say};
 use gleaner_net::{Disconnected, Link};
 use std::path::Path;
 use tokio::task::block_in_place;
@@ -83,7 +83,7 @@ impl JobOptions {
             let id = Uploader::new(link.clone(), job, budget.clone()).submit(remembered, None, &files).await?;
             drop(files);
             note_detaching(id);
-            eprintln!("job {id} is uploaded, so it is safe to disconnect; `gleaner job fetch {id}` gets the result");
+            say!("job {id} is uploaded, so it is safe to disconnect; `gleaner job fetch {id}` gets the result");
             match target {
                 _ if self.detach => self.json.print(&submit::status(link, id).await?, [id.to_string()]),
                 Target::Joined(output) => self.json.conclude(&submit::download(link, id, output, &budget.pager).await?),
@@ -111,6 +111,9 @@ fn run_here(job: PlannedJob, files: &InputFiles, target: Target, budget: &Budget
         }
         Target::PerTask(destination) => {
             let mut collector = Collector::new(&job.bag, destination, None, false)?;
+            if collector.wants_files() {
+                interrupt::arrangements().winds_down = true;
+            }
             let status = embedded::run(job, budget, None, |engine| {
                 let mut position = 0;
                 loop {
@@ -120,7 +123,13 @@ fn run_here(job: PlannedJob, files: &InputFiles, target: Target, budget: &Budget
                     tasks.iter().try_for_each(|task| collector.add(task))?;
                 }
             })?;
-            collector.finish(&status).map(|()| status)
+            if interrupt::is_requested() {
+                collector.set_aside(&status)?;
+                interrupt::leave();
+            } else {
+                collector.finish(&status)?;
+            }
+            Ok(status)
         }
     }
 }

@@ -92,8 +92,21 @@ impl TaskOptions {
         let environment =
             self.variables.iter().map(|variable| parse_variable(variable, &columns)).collect::<Result<Vec<_>>>()?;
         let mut words = self.command.clone();
+        if words[0].split_once(' ').is_some_and(|(first, rest)| !first.contains('{') && rest.contains('{')) {
+            return Err(bad_input!(
+                "the command is one quoted word, and no shell will split it; leave out the quotes, or write sh -c 'SCRIPT' sh {{}}"
+            ));
+        }
         let template = Template::parse(&words, &columns)?;
         if !template.uses_row() && !environment.iter().any(|(_, value)| value.uses_row()) {
+            // A shell's first argument after its script is $0.
+            if let [.., shell, flag, _] = &words[..]
+                && shell.ends_with("sh")
+                && flag == "-c"
+                && !tasks.implied_arguments().is_empty()
+            {
+                words.push(shell.clone());
+            }
             words.extend(tasks.implied_arguments().iter().map(|word| word.to_string()));
         }
         if self.collect && is_standard_stream(&self.output) {
@@ -147,15 +160,18 @@ impl TaskOptions {
     ) -> Result<Vec<String>> {
         for build in &self.builds {
             let (platform, path) = match build.split_once('=').filter(|_| !Path::new(build).exists()) {
-                Some((platform, path)) => {
-                    (platform_of(Path::new(path)).map(|_| Some(platform.to_lowercase()))?, Path::new(path))
-                }
+                Some((platform, path)) => (Some(platform.to_lowercase()), Path::new(path)),
                 None => (platform_of(Path::new(build))?, Path::new(build)),
             };
             let platform =
                 platform.filter(|platform| ["linux", "windows", "macos"].iter().any(|os| is_platform(platform, os)));
             let platform = platform
                 .ok_or_else(|| bad_input!("--program {build} needs linux=, windows= or macos= before its path"))?;
+            if let Some(actual) =
+                platform_of(path)?.filter(|actual| !is_platform(actual, &platform) && !is_platform(&platform, actual))
+            {
+                return Err(bad_input!("--program {build} names a program for {actual}"));
+            }
             shipper.ship_as(vec![plain_name(Path::new(&self.command[0]))?], path, Some(platform), false)?;
         }
         self.files.iter().try_for_each(|path| shipper.ship_file(path, None))?;

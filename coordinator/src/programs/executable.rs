@@ -60,9 +60,7 @@ pub fn arrange_program(name: &mut String, shipper: &mut Shipper, trusts_workers:
 
 /// By its first bytes. `None` for a script, or anything else.
 pub fn platform_of(file: &Path) -> Result<Option<String>> {
-    let mut start = Vec::new();
-    let read = std::fs::File::open(file).and_then(|file| file.take(4096).read_to_end(&mut start));
-    read.map_err(|error| bad_input!("cannot read {}: {error}", file.display()))?;
+    let start = first_bytes(file)?;
     let number = |place: usize| start.get(place..place + 2).map(|bytes| u16::from_le_bytes([bytes[0], bytes[1]]));
     let (os, machine) = match &start[..] {
         [0x7f, b'E', b'L', b'F', ..] => ("linux", number(18)),
@@ -78,7 +76,19 @@ pub fn platform_of(file: &Path) -> Result<Option<String>> {
     }))
 }
 
+fn first_bytes(file: &Path) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    let read = std::fs::File::open(file).and_then(|file| file.take(4096).read_to_end(&mut start));
+    read.map(|_| start).map_err(|error| bad_input!("cannot read {}: {error}", file.display()))
+}
+
 fn runnable(name: &str, file: &Path) -> Result<String> {
+    let first_line = first_bytes(file)?.split(|&byte| byte == b'\n').next().unwrap_or_default().to_vec();
+    if first_line.starts_with(b"#!") && first_line.ends_with(b"\r") {
+        return Err(bad_input!(
+            "{name} has Windows line ends, which its #! line cannot have; save it with LF line ends"
+        ));
+    }
     let platform = platform_of(file)?.unwrap_or_else(|| consts::OS.into());
     #[cfg(unix)]
     if !platform.starts_with("windows") && std::os::unix::fs::MetadataExt::mode(&file.metadata()?) & 0o111 == 0 {

@@ -1,6 +1,7 @@
 //! A failed job's summary: its tasks grouped by cause, with the standard error of each group's first.
 
 use crate::planned::EndedTask;
+use gleaner_core::say;
 use gleaner_parameters::shell_line;
 use gleaner_scheduler::bags::Launch;
 use std::io;
@@ -55,10 +56,10 @@ impl Failures {
         for Group { cause, count, numbers, first } in self.groups {
             let (plural, more) =
                 (if count == 1 { "" } else { "s" }, if count > NUMBERS_MAX as u64 { ", ..." } else { "" });
-            eprintln!("{count} task{plural} failed: {cause} ({}{more})\n{first}", numbers.join(", "));
+            say!("{count} task{plural} failed: {cause} ({}{more})\n{first}", numbers.join(", "));
         }
         if self.with_other_causes > 0 {
-            eprintln!("{} more failed for other causes", self.with_other_causes);
+            say!("{} more failed for other causes", self.with_other_causes);
         }
     }
 }
@@ -87,7 +88,11 @@ fn describe(task: &EndedTask, launch: &Launch, row: &[String]) -> io::Result<Str
         .iter()
         .skip(1)
         .find(|name| says_missing && stderr.contains(*name) && Path::new(name).is_file() && !is_shipped(name));
-    lines
-        .extend(left_behind.map(|name| format!("  {name} is here but was not shipped to the task; add --file {name}")));
+    lines.extend(left_behind.filter(|name| !row.contains(name)).map(|name| {
+        match Path::new(name).file_name().and_then(|own| own.to_str()).filter(|own| is_shipped(own)) {
+            Some(own) => format!("  in the task's folder, {name} is called {own}"),
+            None => format!("  {name} is here but was not shipped to the task; add --file {name}"),
+        }
+    }));
     Ok(lines.join("\n"))
 }

@@ -6,7 +6,7 @@ use crate::files::{Output, is_standard_stream};
 use crate::planned::EndedTask;
 use anyhow::Result;
 use gleaner_core::units::MIB;
-use gleaner_core::{Encoded, JobId, JobState, JobStatus, TaskId, bad_input, machine};
+use gleaner_core::{Encoded, JobId, JobState, JobStatus, TaskId, bad_input, machine, say};
 use gleaner_parameters::{ResultRow, ResultsTable};
 use gleaner_scheduler::bags::{Builtin, Launch};
 use std::io;
@@ -91,7 +91,7 @@ impl Collector {
                 task.stdout.write_to(output)?;
                 if outcome.failure.is_none() && !task.stderr.is_empty() {
                     crate::progress::make_way();
-                    task.stderr.write_to(&mut io::stderr())?;
+                    let _ = task.stderr.write_to(&mut io::stderr());
                 }
                 self.has_unfetched_files |= task.report.pieces(true)[1].is_some();
                 return if task.files.is_empty() { Ok(()) } else { self.rescue(task) };
@@ -124,22 +124,38 @@ impl Collector {
         match (self.destination, self.rescued, self.job) {
             (Destination::Folder(folder), ..) => folder.publish(self.table)?,
             (_, Some(rescued), _) => {
-                eprintln!("tasks wrote files and there was no -o DIR, so they are in {}", rescued.target.display());
+                say!("tasks wrote files and there was no -o DIR, so they are in {}", rescued.target.display());
                 rescued.publish(self.table)?;
             }
             (_, _, Some(job)) if self.has_unfetched_files => {
-                eprintln!("tasks wrote files; `gleaner job fetch {job} -o DIR` gets them")
+                say!("tasks wrote files; `gleaner job fetch {job} -o DIR` gets them")
             }
             _ => {}
         }
         if self.without_answer > 0 {
-            eprintln!("{} finished tasks printed no JSON object for --collect", self.without_answer);
+            say!("{} finished tasks printed no JSON object for --collect", self.without_answer);
         }
         self.failures.print();
         if let Some(job) = self.job.filter(|_| status.state == JobState::Failed) {
-            eprintln!("`gleaner job retry {job}` runs the failed tasks again, with any --file that you have mended");
+            say!("`gleaner job retry {job}` runs the failed tasks again, with any --file that you have mended");
         }
         Ok(())
+    }
+
+    /// For an interrupted job. What has ended is kept beside `-o`, which may hold a whole earlier result.
+    pub fn set_aside(mut self, status: &JobStatus) -> Result<()> {
+        let ended = status.tasks.finished + status.tasks.failed;
+        let Destination::Folder(folder) = &mut self.destination else { return Ok(()) };
+        if ended == 0 {
+            return Ok(());
+        }
+        folder.divert()?;
+        say!(
+            "interrupted; the {ended} of {} tasks that had ended are in {}",
+            status.tasks.total,
+            folder.target.display()
+        );
+        self.finish(status)
     }
 
     fn rescue(&mut self, task: &EndedTask) -> Result<()> {

@@ -40,6 +40,13 @@ impl ResultsFolder {
         Ok(Self { target: whole, staging })
     }
 
+    /// Chooses a new name beside the target.
+    pub fn divert(&mut self) -> Result<()> {
+        let names = (1..).map(|number| self.target.with_added_extension(format!("interrupted-{number}")));
+        self.target = names.take(u16::MAX.into()).find(|name| !name.exists()).context("no name is free")?;
+        Ok(())
+    }
+
     pub fn add(&self, task: &EndedTask) -> Result<()> {
         let number = Launch::number(task.report.task);
         let folder = self.staging.path().join("new").join(number.to_string());

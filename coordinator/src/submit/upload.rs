@@ -8,7 +8,7 @@ use crate::files::InputFiles;
 use crate::planned::PlannedJob;
 use crate::progress::Progress;
 use anyhow::{Result, ensure};
-use gleaner_core::{Block, BlockId, Data, Hash, JobId, Urgency};
+use gleaner_core::{Block, BlockId, Data, Hash, JobId, Urgency, say};
 use gleaner_kernels::Workspace;
 use gleaner_net::protocol::{Request, Submission, Submitted};
 use gleaner_net::{Connection, Link, random_bytes};
@@ -73,7 +73,7 @@ impl Uploader {
                     let skipped_bytes = self.skipped_bytes.load(Ordering::Relaxed);
                     drop(self);
                     if skipped_bytes > 0 {
-                        eprintln!("{} were already on the coordinator", indicatif::DecimalBytes(skipped_bytes));
+                        say!("{} were already on the coordinator", indicatif::DecimalBytes(skipped_bytes));
                     }
                     return Ok(job);
                 }

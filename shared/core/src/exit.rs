@@ -15,8 +15,16 @@ macro_rules! bad_input {
     };
 }
 
+/// Like `eprintln!`, but a closed standard error does not end the program and lose its results.
+#[macro_export]
+macro_rules! say {
+    ($($message:tt)*) => {{
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), (format!($($message)*) + "\n").as_bytes());
+    }};
+}
+
 pub fn exit_status(program: &str, outcome: anyhow::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    eprintln!("{program}: {error:#}");
+    crate::say!("{program}: {error:#}");
     ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
 }

@@ -18,15 +18,15 @@ pub struct Program {
     pub timeout: Option<Duration>,
 }
 
-/// A file or folder that appears, as a link, in the task's folder.
+/// A file or folder that appears in the task's folder.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mount {
-    /// Relative paths. With none, it is only put on `PATH`.
+    /// Relative paths: its own, and then any that link to it. With none, it is only put on `PATH`.
     pub names: Vec<String>,
     pub origin: Origin,
     /// If given, other platforms do not get it.
     pub platform: Option<String>,
-    /// Its `bin` is put on `PATH`, and a worker may keep it for later jobs.
+    /// It is shared rather than copied, its `bin` is put on `PATH`, and a worker may keep it for later jobs.
     pub is_environment: bool,
 }
 

@@ -47,7 +47,7 @@ fn a_task_sees_only_its_own_and_what_the_administrator_opens() {
     grid.add_client("--label closed");
     grid.add_client(&format!("--label open --allow-read {private}"));
     let key = grid.clients[0].1.home().join("client/credentials");
-    let tries = format!("cat {private}/secret; cat {}; echo x >> data; echo x > {private}/new", key.display());
+    let tries = format!("cat {private}/secret; cat {}; echo x > {private}/new", key.display());
     grid.admin.script(
         "task.sh",
         &format!("({tries}) 2>/dev/null; cat data; ls -A $HOME $TMPDIR | grep mark; touch $HOME/mark $TMPDIR/mark"),

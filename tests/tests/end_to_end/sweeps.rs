@@ -48,11 +48,14 @@ fn mistakes_are_refused_before_anything_runs() {
         desk.write("ragged.csv", "a,b\n1,2\n3\n");
         desk.write("table.csv", "alpha,b\n1,2\n");
         desk.write("plain.sh", "echo");
+        desk.write("crlf.sh", "#!/bin/sh\r\n");
         desk.write("mine/1/precious", "");
         for (arguments, message) in [
             ("-- no-such-program", "there is no program no-such-program"),
             ("-- ./missing", "there is no program ./missing"),
             ("-- ./plain.sh", "chmod +x"),
+            ("-- ./crlf.sh", "Windows line ends"),
+            ("--program windows=/bin/true -- true", "a program for linux"),
             ("--file missing -- true", "cannot ship missing"),
             ("--archive plain.sh -- true", "cannot read the archive plain.sh"),
             ("--array 9-1 -- true", "9-1"),
@@ -94,6 +97,57 @@ fn files_go_out_and_only_regular_files_come_back() {
         assert!(desk.path("out/notes").exists() && !desk.path("out/2").exists() && !desk.path("out/1/made").exists());
         let unasked = desk.run("gleaner run -- touch made");
         assert!(unasked.stderr.contains("tasks wrote files"), "{}", unasked.stderr);
+    });
+}
+
+#[test]
+fn shipped_files_are_plain_files_that_no_task_can_spoil() {
+    in_both_modes(|desk| {
+        desk.write("in/data", "12345");
+        desk.write("in/other", "kept");
+        desk.script(
+            "look.sh",
+            r#"find in -type f | sort; wc -c < in/data; ls "$(dirname "$(readlink -f "$0")")"
+            echo more >> in/data; rm in/other; touch in/new; chmod 0 in/new in"#,
+        );
+        desk.run("gleaner run --array 1-5 --file in -o out -- ./look.sh").succeeds();
+        for task in 1..=5 {
+            assert_eq!(desk.text(&format!("out/{task}/stdout")), "in/data\nin/other\n5\nin\nlook.sh\n");
+            assert_eq!(desk.text(&format!("out/{task}/in/data")), "12345more\n");
+            assert!(
+                desk.path(&format!("out/{task}/in/new")).exists()
+                    && !desk.path(&format!("out/{task}/look.sh")).exists()
+            );
+        }
+        desk.run("gleaner run --each-file in/data -o out -- gzip").succeeds();
+        assert!(desk.path("out/1/in/data.gz").exists() && !desk.path("in/new").exists());
+        assert_eq!((desk.text("in/data"), desk.text("in/other")), ("12345".into(), "kept".into()));
+    });
+}
+
+#[test]
+fn an_interrupted_run_keeps_what_has_ended_beside_the_old_results() {
+    let desk = Desk::default();
+    desk.run("gleaner run -o out -- echo old").succeeds();
+    desk.script(
+        "task.sh",
+        &format!("echo $1; if [ $1 = 3 ]; then touch {}; sleep 600; fi", desk.path("begun").display()),
+    );
+    let run = desk.start("gleaner run --array 1-4 --threads 1 -o out -- ./task.sh {}");
+    wait_until("the third task begins", || desk.path("begun").exists().then_some(()));
+    run.signal(rustix::process::Signal::TERM);
+    run.finish().fails(130, "the 2 of 4 tasks that had ended");
+    assert_eq!(column(&desk, "out.interrupted-1", "state"), ["finished", "finished", "cancelled", "cancelled"]);
+    assert_eq!((desk.text("out/1/stdout"), desk.listing().len()), ("old\n".into(), 4));
+}
+
+#[test]
+fn a_closed_standard_error_loses_nothing() {
+    in_both_modes(|desk| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        assert_eq!(desk.command("gleaner run -o out -- false").stderr(writer).status().unwrap().code(), Some(1));
+        assert_eq!(column(desk, "out", "state"), ["failed"]);
     });
 }
 
@@ -189,7 +243,11 @@ fn a_failed_job_is_mended_and_only_its_failed_tasks_run_again() {
     assert_eq!(desk.run("gleaner job fetch 1 -o -").text(), "old\nnew\nold\n");
     assert_eq!(column(&desk, "out", "state"), ["finished"; 3]);
     desk.run("gleaner job retry 1").fails(2, "no task that can be tried again");
-    desk.run("gleaner job forget 1").succeeds();
+    desk.write("inputs/one", "bad");
+    desk.run("gleaner run --each-file inputs -- grep good").fails(1, "exit status 1");
+    desk.write("inputs/one", "good");
+    assert_eq!(desk.run("gleaner job retry 2 --file inputs/one").text(), "good\n");
+    desk.run("gleaner job forget 1 2").succeeds();
     wait_until("no block is left", || grid.block_files().is_empty().then_some(()));
 }
 

@@ -175,6 +175,7 @@ fn a_retry_runs_only_what_did_not_finish() {
     grid.settle();
     grid.commit();
     grid.restart();
+    assert!(grid.scheduler.retry(job, [1; 16], Encoded::new(&sweep(5)), Vec::new()).is_err());
     grid.scheduler.retry(job, [1; 16], Encoded::new(&sweep(4)), Vec::new()).unwrap();
     grid.settle();
     for task in [1, 3] {

@@ -1,0 +1,143 @@
+//! Putting shipped files into a task's folder.
+//!
+//! They are real copies, so that every tool sees plain files and no task can harm an original. A copy that a task
+//! leaves unchanged is set aside for the runner's next task, so a file is copied once for each core.
+
+use anyhow::{Context, Result, ensure};
+use gleaner_core::{Mount, create_private_folder};
+use std::collections::HashMap;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
+
+pub struct Placement {
+    stash_folder: PathBuf,
+    /// On a grid, a link among the shipped files could name anything on this PC.
+    follows_links: bool,
+    stashed: HashMap<Original, PathBuf>,
+    placed: Vec<(Original, PathBuf, Stamp)>,
+    files_stashed: u64,
+}
+
+type Original = (PathBuf, Stamp);
+
+#[derive(PartialEq, Eq, Hash)]
+struct Stamp {
+    bytes: u64,
+    modified: Option<SystemTime>,
+    /// On Unix: the inode, its mode, and when it last changed.
+    inode: (u64, u32, i64, i64),
+}
+
+impl Placement {
+    pub fn new(stash_folder: PathBuf, follows_links: bool) -> Result<Self> {
+        create_private_folder(&stash_folder)?;
+        Ok(Self { stash_folder, follows_links, stashed: HashMap::new(), placed: Vec::new(), files_stashed: 0 })
+    }
+
+    /// Returns how many bytes the folder then holds. An environment, and a file's second name, are only links.
+    pub fn place<'a>(&mut self, folder: &Path, mounts: impl Iterator<Item = (&'a Mount, &'a PathBuf)>) -> Result<u64> {
+        self.placed.clear();
+        let mut aliases = Vec::new();
+        for (mount, source) in mounts {
+            let mut names = mount.names.iter();
+            if mount.is_environment {
+                aliases.extend(names.map(|name| (name, source.clone())));
+            } else if let Some(target) = names.next().map(|name| free_path(folder, name)).transpose()?.flatten() {
+                self.copy_tree(source, &target).with_context(|| format!("cannot copy {}", mount.names[0]))?;
+                aliases.extend(names.map(|name| (name, target.clone())));
+            }
+        }
+        for (name, target) in aliases {
+            free_path(folder, name)?.map(|path| link(&target, &path)).transpose()?;
+        }
+        self.stashed.drain().try_for_each(|(_, unused)| fs::remove_file(unused))?;
+        Ok(self.placed.iter().map(|(.., stamp)| stamp.bytes).sum())
+    }
+
+    /// What the task has changed stays, as part of its result.
+    pub fn take_back(&mut self) {
+        for (original, path, stamp) in self.placed.drain(..) {
+            if path.symlink_metadata().is_ok_and(|now| Stamp::of(&now) == stamp) {
+                self.files_stashed += 1;
+                let stashed = self.stash_folder.join(self.files_stashed.to_string());
+                if fs::rename(path, &stashed).is_ok() {
+                    let _ = self.stashed.insert(original, stashed).map(fs::remove_file);
+                }
+            }
+        }
+    }
+
+    fn copy_tree(&mut self, source: &Path, target: &Path) -> Result<()> {
+        for entry in
+            walkdir::WalkDir::new(source).follow_links(self.follows_links).follow_root_links(self.follows_links)
+        {
+            let entry = entry?;
+            let path: PathBuf = target.iter().chain(entry.path().strip_prefix(source)?).collect();
+            if entry.file_type().is_dir() {
+                fs::create_dir(path)?;
+            } else if entry.file_type().is_file() {
+                let metadata = entry.metadata()?;
+                let original = (entry.into_path(), Stamp::of(&metadata));
+                match self.stashed.remove(&original) {
+                    Some(stashed) => fs::rename(stashed, &path)?,
+                    None => copy_file(&original.0, &metadata, &path)?,
+                }
+                let stamp = Stamp::of(&path.symlink_metadata()?);
+                self.placed.push((original, path, stamp));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        let inode = {
+            use std::os::unix::fs::MetadataExt;
+            (metadata.ino(), metadata.mode(), metadata.ctime(), metadata.ctime_nsec())
+        };
+        #[cfg(not(unix))]
+        let inode = Default::default();
+        Self { bytes: metadata.len(), modified: metadata.modified().ok(), inode }
+    }
+}
+
+/// The copy keeps the original's time, which any write then changes.
+fn copy_file(source: &Path, metadata: &Metadata, path: &Path) -> io::Result<()> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(
+        &mut options,
+        0o644 | (std::os::unix::fs::MetadataExt::mode(metadata) & 0o111),
+    );
+    let mut copy = options.write(true).create_new(true).open(path)?;
+    io::copy(&mut File::open(source)?, &mut copy)?;
+    copy.set_modified(metadata.modified()?)
+}
+
+/// Makes the folders above the name, which is someone else's and so is never followed through a link.
+/// `None` if it is taken.
+fn free_path(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
+    let parts = Path::new(name).components();
+    ensure!(parts.clone().all(|part| matches!(part, Component::Normal(_))), "{name} is not a plain name");
+    let mut path = folder.to_owned();
+    for part in parts {
+        match path.symlink_metadata() {
+            Ok(found) if !found.is_dir() => return Ok(None),
+            Ok(_) => {}
+            Err(_) => fs::create_dir(&path)?,
+        }
+        path.push(part);
+    }
+    Ok(path.symlink_metadata().is_err().then_some(path))
+}
+
+fn link(target: &Path, path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, path);
+    #[cfg(windows)]
+    return if target.is_dir() { std::os::windows::fs::symlink_dir(target, path) } else { fs::hard_link(target, path) };
+}
