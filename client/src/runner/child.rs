@@ -20,7 +20,8 @@ pub fn serve_tasks() -> Result<()> {
     let setup: Setup = read_message(&mut input)?;
     let folder = private_temporary_folder(&setup.parent_folder).map(tempfile::TempDir::keep);
     let folder = folder.with_context(|| format!("cannot make a folder in {}", setup.parent_folder.display()))?;
-    let watched = folder.clone();
+    let (watched, signalled) = (folder.clone(), folder.clone());
+    ctrlc::set_handler(move || leave(&signalled))?;
     std::thread::spawn(move || {
         wait_for_hangup();
         leave(&watched)
