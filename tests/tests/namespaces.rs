@@ -79,3 +79,28 @@ fn blocks_are_compressed_on_a_slow_link() {
         "{job}"
     );
 }
+
+#[test]
+fn a_worker_whose_sandbox_fails_its_test_takes_only_built_in_tasks() {
+    let mut desk = Desk::default();
+    let _namespaces = isolate(&mut desk, "mount --bind /bin/false $(readlink -f /bin/sh)");
+    let grid = Grid::start_at(desk, "--local-cores 0", 1);
+    let worker = grid.wait_for_worker("pc0", |state| state == "idle");
+    assert!(worker["reason"].as_str().unwrap().contains("only built-in tasks"), "{worker}");
+    grid.admin.run("gleaner run --detach -- true").succeeds();
+    assert_eq!(grid.job(1)["reason"], "no available worker has a working sandbox");
+    assert_eq!(grid.admin.pipe(b"b\na\n", "gleaner sort").succeeds(), b"a\nb\n");
+}
+
+#[test]
+fn a_worker_with_a_full_disk_is_given_no_files_until_there_is_room() {
+    let mut desk = Desk::default();
+    let _namespaces = isolate(&mut desk, "mkdir grid; mount -t tmpfs -o size=50M none grid");
+    let grid = Grid::start_at(desk, "--local-cores 1 --lease 2s", 0);
+    grid.admin.write("data", "content");
+    let run = grid.admin.start("gleaner run --file data -o out --json -- cat data");
+    run.wait_for_message("of disk");
+    shell(&grid.admin, "mount -o remount,size=200M grid");
+    assert_eq!(run.finish().json()["tasks"]["retried"], 0);
+    assert_eq!(grid.admin.text("out/1/stdout"), "content");
+}

@@ -1,4 +1,4 @@
-//! `gleaner job fetch`, `logs` and `retry`.
+//! `gleaner job wait`, `fetch`, `logs` and `retry`.
 
 use super::launch::{UPLOAD_LANES, note_detaching, refuse_json_beside_result};
 use super::report::JsonFlag;
@@ -181,6 +181,16 @@ impl RetryArgs {
         }
         FetchArgs { id: self.id, output: self.output, wait: true, memory: None, json: self.json }.run(link).await
     }
+}
+
+/// Waits for the job, and summarises its failures.
+pub async fn wait(link: &Link, job: JobId, json: JsonFlag) -> Result<()> {
+    let status = submit::wait(link.clone(), job).await?;
+    if status.result_blocks.is_none() && status.tasks.failed > 0 {
+        let collector = Collector::new(&describe(link, job).await?.bag, Destination::Nowhere, Some(job), false)?;
+        submit::download_tasks(link, job, collector, false, &Budget::new(None, 1).pager).await?;
+    }
+    json.conclude(&status)
 }
 
 async fn describe(link: &Link, job: JobId) -> Result<Description> {

@@ -1,6 +1,6 @@
 //! `gleaner jobs` and `gleaner job`.
 
-use super::job_tasks::{FetchArgs, LogsArgs, RetryArgs};
+use super::job_tasks::{FetchArgs, LogsArgs, RetryArgs, wait};
 use super::report::JsonFlag;
 use crate::submit;
 use anyhow::Result;
@@ -49,7 +49,7 @@ impl JobCommand {
                 let status = submit::status(link, JobId(id)).await?;
                 json.print(&status, details(&status))
             }
-            Self::Wait(Target { id, json }) => json.conclude(&submit::wait(link.clone(), JobId(id)).await?),
+            Self::Wait(Target { id, json }) => wait(link, JobId(id), json).await,
             Self::Fetch(args) => args.run(link).await,
             Self::Logs(args) => args.run(link).await,
             Self::Retry(args) => args.run(link).await,

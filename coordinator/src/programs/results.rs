@@ -18,6 +18,8 @@ const ANSWER_BYTES_MAX: u64 = MIB;
 pub enum Destination {
     Stream(Output),
     Folder(ResultsFolder),
+    /// Only the summary of failures is wanted.
+    Nowhere,
 }
 
 pub struct Collector {
@@ -86,6 +88,7 @@ impl Collector {
             self.failures.add(task, cause, launch_of(&mut self.bag)?, &parameters)?;
         }
         match &mut self.destination {
+            Destination::Nowhere => return Ok(()),
             Destination::Folder(folder) => folder.add(task)?,
             Destination::Stream(output) => {
                 task.stdout.write_to(output)?;

@@ -236,6 +236,7 @@ fn a_failed_job_is_mended_and_only_its_failed_tasks_run_again() {
         desk.run("gleaner job logs 1 --failed").text(),
         "== task 2 failed on pc0: exit status 1\nold\n-- standard error\nwhy\n"
     );
+    desk.run("gleaner job wait 1").fails(1, "| why");
     grid.admin.run("gleaner job retry 1").fails(1, "only the submitter");
     desk.script("task.sh", "cat forgotten");
     desk.write("forgotten", "new\n");
