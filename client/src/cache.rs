@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use file::Spares;
 pub use file::{CacheFile, remove_all};
 use gleaner_core::units::{KIB, MIB, show_size};
-use gleaner_core::{BlockId, Hash, JobId, Piece, create_private_folder, encode, reserve_room};
+use gleaner_core::{
+    BlockId, Hash, JobId, Piece, create_private_folder, encode, private_temporary_folder, reserve_room,
+};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
@@ -23,7 +25,7 @@ pub const ANY_JOB: JobId = JobId(0);
 
 /// Running attempts reserve their part of the quota, and idle copies fill what is left.
 pub struct Cache {
-    folder: PathBuf,
+    pub folder: PathBuf,
     quota_kib: u32,
     unreserved_kib: Semaphore,
     files_made: AtomicU64,
@@ -57,11 +59,12 @@ pub struct Room<'a> {
 }
 
 impl Cache {
-    pub fn open(folder: PathBuf, quota_bytes: u64) -> Result<Self> {
-        if folder.exists() {
-            gleaner_sandbox::empty_folder(&folder).with_context(|| format!("cannot empty {}", folder.display()))?;
-        }
-        create_private_folder(&folder)?;
+    /// Each start has a folder of its own, because the runners of a killed client may still be using the last.
+    pub fn open(parent: PathBuf, quota_bytes: u64) -> Result<Self> {
+        create_private_folder(&parent)?;
+        let unusable = || format!("cannot use {}", parent.display());
+        parent.read_dir().with_context(unusable)?.flatten().for_each(|old| remove_all(&old.path()));
+        let folder = private_temporary_folder(&parent).with_context(unusable)?.keep();
         let quota_kib = (quota_bytes / KIB).try_into().unwrap_or(u32::MAX);
         let unreserved_kib = Semaphore::new(quota_kib as usize);
         Ok(Self {

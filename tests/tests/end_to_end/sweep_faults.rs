@@ -117,6 +117,19 @@ fn a_task_that_takes_its_pc_down_is_stopped() {
 }
 
 #[test]
+fn a_client_starts_while_the_runners_of_its_killed_predecessor_are_cleaning_up() {
+    let mut grid = Grid::start(0);
+    grid.add_client("--cores 4");
+    grid.admin.script("task.sh", "seq 50 | xargs touch");
+    grid.admin.run("gleaner run --array 1-1000000 --detach -- ./task.sh").succeeds();
+    for _ in 0..40 {
+        grid.clients[0].0 = None;
+        grid.start_client(0, "--cores 4");
+        grid.clients[0].0.as_ref().unwrap().wait_for_message("connected to");
+    }
+}
+
+#[test]
 fn every_result_arrives_once_through_killed_processes() {
     let (mut grid, mut random) = (Grid::start(2), fastrand::Rng::with_seed(1));
     // Every tenth result is too large to travel inside a message.
