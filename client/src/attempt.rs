@@ -51,7 +51,7 @@ impl Workshop {
 
     async fn attempt_builtin(&self, lease: &Lease, procedure: &Encoded) -> Result<()> {
         // Each output of a built-in task is about as large as the input in its place.
-        let input_bytes: Vec<u64> = lease.inputs.iter().map(|input| total_bytes(&input.pieces)).collect();
+        let input_bytes: Vec<u64> = lease.inputs.iter().map(|input| Piece::total_bytes(&input.pieces)).collect();
         let room = self.cache.reserve(lease.ticket.job, 2 * input_bytes.iter().sum::<u64>()).await?;
         let mut copies = self.fetch(lease, &lease.pieces().copied().collect::<Vec<_>>(), &room).await?;
 
@@ -111,7 +111,7 @@ impl Workshop {
             return Ok(());
         }
         let Session { connection, worker } = self.session().await;
-        let file = room.new_file(total_bytes(&pieces))?;
+        let file = room.new_file(Piece::total_bytes(&pieces))?;
         let mut writer = File::options().write(true).open(file.path())?;
         let mut stream =
             connection.start(&Request::FetchInputs { worker, ticket: lease.ticket, pieces: pieces.clone() }).await?;
@@ -178,10 +178,6 @@ pub async fn send_blocks(
     };
     let sent = send.await;
     stream.answer_after(sent).await
-}
-
-pub fn total_bytes(pieces: &[Piece]) -> u64 {
-    pieces.iter().map(|piece| piece.bytes).sum()
 }
 
 /// Work in hand is worth keeping through anything that will pass.

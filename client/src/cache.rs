@@ -203,7 +203,7 @@ impl Room<'_> {
 }
 
 fn folder_key(pieces: &[Piece]) -> Piece {
-    Piece { block: BlockId(Hash::of(&encode(pieces))), section: 0, bytes: pieces.iter().map(|piece| piece.bytes).sum() }
+    Piece { block: BlockId(Hash::of(&encode(pieces))), section: 0, bytes: Piece::total_bytes(pieces) }
 }
 
 impl Idle {

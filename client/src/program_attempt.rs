@@ -1,12 +1,12 @@
 //! An attempt at a task that runs a program.
 
-use crate::attempt::{FULL_COORDINATOR_PAUSE, Session, Workshop, send_blocks, total_bytes};
+use crate::attempt::{FULL_COORDINATOR_PAUSE, Session, Workshop, send_blocks};
 use crate::cache::{ANY_JOB, CacheFile};
 use crate::runner::{Assignment, Message, ProgramRun, Ran, Spooled};
 use crate::unpack;
 use anyhow::{Context, Result, bail};
 use gleaner_core::units::GIB;
-use gleaner_core::{Data, Lease, Mount, Origin, Program, machine};
+use gleaner_core::{Data, Lease, Mount, Origin, Piece, Program, machine};
 use gleaner_net::protocol::{Report, Request};
 use gleaner_sandbox::Limits;
 use std::sync::Arc;
@@ -115,7 +115,7 @@ impl Workshop {
         if let Some(folder) = self.cache.find_folder(owner, pieces) {
             return Ok(folder);
         }
-        let room = self.cache.reserve(lease.ticket.job, 2 * total_bytes(pieces)).await?;
+        let room = self.cache.reserve(lease.ticket.job, 2 * Piece::total_bytes(pieces)).await?;
         let copies = self.fetch(lease, pieces, &room).await?;
         let tar: Data = pieces.iter().map(|piece| copies[piece].file.data(copies[piece].range.clone())).collect();
         let folder = self.cache.new_folder()?;

@@ -3,6 +3,7 @@
 use gleaner_core::units::MIB;
 use gleaner_core::{Data, Encoded, Rules, TaskReport};
 use gleaner_kernels::Procedure;
+use gleaner_net::Link;
 
 /// What a broken connection can cost an upload.
 pub const UPLOAD_BYTES: u64 = 32 * MIB;
@@ -33,6 +34,12 @@ pub struct EndedTask {
     /// A tar, or nothing.
     pub files: Data,
     pub stderr: Data,
+}
+
+impl Venue {
+    pub fn of(grid: Option<&Link>) -> Self {
+        if grid.is_some() { Self::Grid } else { Self::Embedded }
+    }
 }
 
 impl PlannedJob {

@@ -61,7 +61,7 @@ impl SortArgs {
             &output,
             |path| Output::create(path).map(Target::Joined),
             |link, budget| {
-                let venue = if link.is_some() { Venue::Grid } else { Venue::Embedded };
+                let venue = Venue::of(link);
                 let (input, files) = read_inputs(&inputs, format, budget)?;
                 let planned = match plan {
                     Plan::Auto => sort_plan::sample_sort(format, input, blocks, venue, budget),

@@ -127,7 +127,7 @@ impl TaskOptions {
                 if self.verify && link.is_none() {
                     return Err(bad_input!("--verify compares different PCs, so it needs a grid"));
                 }
-                let mut shipper = Shipper::new(if link.is_some() { Venue::Grid } else { Venue::Embedded }, 0);
+                let mut shipper = Shipper::new(Venue::of(link), 0);
                 let labels: BTreeSet<String> = self.needs.iter().map(|label| label.trim().to_lowercase()).collect();
                 let platforms =
                     self.ship(&mut shipper, template.program().is_some().then(|| &mut words[0]), &labels, link)?;

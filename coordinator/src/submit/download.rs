@@ -11,8 +11,6 @@ use tokio::task::block_in_place;
 
 /// Parts on their way while an earlier one is written.
 const PARTS_AHEAD: usize = 2;
-/// Damage on the coordinator's disk is mended or fails the job. More than this is this machine's fault.
-const DAMAGED_FETCHES_MAX: u32 = 3;
 
 pub async fn status(link: &Link, job: JobId) -> Result<JobStatus> {
     link.ask(&Request::Watch(job)).await
@@ -56,13 +54,7 @@ pub async fn download(link: &Link, job: JobId, mut output: Output, pager: &Pager
 
 /// `None` if the job ended without this part.
 async fn fetch_part(link: Link, job: JobId, part: u32, pager: Pager) -> Result<Option<Data>> {
-    let mut damaged_fetches = 0;
-    loop {
-        match link.persist(|connection| try_fetch_part(connection, job, part, &pager)).await {
-            Err(error) if error.is::<Damaged>() && damaged_fetches < DAMAGED_FETCHES_MAX => damaged_fetches += 1,
-            outcome => return outcome,
-        }
-    }
+    link.fetch(|connection| try_fetch_part(connection, job, part, &pager)).await
 }
 
 async fn try_fetch_part(connection: Connection, job: JobId, part: u32, pager: &Pager) -> Result<Option<Data>> {

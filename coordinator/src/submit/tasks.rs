@@ -6,12 +6,11 @@ use crate::programs::Collector;
 use anyhow::Result;
 use gleaner_core::{Data, JobId, JobStatus, Pager, Sequence, TaskReport, Urgency};
 use gleaner_net::protocol::Request;
-use gleaner_net::{Connection, Damaged, Link};
+use gleaner_net::{Connection, Link};
 use parking_lot::Mutex;
 use std::ops::Range;
 use tokio::sync::mpsc;
 
-const DAMAGED_FETCHES_MAX: u32 = 3;
 /// Tasks that are fetched and wait to be written.
 const TASKS_AHEAD: usize = 256;
 
@@ -28,16 +27,12 @@ pub struct TaskQuery {
 pub fn fetch_tasks(link: &Link, query: TaskQuery, pager: &Pager) -> mpsc::Receiver<Result<EndedTask>> {
     let (link, pager, (sender, receiver)) = (link.clone(), pager.clone(), mpsc::channel(TASKS_AHEAD));
     tokio::spawn(async move {
-        let (query, mut damaged_fetches) = (Mutex::new(query), 0);
-        let error = loop {
-            let fetch = link.persist(|connection| fetch_rest(connection, &query, &pager, &sender));
-            match tokio::select! { outcome = fetch => outcome, () = sender.closed() => return } {
-                Ok(()) => return,
-                Err(error) if error.is::<Damaged>() && damaged_fetches < DAMAGED_FETCHES_MAX => damaged_fetches += 1,
-                Err(error) => break error,
-            }
-        };
-        let _ = sender.send(Err(error)).await;
+        let query = Mutex::new(query);
+        let fetch = link.fetch(|connection| fetch_rest(connection, &query, &pager, &sender));
+        let outcome = tokio::select! { outcome = fetch => outcome, () = sender.closed() => return };
+        if let Err(error) = outcome {
+            let _ = sender.send(Err(error)).await;
+        }
     });
     receiver
 }

@@ -29,3 +29,9 @@ pub struct Piece {
     pub section: u32,
     pub bytes: u64,
 }
+
+impl Piece {
+    pub fn total_bytes(pieces: &[Piece]) -> u64 {
+        pieces.iter().map(|piece| piece.bytes).sum()
+    }
+}

@@ -2,7 +2,7 @@
 
 use crate::protocol::{Greeting, VERSION};
 use crate::quic::Purpose;
-use crate::{Connection, Coordinator, Credentials, Disconnected};
+use crate::{Connection, Coordinator, Credentials, Damaged, Disconnected};
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,6 +12,8 @@ use tokio::sync::Mutex;
 
 /// How long a command tries to make its first connection. It covers a coordinator's restart.
 const FIRST_CONTACT_PATIENCE: Duration = Duration::from_secs(5);
+/// Damage on the coordinator's disk is mended or fails the job. More than this is this machine's fault.
+const DAMAGED_FETCHES_MAX: u32 = 3;
 const REDIAL_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
@@ -45,6 +47,20 @@ impl Link {
         loop {
             match exchange(self.connection().await?).await {
                 Err(error) if error.is::<Disconnected>() => tokio::time::sleep(REDIAL_PAUSE).await,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Like [`Self::persist`], for an exchange that receives blocks. It also runs again if one arrives damaged.
+    pub async fn fetch<T, F: Future<Output = Result<T>>>(
+        &self,
+        mut exchange: impl FnMut(Connection) -> F,
+    ) -> Result<T> {
+        let mut damaged_fetches = 0;
+        loop {
+            match self.persist(&mut exchange).await {
+                Err(error) if error.is::<Damaged>() && damaged_fetches < DAMAGED_FETCHES_MAX => damaged_fetches += 1,
                 outcome => return outcome,
             }
         }
