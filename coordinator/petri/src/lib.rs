@@ -1,0 +1,1 @@
+//! Verifying and drawing place/transition nets.

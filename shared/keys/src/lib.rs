@@ -1,0 +1,1 @@
+//! Sort keys within lines, and sorting by them.
