@@ -1,0 +1,110 @@
+//! Sorting any number of pairs.
+
+use super::format::{HEADER_BYTES_MAX, Place, write_header};
+use super::{Merger, Order, PADDING_BYTES, RunWriter};
+use crate::Scratch;
+use crate::scratch::Sorting;
+use anyhow::{Result, ensure};
+use gleaner_core::{PageWriter, Urgency};
+use std::io::Write;
+
+/// An offset, and a word to sort.
+const INDEX_BYTES: usize = 12;
+
+/// Sorts pairs by partition, then by the bytes of their keys, and then by the order in which they were pushed.
+/// When its memory is full it spills a run to the pager, and in the end it merges those.
+pub struct Collector<'a> {
+    sorting: &'a mut Sorting,
+    order: Order<'a>,
+    partitions: u32,
+    /// The pairs in memory lie at the start of the region, each key behind its partition's number.
+    filled: usize,
+    count: usize,
+    spills: Option<PageWriter>,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(partitions: u32, scratch: &'a mut Scratch) -> Self {
+        Self::with_order(partitions, Order::default(), &mut scratch.sorting)
+    }
+
+    pub(crate) fn with_order(partitions: u32, order: Order<'a>, sorting: &'a mut Sorting) -> Self {
+        let partition_bytes = 4 - partitions.saturating_sub(1).leading_zeros() as usize / 8;
+        Self { sorting, order: Order { partition_bytes, ..order }, partitions, filled: 0, count: 0, spills: None }
+    }
+
+    /// Fails if there is no such partition, or the pair is longer than [`Scratch::record_bytes_max`].
+    #[inline]
+    pub fn push(&mut self, partition: u32, key: &[u8], value: &[u8]) -> Result<()> {
+        ensure!(partition < self.partitions, "a key was given partition {partition} of only {}", self.partitions);
+        let partition_bytes = self.order.partition_bytes;
+        let record_bytes = partition_bytes + key.len() + value.len();
+        self.sorting.limit.check("a key with its value", record_bytes)?;
+        self.make_room(HEADER_BYTES_MAX + record_bytes)?;
+
+        let free = &mut self.sorting.region[self.filled..];
+        let header_bytes = write_header(partition_bytes + key.len(), value.len(), free);
+        let record = &mut free[header_bytes..];
+        record[..4].copy_from_slice(&((u64::from(partition) << 32 >> (8 * partition_bytes)) as u32).to_be_bytes());
+        record[partition_bytes..][..key.len()].copy_from_slice(key);
+        record[partition_bytes + key.len()..record_bytes].copy_from_slice(value);
+        self.filled += header_bytes + record_bytes;
+        self.count += 1;
+        Ok(())
+    }
+
+    /// Writes the output of a map step, which is a run for each partition, and gives their lengths.
+    pub fn write_sections(self, output: &mut dyn Write) -> Result<Vec<u64>> {
+        let (mut writer, partitions) = (RunWriter::new(output), self.partitions);
+        self.replay(|partition, key, value| writer.push(partition, key, value))?;
+        writer.finish(partitions)
+    }
+
+    /// Calls `visit` with the partition, key and value of each pair, in order.
+    pub fn replay(mut self, mut visit: impl FnMut(u32, &[u8], &[u8]) -> Result<()>) -> Result<()> {
+        let partition_bytes = self.order.partition_bytes;
+        let mut visit = |key: &[u8], value: &[u8]| {
+            let (partition, key) = key.split_at(partition_bytes);
+            visit(partition.iter().fold(0, |number, &byte| number << 8 | u32::from(byte)), key, value)
+        };
+        if self.spills.is_none() {
+            return self.drain(visit);
+        }
+        self.spill()?;
+        let spills = self.spills.take().expect("just spilled").finish();
+        let mut merger = Merger::with_order(spills, self.order, self.sorting)?;
+        while let Some((key, value)) = merger.next_pair()? {
+            visit(key, value)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn make_room(&mut self, pair_bytes: usize) -> Result<()> {
+        let needed = |this: &Self| this.filled + pair_bytes + 2 * PADDING_BYTES + (this.count + 1) * INDEX_BYTES;
+        if needed(self) > self.sorting.region.bytes_max() {
+            self.spill()?;
+        }
+        self.sorting.region.reserve(needed(self))
+    }
+
+    #[cold]
+    fn spill(&mut self) -> Result<()> {
+        let mut spills =
+            self.spills.take().unwrap_or_else(|| self.sorting.pager.writer(self.filled as u64, Urgency::Later));
+        let mut writer = RunWriter::new(&mut spills);
+        self.drain(|key, value| writer.push(0, key, value))?;
+        writer.finish(1)?;
+        self.spills = Some(spills);
+        Ok(())
+    }
+
+    /// Takes the pairs out of memory, in order.
+    fn drain(&mut self, mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>) -> Result<()> {
+        let (bytes, mut end) = (&self.sorting.region[..std::mem::take(&mut self.filled)], 0);
+        let next = |_| Place::parse(bytes, end).inspect(|place| end = place.end);
+        let mut places: Vec<Place> = (0..std::mem::take(&mut self.count)).filter_map(next).collect();
+        places.sort_by(|left, right| self.order.compare(&bytes[left.key()], &bytes[right.key()]));
+        places.iter().map(|place| place.pair(bytes)).try_for_each(|(key, value)| visit(key, value))
+    }
+}
