@@ -43,7 +43,7 @@ pub struct StreamingArgs {
     /// TextInputFormat, KeyValueTextInputFormat or NLineInputFormat
     #[arg(long, value_name = "CLASS")]
     pub(super) input_format: Option<String>,
-    /// TextOutputFormat or NullOutputFormat
+    /// Only TextOutputFormat
     #[arg(long, value_name = "CLASS")]
     pub(super) output_format: Option<String>,
     /// Write no file for an empty part

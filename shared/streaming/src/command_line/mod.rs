@@ -1,11 +1,20 @@
 //! From the command line to a job.
 
 mod arguments;
+mod inputs;
+mod paths;
+mod resolve;
+mod spelling;
+mod stages;
+mod support;
 
 pub use arguments::StreamingArgs;
+pub use spelling::respell;
 
 use crate::Streaming;
-use anyhow::{Result, bail};
+use anyhow::Result;
+use clap::{Args, Command, FromArgMatches};
+use gleaner_core::bad_input;
 use std::path::PathBuf;
 
 /// Everything that a command line asks for.
@@ -20,7 +29,7 @@ pub struct Invocation {
     pub files: Vec<(PathBuf, String)>,
     /// Each with the name of the folder that it is unpacked into.
     pub archives: Vec<(PathBuf, String)>,
-    /// The words of each command.
+    /// The words of each command. A program that is among `files` is `./NAME`, and has to be made executable.
     pub programs: Vec<Vec<String>>,
     pub lines_per_map: Option<u64>,
     pub split_bytes: Option<u64>,
@@ -35,21 +44,15 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    pub fn parse(_arguments: &[String]) -> Result<Self> {
-        bail!("not written yet")
+    /// `arguments` are those after `gleaner mapreduce`, in either spelling.
+    pub fn parse(arguments: &[String]) -> Result<Self> {
+        let command = StreamingArgs::augment_args(Command::new("gleaner mapreduce").no_binary_name(true));
+        let matches = command.try_get_matches_from(respell(arguments)?).map_err(|error| bad_input!("{error}"))?;
+        StreamingArgs::from_arg_matches(&matches)?.resolve()
     }
 
+    /// In the order of the inputs, and by name within each. An empty folder adds none.
     pub fn list_inputs(&self) -> Result<Vec<PathBuf>> {
-        bail!("not written yet")
+        inputs::list(&self.inputs, &self.job.settings)
     }
-}
-
-impl StreamingArgs {
-    pub fn resolve(self) -> Result<Invocation> {
-        bail!("not written yet")
-    }
-}
-
-pub fn respell(arguments: &[String]) -> Result<Vec<String>> {
-    Ok(arguments.to_vec())
 }
