@@ -1,5 +1,6 @@
 //! The interface on which jobs are written.
 
+use crate::lines::cannot_map;
 use crate::{Emitter, Line, Lines, Output, Values};
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -57,7 +58,7 @@ pub trait MapReduce: Serialize + DeserializeOwned + Sync {
 
     /// Maps many lines at once. Override it if the job can be faster without finding where each line ends.
     fn map_lines(&self, lines: Lines, out: &mut Emitter<Self>) -> Result<()> {
-        lines.iter().try_for_each(|line| self.map(line, out).with_context(|| line.describe()))
+        lines.iter().try_for_each(|line| self.map(line, out).with_context(|| cannot_map(line.file, line.offset)))
     }
 
     /// For a secondary sort: the part of a key that [`Self::reduce`] is called with. It then gets the values of all

@@ -16,11 +16,6 @@ impl<'a> Line<'a> {
     pub fn text(&self) -> Result<&'a str> {
         str::from_utf8(self.bytes).context("the line is not UTF-8")
     }
-
-    pub(crate) fn describe(&self) -> String {
-        let file = if self.file.is_empty() { "a chunk" } else { self.file };
-        format!("cannot map the line at byte {} of {file}", self.offset)
-    }
 }
 
 /// Consecutive whole lines of one file.
@@ -43,4 +38,9 @@ impl<'a> Lines<'a> {
             Line { bytes: &self.bytes[start..end], file: self.file, offset: self.offset + start as u64 }
         })
     }
+}
+
+/// The context of an error.
+pub(crate) fn cannot_map(file: &str, offset: u64) -> String {
+    format!("cannot map the line at byte {offset} of {}", if file.is_empty() { "a chunk" } else { file })
 }

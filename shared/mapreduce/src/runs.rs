@@ -3,6 +3,7 @@
 mod collector;
 mod cursor;
 mod format;
+mod index;
 mod merger;
 mod order;
 mod passes;

@@ -49,12 +49,12 @@ pub(crate) struct RecordLimit(pub usize);
 
 impl RecordLimit {
     #[inline]
-    pub fn check(self, what: &str, bytes: usize) -> Result<()> {
-        if bytes <= self.0 { Ok(()) } else { Err(self.error(what)) }
+    pub fn check_pair(self, bytes: usize) -> Result<()> {
+        if bytes <= self.0 { Ok(()) } else { Err(self.error("a key with its value")) }
     }
 
     #[cold]
-    fn error(self, what: &str) -> anyhow::Error {
+    pub fn error(self, what: &str) -> anyhow::Error {
         let limit = show_size(self.0 as u64);
         bad_input!("{what} is longer than {limit}, which is an eighth of the memory for one core; raise --memory")
     }

@@ -11,5 +11,9 @@ pub struct Sizes {
 }
 
 pub fn sizes(input_bytes: u64, cores: u32, _memory_bytes_per_core: u64, _combines: bool) -> Sizes {
-    Sizes { chunk_bytes: 64 * MIB, partitions: 4 * cores, sample_bytes: input_bytes.min(MIB) }
+    Sizes {
+        chunk_bytes: 64 * MIB,
+        partitions: 4 * cores,
+        sample_bytes: crate::sample::sample_bytes(4 * cores).min(input_bytes),
+    }
 }

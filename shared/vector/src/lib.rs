@@ -6,10 +6,12 @@ mod portable;
 mod scan;
 #[cfg(target_arch = "x86_64")]
 mod simd;
+mod words;
 
 pub use scan::offsets_after;
 #[cfg(target_arch = "x86_64")]
 use simd::{Avx2, Avx512};
+pub use words::{Separators, Span};
 
 /// The routines for one instruction set. It cannot be made on a CPU that lacks the instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,15 +1,12 @@
 //! Sorting any number of pairs.
 
-use super::format::{HEADER_BYTES_MAX, Place, write_header};
-use super::{Merger, Order, PADDING_BYTES, RunWriter};
+use super::format::{HEADER_BYTES_MAX, write_header};
+use super::{Merger, Order, RunWriter, index};
 use crate::Scratch;
 use crate::scratch::Sorting;
 use anyhow::{Result, ensure};
 use gleaner_core::{PageWriter, Urgency};
 use std::io::Write;
-
-/// An offset, and a word to sort.
-const INDEX_BYTES: usize = 12;
 
 /// Sorts pairs by partition, then by the bytes of their keys, and then by the order in which they were pushed.
 /// When its memory is full it spills a run to the pager, and in the end it merges those.
@@ -39,7 +36,7 @@ impl<'a> Collector<'a> {
         ensure!(partition < self.partitions, "a key was given partition {partition} of only {}", self.partitions);
         let partition_bytes = self.order.partition_bytes;
         let record_bytes = partition_bytes + key.len() + value.len();
-        self.sorting.limit.check("a key with its value", record_bytes)?;
+        self.check_length(record_bytes)?;
         self.make_room(HEADER_BYTES_MAX + record_bytes)?;
 
         let free = &mut self.sorting.region[self.filled..];
@@ -80,8 +77,13 @@ impl<'a> Collector<'a> {
     }
 
     #[inline]
+    pub(crate) fn check_length(&self, record_bytes: usize) -> Result<()> {
+        self.sorting.limit.check_pair(record_bytes)
+    }
+
+    #[inline]
     fn make_room(&mut self, pair_bytes: usize) -> Result<()> {
-        let needed = |this: &Self| this.filled + pair_bytes + 2 * PADDING_BYTES + (this.count + 1) * INDEX_BYTES;
+        let needed = |this: &Self| index::bytes_needed(this.filled + pair_bytes, this.count + 1);
         if needed(self) > self.sorting.region.bytes_max() {
             self.spill()?;
         }
@@ -100,11 +102,8 @@ impl<'a> Collector<'a> {
     }
 
     /// Takes the pairs out of memory, in order.
-    fn drain(&mut self, mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>) -> Result<()> {
-        let (bytes, mut end) = (&self.sorting.region[..std::mem::take(&mut self.filled)], 0);
-        let next = |_| Place::parse(bytes, end).inspect(|place| end = place.end);
-        let mut places: Vec<Place> = (0..std::mem::take(&mut self.count)).filter_map(next).collect();
-        places.sort_by(|left, right| self.order.compare(&bytes[left.key()], &bytes[right.key()]));
-        places.iter().map(|place| place.pair(bytes)).try_for_each(|(key, value)| visit(key, value))
+    fn drain(&mut self, visit: impl FnMut(&[u8], &[u8]) -> Result<()>) -> Result<()> {
+        let (filled, count) = (std::mem::take(&mut self.filled), std::mem::take(&mut self.count));
+        index::visit_in_order(&mut self.sorting.region, filled, count, self.order, visit)
     }
 }

@@ -31,7 +31,7 @@ fn write_merged(mut merger: Merger, output: &mut dyn Write) -> Result<u64> {
 pub fn make_few(mut joined: Data, order: Order, sorting: &mut Sorting) -> Result<(Data, Vec<Run>)> {
     loop {
         let runs = Run::find_all(&joined)?;
-        runs.iter().try_for_each(|run| sorting.limit.check("a key with its value", run.record_bytes_max))?;
+        runs.iter().try_for_each(|run| sorting.limit.check_pair(run.record_bytes_max))?;
         if count_that_fit(&runs, sorting) == runs.len() {
             return Ok((joined, runs));
         }

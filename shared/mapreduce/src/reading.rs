@@ -1,0 +1,60 @@
+//! Reading a chunk some whole lines at a time.
+
+use crate::lines::cannot_map;
+use crate::scratch::RecordLimit;
+use crate::{Lines, Source};
+use anyhow::{Context, Result, ensure};
+use gleaner_core::Data;
+
+/// Small enough to stay in a core's own cache, beside the table, between being read and being used.
+const WINDOW_BYTES: u64 = 64 << 10;
+
+/// Where the batches end does not depend on the limit.
+pub fn read_lines(
+    chunk: &Data,
+    sources: &[Source],
+    limit: RecordLimit,
+    mut visit: impl FnMut(Lines) -> Result<()>,
+) -> Result<()> {
+    let unknown = [Source { name: String::new(), offset: 0, bytes: chunk.len() }];
+    let sources = if sources.is_empty() { &unknown } else { sources };
+    let total = sources.iter().try_fold(0, |total: u64, source| total.checked_add(source.bytes));
+    ensure!(total == Some(chunk.len()), "a chunk of {} bytes is not as long as its sources", chunk.len());
+
+    let (mut window, mut position) = (Vec::new(), 0);
+    for source in sources {
+        // The window starts with this much of a line whose end has not been read.
+        let mut kept = 0;
+        let (end, mut offset) = (position + source.bytes, source.offset);
+        while position < end {
+            let filled = kept + (end - position).min(WINDOW_BYTES) as usize;
+            window.resize(window.len().max(filled), 0);
+            chunk.read_at(position, &mut window[kept..filled])?;
+            position += (filled - kept) as u64;
+
+            let last_newline = || memchr::memrchr(b'\n', &window[kept..filled]).map_or(0, |place| kept + place + 1);
+            let whole = if position == end { filled } else { last_newline() };
+            if whole > 0 {
+                visit(Lines { bytes: &window[..whole], file: &source.name, offset })?;
+                window.copy_within(whole..filled, 0);
+            } else if filled > limit.0 {
+                return Err(limit.error("a line")).context(cannot_map(&source.name, offset));
+            }
+            (kept, offset) = (filled - whole, offset.saturating_add(whole as u64));
+        }
+    }
+    Ok(())
+}
+
+/// Where the first line that starts at or after `position` does, or else the end of the text.
+pub fn next_line_start(text: &Data, position: u64) -> Result<u64> {
+    const STEP_BYTES: u64 = 1 << 10;
+    let Some(mut start) = position.checked_sub(1) else { return Ok(0) };
+    while start < text.len() {
+        if let Some(place) = memchr::memchr(b'\n', &text.read(start..text.len().min(start + STEP_BYTES))?) {
+            return Ok(start + place as u64 + 1);
+        }
+        start += STEP_BYTES;
+    }
+    Ok(text.len())
+}

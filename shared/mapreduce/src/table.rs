@@ -1,0 +1,140 @@
+//! The hash table in which a map step combines values.
+//!
+//! A key that it takes stays until the step ends, and one that it refuses is refused every time. So each key's values
+//! are folded one by one from the first, either here or after sorting, and the total does not depend on the memory
+//! even if the combiner rounds.
+
+mod batch;
+mod slots;
+mod tag;
+
+use crate::MapReduce;
+use crate::prefetch::prefetch;
+use crate::scratch::Region;
+use crate::shuffle::Shuffle;
+use anyhow::Result;
+pub use batch::{Batch, bytes_of};
+use foldhash::fast::RandomState;
+use gleaner_vector::Span;
+use slots::Slots;
+use tag::Tag;
+
+/// A larger table misses every cache, and is no faster than sorting.
+const SLOTS_MAX: usize = 1 << 21;
+/// Up to this size the table is kept sparse, since a collision then costs more than the memory does.
+const SPARSE_SLOTS_MAX: usize = 1 << 16;
+
+struct Slot<V> {
+    tag: Tag,
+    total: Option<V>,
+}
+
+/// Open addressing with linear probing, at most half full.
+pub struct Table<'a, J: MapReduce> {
+    job: &'a J,
+    slots: Slots<'a, Slot<J::Value>>,
+    slots_max: usize,
+    keys: usize,
+    long_keys: &'a mut Region,
+    long_key_bytes: usize,
+    hasher: RandomState,
+    batch: Batch,
+}
+
+impl<'a, J: MapReduce> Table<'a, J> {
+    /// `None` unless the job combines, and its values' memory can be known from their type.
+    pub fn new(job: &'a J, slots: &'a mut Region, long_keys: &'a mut Region) -> Option<Self> {
+        J::COMBINE.filter(|_| !std::mem::needs_drop::<J::Value>())?;
+        let slots = Slots::new(slots);
+        let slots_max = 1 << slots.count_max().min(SLOTS_MAX).checked_ilog2()?;
+        let (hasher, batch) = (RandomState::default(), Batch::new());
+        Some(Self { job, slots, slots_max, keys: 0, long_keys, long_key_bytes: 0, hasher, batch })
+    }
+
+    /// Takes at most [`Batch::KEYS_MAX`] keys, and asks once for the value of each by its place among them.
+    /// Pairs for which there is no room go to `refused`.
+    #[inline(never)]
+    pub fn add(
+        &mut self,
+        text: &[u8],
+        spans: &[Span],
+        mut value_of: impl FnMut(usize) -> J::Value,
+        refused: &mut Shuffle<J>,
+    ) -> Result<()> {
+        self.grow_for(self.keys + spans.len())?;
+        let combine = J::COMBINE.expect("only a job that combines has a table");
+        let slots = self.slots.items();
+        let (mask, keys_max) = (slots.len() - 1, slots.len() / 2);
+        let [short, long] = self.batch.hash(text, spans, &self.hasher, |hash| prefetch(slots, hash as usize & mask));
+
+        for lookup in short {
+            let number = lookup.number as usize;
+            match find(slots, lookup.hash, |tag| tag == lookup.tag) {
+                Slot { total: Some(total), .. } => combine(self.job, total, value_of(number)),
+                vacant if self.keys < keys_max => {
+                    *vacant = Slot { tag: lookup.tag, total: Some(value_of(number)) };
+                    self.keys += 1;
+                }
+                _ => refused.push(bytes_of(text, spans[number]), &value_of(number))?,
+            }
+        }
+        for lookup in long {
+            let (key, value) = (bytes_of(text, spans[lookup.number as usize]), value_of(lookup.number as usize));
+            let place = self.long_key_bytes..self.long_key_bytes + key.len();
+            match find(slots, lookup.hash, |tag| tag.is_long_key(lookup.hash, key, self.long_keys)) {
+                Slot { total: Some(total), .. } => combine(self.job, total, value),
+                vacant if self.keys < keys_max && place.end <= self.long_keys.bytes_max() => {
+                    self.long_keys.reserve(place.end)?;
+                    self.long_keys[place.clone()].copy_from_slice(key);
+                    (self.keys, self.long_key_bytes) = (self.keys + 1, place.end);
+                    *vacant = Slot { tag: Tag::long(lookup.hash, place), total: Some(value) };
+                }
+                _ => refused.push(key, &value)?,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn drain(mut self, shuffle: &mut Shuffle<J>) -> Result<()> {
+        for slot in self.slots.items() {
+            if let Some(total) = &slot.total {
+                slot.tag.with_key(self.long_keys, |key| shuffle.push(key, total))?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn grow_for(&mut self, keys: usize) -> Result<()> {
+        let wanted = (2 * keys).max((8 * keys).clamp(1, SPARSE_SLOTS_MAX)).min(self.slots_max);
+        if wanted > self.slots.items().len() { self.grow_to(wanted.next_power_of_two()) } else { Ok(()) }
+    }
+
+    /// Moves the keys in place. Starting behind a vacant slot, each is put back at or before where it was, or in the
+    /// new part, and so never behind a key that has yet to move.
+    #[cold]
+    fn grow_to(&mut self, count: usize) -> Result<()> {
+        let old_count = self.slots.items().len();
+        self.slots.grow_to(count, || Slot { tag: Tag::default(), total: None })?;
+        let slots = self.slots.items();
+        let vacant = slots[..old_count].iter().position(|slot| slot.total.is_none()).unwrap_or(0);
+        for index in (vacant..old_count).chain(0..vacant) {
+            if let total @ Some(_) = slots[index].total.take() {
+                let tag = slots[index].tag;
+                *find(slots, tag.hash(&self.hasher), |_| false) = Slot { tag, total };
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The key's slot, or the vacant one where it belongs.
+#[inline(always)]
+fn find<V>(slots: &mut [Slot<V>], hash: u32, is_key: impl Fn(Tag) -> bool) -> &mut Slot<V> {
+    let mask = slots.len() - 1;
+    let mut index = hash as usize & mask;
+    while slots[index].total.is_some() && !is_key(slots[index].tag) {
+        index = (index + 1) & mask;
+    }
+    &mut slots[index]
+}
