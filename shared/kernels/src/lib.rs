@@ -3,10 +3,12 @@
 mod batches;
 mod bytes;
 mod check;
+mod collation;
 mod format;
 mod merge;
 mod numbers;
 mod procedure;
+mod sample;
 mod sort;
 mod splitters;
 #[cfg(test)]
@@ -15,6 +17,7 @@ mod workspace;
 
 pub use batches::Batches;
 pub use check::{Check, Checker, WrongOutput};
+pub use collation::{Collation, OrderOptions};
 pub use format::Format;
 pub use procedure::Procedure;
 pub use splitters::Splitters;

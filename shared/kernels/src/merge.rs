@@ -1,7 +1,7 @@
 //! Merging two sorted inputs of any size in little memory.
 
-use crate::{Batches, Format, Workspace, bytes, numbers};
-use anyhow::Result;
+use crate::{Batches, Collation, Format, Workspace, bytes, numbers};
+use anyhow::{Result, ensure};
 use gleaner_core::Data;
 use std::io::Write;
 
@@ -10,30 +10,32 @@ const BATCH_BYTES_MAX: usize = 192 << 10;
 
 /// Calls `emit` with the merged records, some whole ones at a time.
 pub fn merge(
-    format: Format,
+    collation: &Collation,
     inputs: [&Data; 2],
     workspace: &Workspace,
     emit: &mut dyn FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    let inputs = inputs.map(|input| batches(format, input, workspace));
-    if format.is_number() {
-        numbers::merge(format, inputs, workspace.kernel, emit)
+    let inputs = inputs.map(|input| batches(collation.format, input, workspace));
+    if collation.format.is_number() {
+        numbers::merge(collation, inputs, workspace.kernel, emit)
     } else {
-        bytes::merge(format, inputs, emit)
+        bytes::merge(collation, inputs, emit)
     }
 }
 
 /// Gives `lower` as many records as the first input has, and `upper` the rest. Returns the length of `lower`.
 pub fn merge_and_split(
-    format: Format,
+    collation: &Collation,
     inputs: [&Data; 2],
     lower: &mut dyn Write,
     upper: &mut dyn Write,
     workspace: &Workspace,
 ) -> Result<u64> {
+    ensure!(!collation.heeds_input_order(), "a merge that splits cannot keep the order of the input");
+    let format = collation.format;
     let mut records_owed = count(format, inputs[0], workspace)?;
     let mut lower_bytes = 0;
-    merge(format, inputs, workspace, &mut |records| {
+    merge(collation, inputs, workspace, &mut |records| {
         let mut cut = 0;
         if records_owed > 0 {
             let present = format.count(records);

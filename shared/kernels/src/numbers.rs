@@ -2,7 +2,7 @@
 
 use crate::batches::Batches;
 use crate::splitters::Splitter;
-use crate::{Format, Splitters, Workspace};
+use crate::{Collation, Format, Splitters, Workspace};
 use anyhow::{Result, ensure};
 use bytemuck::{cast_slice, cast_slice_mut};
 use gleaner_core::{Data, Sink};
@@ -10,12 +10,12 @@ use gleaner_vector::Kernel;
 
 const SIGN: u64 = 1 << 63;
 
-pub fn sort(format: Format, input: &Data, output: &mut dyn Sink, workspace: &mut Workspace) -> Result<()> {
-    rearrange(format, input, output, workspace, Kernel::sort)
+pub fn sort(collation: &Collation, input: &Data, output: &mut dyn Sink, workspace: &mut Workspace) -> Result<()> {
+    rearrange(collation, input, output, workspace, Kernel::sort)
 }
 
 pub fn partition(
-    format: Format,
+    collation: &Collation,
     splitters: &Splitters,
     input: &Data,
     output: &mut dyn Sink,
@@ -23,7 +23,7 @@ pub fn partition(
 ) -> Result<Vec<u64>> {
     ensure!(splitters.iter().all(|splitter| splitter.key.len() == 8), "a splitter is not a number");
     let mut cuts = Vec::with_capacity(splitters.len() + 1);
-    rearrange(format, input, output, workspace, |kernel, keys| {
+    rearrange(collation, input, output, workspace, |kernel, keys| {
         cut(kernel, splitters, keys, 0, &mut cuts);
         cuts.push(keys.len());
     })?;
@@ -32,7 +32,7 @@ pub fn partition(
 
 /// Works in the output's own memory if it has any.
 fn rearrange(
-    format: Format,
+    collation: &Collation,
     input: &Data,
     output: &mut dyn Sink,
     workspace: &mut Workspace,
@@ -40,9 +40,9 @@ fn rearrange(
 ) -> Result<()> {
     let (count, kernel) = (input.len() as usize / 8, workspace.kernel);
     let fill = |keys: &mut [u64]| {
-        load(format, input, keys)?;
+        load(collation, input, keys)?;
         change(kernel, keys);
-        to_records(format, keys);
+        to_records(collation, keys);
         Ok(())
     };
     if let Some(place) = output.append_in_place(count * 8)? {
@@ -73,7 +73,7 @@ fn cut(kernel: Kernel, splitters: &[Splitter], keys: &mut [u64], offset: usize, 
 }
 
 pub fn merge(
-    format: Format,
+    collation: &Collation,
     inputs: [Batches; 2],
     kernel: Kernel,
     emit: &mut dyn FnMut(&[u8]) -> Result<()>,
@@ -82,7 +82,7 @@ pub fn merge(
     let mut merged = Vec::new();
     loop {
         for side in &mut sides {
-            side.refill(format)?;
+            side.refill(collation)?;
         }
         // Beyond the lower of the two last keys, the next batch may hold smaller ones.
         let Some(bound) = sides.iter().filter_map(|side| side.keys.last().copied()).min() else { return Ok(()) };
@@ -90,7 +90,7 @@ pub fn merge(
         let count = left.len() + right.len();
         merged.resize(merged.len().max(count), 0);
         kernel.merge(left, right, &mut merged[..count]);
-        emit(to_records(format, &mut merged[..count]))?;
+        emit(to_records(collation, &mut merged[..count]))?;
     }
 }
 
@@ -101,12 +101,12 @@ struct Side {
 }
 
 impl Side {
-    fn refill(&mut self, format: Format) -> Result<()> {
+    fn refill(&mut self, collation: &Collation) -> Result<()> {
         if self.taken == self.keys.len() {
             let batch = self.batches.next_batch()?.unwrap_or_default();
             self.keys.resize(batch.len() as usize / 8, 0);
             self.taken = 0;
-            load(format, &batch, &mut self.keys)?;
+            load(collation, &batch, &mut self.keys)?;
         }
         Ok(())
     }
@@ -120,7 +120,7 @@ impl Side {
     }
 }
 
-/// The unsigned key of a stored number.
+/// The unsigned key of a stored number. In a reverse sort, its bits are then inverted.
 #[inline]
 pub fn key(format: Format, stored: u64) -> u64 {
     let bits = u64::from_le(stored);
@@ -132,19 +132,27 @@ pub fn key(format: Format, stored: u64) -> u64 {
     }
 }
 
-fn load(format: Format, input: &Data, keys: &mut [u64]) -> Result<()> {
+fn load(collation: &Collation, input: &Data, keys: &mut [u64]) -> Result<()> {
     input.read_at(0, cast_slice_mut(keys))?;
     // One loop for each format, so that each is vectorised or vanishes.
-    match format {
+    match collation.format {
         Format::I64 => keys.iter_mut().for_each(|word| *word = key(Format::I64, *word)),
         Format::F64 => keys.iter_mut().for_each(|word| *word = key(Format::F64, *word)),
         _ => keys.iter_mut().for_each(|word| *word = key(Format::U64, *word)),
     }
+    invert_if_reversed(collation, keys);
     Ok(())
 }
 
-fn to_records(format: Format, keys: &mut [u64]) -> &[u8] {
-    match format {
+fn invert_if_reversed(collation: &Collation, keys: &mut [u64]) {
+    if collation.reverse {
+        keys.iter_mut().for_each(|key| *key = !*key);
+    }
+}
+
+fn to_records<'a>(collation: &Collation, keys: &'a mut [u64]) -> &'a [u8] {
+    invert_if_reversed(collation, keys);
+    match collation.format {
         Format::I64 => keys.iter_mut().for_each(|key| *key = (*key ^ SIGN).to_le()),
         Format::F64 => keys.iter_mut().for_each(|key| *key = (*key ^ ((!*key as i64 >> 63) as u64 | SIGN)).to_le()),
         _ => keys.iter_mut().for_each(|key| *key = key.to_le()),

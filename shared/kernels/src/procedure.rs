@@ -1,6 +1,6 @@
 //! What a built-in task does: the third of a bag's four procedures.
 
-use crate::{Format, Splitters, Workspace, bytes, merge, numbers, sort};
+use crate::{Collation, Format, Splitters, Workspace, bytes, merge, numbers, sort};
 use anyhow::{Result, bail};
 use gleaner_core::{Data, Sink, Urgency};
 use serde::{Deserialize, Serialize};
@@ -8,27 +8,24 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Procedure {
     /// One input, to one output with a section for each bucket.
-    Partition(Format, Splitters),
-    /// One input of any size, to one sorted output.
-    Sort(Format),
+    Partition(Collation, Splitters),
+    /// One input of any size, to one sorted output, which is shorter if the sort is unique.
+    Sort(Collation),
     /// Two sorted inputs, to the lower and the upper records. Each output has as many records as its input.
-    Merge(Format),
+    Merge(Collation),
 }
 
 impl Procedure {
     /// Returns, for each output, the lengths of its sections.
     pub fn run(&self, inputs: &[Data], outputs: &mut [impl Sink], workspace: &mut Workspace) -> Result<Vec<Vec<u64>>> {
         Ok(match (self, inputs, outputs) {
-            (Self::Partition(format, splitters), [input], [output]) => {
-                let partition = if format.is_number() { numbers::partition } else { bytes::partition };
-                vec![partition(*format, splitters, input, output, workspace)?]
+            (Self::Partition(collation, splitters), [input], [output]) => {
+                let partition = if collation.format.is_number() { numbers::partition } else { bytes::partition };
+                vec![partition(collation, splitters, input, output, workspace)?]
             }
-            (Self::Sort(format), [input], [output]) => {
-                sort::sort(*format, input, output, workspace)?;
-                vec![vec![input.len()]]
-            }
-            (Self::Merge(format), [first, second], [lower, upper]) => {
-                let lower_bytes = merge::merge_and_split(*format, [first, second], lower, upper, workspace)?;
+            (Self::Sort(collation), [input], [output]) => vec![vec![sort::sort(collation, input, output, workspace)?]],
+            (Self::Merge(collation), [first, second], [lower, upper]) => {
+                let lower_bytes = merge::merge_and_split(collation, [first, second], lower, upper, workspace)?;
                 vec![vec![lower_bytes], vec![first.len() + second.len() - lower_bytes]]
             }
             _ => bail!("the task has the wrong number of inputs or outputs"),

@@ -1,42 +1,44 @@
 //! Choosing, from a sample, the keys that divide an input into buckets of equal size.
 
-use crate::{Format, numbers};
+use crate::collation::Entry;
+use crate::{Collation, sample};
 use anyhow::Result;
 use gleaner_core::Data;
 use serde::{Deserialize, Serialize};
 use std::ops::{Deref, Range};
 
-/// Probes are spread evenly, which is exact on sorted input. Each costs one seek.
-const PROBES_PER_BUCKET: u64 = 4;
-/// With 64 samples a bucket, its size varies by about an eighth.
-const SAMPLES_PER_PROBE: u64 = 16;
-const PROBE_BYTES: u64 = 16 << 10;
-/// Records that agree this far share a bucket, which is then larger than the others.
-const KEY_BYTES_MAX: u64 = 64 << 10;
-const KEY_BYTES_MIN: u64 = 64;
-/// All splitters together must fit in one message.
-const SPLITTER_BYTES_MAX: u64 = 8 << 20;
+const WHOLE_SHARE: u32 = 1 << 16;
 
-/// In rising order; one fewer than the buckets.
+/// In rising order of their keys; one fewer than the buckets.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Splitters(Vec<Splitter>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Splitter {
-    /// Compared as bytes. A number is its unsigned key, big-endian.
+    /// Compared as bytes. A number is its unsigned key, big-endian, and a line with keys is their encoding.
     pub(crate) key: Vec<u8>,
-    /// The part of the records equal to the key that go below it, out of 65,536.
+    /// Empty unless lines with equal keys are compared whole.
+    pub(crate) line: Vec<u8>,
+    /// The part of the records equal to the splitter that go below it, out of [`WHOLE_SHARE`].
     /// This spreads a very common record over several buckets.
-    share_below: u16,
+    share_below: u32,
 }
 
 impl Splitter {
+    pub(crate) fn new(key: Vec<u8>, line: Vec<u8>) -> Self {
+        Self { key, line, share_below: 0 }
+    }
+
+    pub(crate) fn entry(&self) -> Entry<'_> {
+        Entry { keys: &self.key, record: &self.line }
+    }
+
     pub(crate) fn divides_equal_keys(&self) -> bool {
         self.share_below > 0
     }
 
     pub(crate) fn equal_keys_below(&self, equal: usize) -> usize {
-        ((equal as u64 * u64::from(self.share_below)) >> 16) as usize
+        (equal as u64 * u64::from(self.share_below) / u64::from(WHOLE_SHARE)) as usize
     }
 }
 
@@ -44,36 +46,47 @@ impl Splitters {
     pub const BUCKETS_MAX: u32 = 16_384;
 
     /// The same input always gives the same splitters, which lets an interrupted upload resume.
-    pub fn choose(format: Format, input: &Data, buckets: u32, memory_bytes: u64) -> Result<Self> {
+    pub fn choose(collation: &Collation, input: &Data, buckets: u32, memory_bytes: u64) -> Result<Self> {
         if buckets <= 1 || input.is_empty() {
             return Ok(Self::default());
         }
         let buckets = u64::from(buckets);
-        let key_bytes_max = (memory_bytes / (buckets * PROBES_PER_BUCKET * SAMPLES_PER_PROBE))
-            .min(SPLITTER_BYTES_MAX / buckets)
-            .clamp(KEY_BYTES_MIN, KEY_BYTES_MAX);
-        let mut sampler = Sampler { format, input, key_bytes_max, keys: Vec::new(), last_record: 0..0 };
-        let mut random = fastrand::Rng::with_seed(0);
-        let probes = (buckets * PROBES_PER_BUCKET).min(input.len());
-        for probe in 0..probes {
-            let [start, end] =
-                [probe, probe + 1].map(|edge| (input.len() as u128 * edge as u128 / probes as u128) as u64);
-            let bytes = PROBE_BYTES.min(end - start);
-            let start = random.u64(start..=end - bytes);
-            sampler.probe(start..start + bytes, &mut random)?;
-        }
-
-        let mut sample = sampler.keys;
-        sample.sort_unstable();
-        let splitter_at = |rank: usize| {
-            let key = &sample[rank];
-            let equal = sample.partition_point(|other| other < key)..sample.partition_point(|other| other <= key);
-            Splitter {
-                key: key.clone(),
-                share_below: ((((rank - equal.start) as u64) << 16) / equal.len() as u64) as u16,
-            }
+        let mut sample = sample::take(collation, input, buckets, memory_bytes)?;
+        let compare = |left: &Splitter, right: &Splitter| match collation.keys {
+            Some(_) => collation.compare(left.entry(), right.entry()),
+            None => left.key.cmp(&right.key),
         };
-        Ok(Self((1..buckets).map(|bucket| splitter_at((sample.len() as u64 * bucket / buckets) as usize)).collect()))
+        sample.sort_unstable_by(compare);
+        let rank_of = |bucket: u64| (sample.len() as u64 * bucket / buckets) as usize;
+        let splitter_before = |bucket: u64| {
+            let (rank, chosen) = (rank_of(bucket), &sample[rank_of(bucket)]);
+            let start = sample.partition_point(|other| compare(other, chosen).is_lt());
+            let end = sample.partition_point(|other| compare(other, chosen).is_le());
+            let share_below = if collation.heeds_input_order() {
+                // Equal lines stay together, just above the first of their splitters.
+                if bucket > 1 && rank_of(bucket - 1) >= start { WHOLE_SHARE } else { 0 }
+            } else {
+                ((rank - start) as u64 * u64::from(WHOLE_SHARE) / (end - start) as u64) as u32
+            };
+            Splitter { share_below, ..chosen.clone() }
+        };
+        Ok(Self((1..buckets).map(splitter_before).collect()))
+    }
+
+    /// In a stable sort, the runs of buckets that are set aside for one very common key. All its lines are dealt to the
+    /// first bucket of the run, and are in order already, so the input's chunks may be shared among the run's tasks.
+    pub fn buckets_of_one_key(&self, collation: &Collation) -> Vec<Range<u32>> {
+        let is_shared = |run: &Range<usize>| collation.stable && !collation.unique && run.len() > 2;
+        self.runs().filter(is_shared).map(|run| run.start as u32 + 1..run.end as u32).collect()
+    }
+
+    /// The places of each run of equal splitters.
+    pub(crate) fn runs(&self) -> impl Iterator<Item = Range<usize>> {
+        let mut end = 0;
+        self.chunk_by(|left, right| left.key == right.key && left.line == right.line).map(move |run| {
+            end += run.len();
+            end - run.len()..end
+        })
     }
 
     pub fn buckets(&self) -> u32 {
@@ -92,52 +105,5 @@ impl Deref for Splitters {
 
     fn deref(&self) -> &[Splitter] {
         &self.0
-    }
-}
-
-/// Takes the records that cover chosen bytes, so that buckets are balanced by size and not by count.
-struct Sampler<'a> {
-    format: Format,
-    input: &'a Data,
-    key_bytes_max: u64,
-    keys: Vec<Vec<u8>>,
-    /// Remembered so that a very long line is scanned once.
-    last_record: Range<u64>,
-}
-
-impl Sampler<'_> {
-    fn probe(&mut self, range: Range<u64>, random: &mut fastrand::Rng) -> Result<()> {
-        let window = self.input.read(range.clone())?;
-        let mut offsets: Vec<u64> = (0..SAMPLES_PER_PROBE).map(|_| random.u64(range.clone())).collect();
-        offsets.sort_unstable();
-        for offset in offsets {
-            if !self.last_record.contains(&offset) {
-                self.last_record = self.record_covering(offset, range.start, &window)?;
-            }
-            let Range { start, end } = self.last_record;
-            let end = (end - self.format.terminator_bytes() as u64).min(start + self.key_bytes_max);
-            let mut key = if range.start <= start && end <= range.end {
-                window[(start - range.start) as usize..(end - range.start) as usize].to_vec()
-            } else {
-                self.input.read(start..end)?
-            };
-            if self.format.is_number() {
-                let unsigned = numbers::key(self.format, bytemuck::pod_read_unaligned(&key));
-                key.copy_from_slice(&unsigned.to_be_bytes());
-            }
-            self.keys.push(key);
-        }
-        Ok(())
-    }
-
-    fn record_covering(&self, offset: u64, window_start: u64, window: &[u8]) -> Result<Range<u64>> {
-        let (before, after) = window.split_at((offset - window_start) as usize);
-        if self.format == Format::Lines
-            && let (Some(start), Some(end)) = (memchr::memrchr(b'\n', before), memchr::memchr(b'\n', after))
-        {
-            return Ok(window_start + start as u64 + 1..offset + end as u64 + 1);
-        }
-        let end = self.format.next_boundary(self.input, offset + 1)?;
-        Ok(self.format.record_start(self.input, offset)?..end)
     }
 }

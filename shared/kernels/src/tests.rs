@@ -1,5 +1,7 @@
 //! Every procedure, in every format and on every kernel, against the standard library's sort.
 
+mod keyed;
+
 use crate::{Check, Checker, Format, Procedure, Splitters, Workspace, WrongOutput};
 use fastrand::Rng;
 use gleaner_core::{Data, Pager};
@@ -104,7 +106,7 @@ fn for_each_case(counts: &[usize], mut test: impl FnMut(Format, Vec<Vec<u8>>, &m
 #[test]
 fn sorting_agrees_with_the_standard_library() {
     for_each_case(&[0, 1, 2, 3, 17, 300, 5000], |format, records, workspace, case| {
-        let output = run(&Procedure::Sort(format), &[&records.concat()], workspace);
+        let output = run(&Procedure::Sort(format.into()), &[&records.concat()], workspace);
         assert!(output == [sorted(format, records).concat()], "{case}");
     });
 }
@@ -115,7 +117,8 @@ fn input_larger_than_memory_is_sorted_in_runs() {
     for format in FORMATS {
         let count = 2_000_000 / format.record_bytes().unwrap_or(20).max(10);
         let records = records(format, Shape::OneCommon, count, &mut random);
-        let output = run(&Procedure::Sort(format), &[&records.concat()], &mut workspace(Kernel::available()[0], 0));
+        let output =
+            run(&Procedure::Sort(format.into()), &[&records.concat()], &mut workspace(Kernel::available()[0], 0));
         assert!(output == [sorted(format, records).concat()], "{format}");
     }
 }
@@ -128,7 +131,7 @@ fn lines_larger_than_memory_are_sorted_wherever_they_stand() {
         lines.rotate_left(1);
         for memory_bytes in [0, 1 << 30] {
             let mut workspace = workspace(Kernel::available()[0], memory_bytes);
-            let output = run(&Procedure::Sort(Format::Lines), &[&lines.concat()], &mut workspace);
+            let output = run(&Procedure::Sort(Format::Lines.into()), &[&lines.concat()], &mut workspace);
             assert!(output == [sorted(Format::Lines, lines.clone()).concat()]);
         }
     }
@@ -138,13 +141,13 @@ fn lines_larger_than_memory_are_sorted_wherever_they_stand() {
 fn sorted_buckets_join_into_the_sorted_input_and_are_balanced() {
     for_each_case(&[1, 9, 8000], |format, records, workspace, case| {
         let input = records.concat();
-        let splitters = Splitters::choose(format, &input.clone().into(), 13, 1 << 30).unwrap();
-        let buckets = run(&Procedure::Partition(format, splitters), &[&input], workspace);
+        let splitters = Splitters::choose(&format.into(), &input.clone().into(), 13, 1 << 30).unwrap();
+        let buckets = run(&Procedure::Partition(format.into(), splitters), &[&input], workspace);
         assert_eq!(buckets.len(), 13);
         let largest = buckets.iter().map(Vec::len).max().unwrap();
         assert!(records.len() < 1000 || largest < input.len() / 13 * 3 / 2, "{case}: {largest} of {}", input.len());
         let output: Vec<_> =
-            buckets.iter().flat_map(|bucket| run(&Procedure::Sort(format), &[bucket], workspace)).collect();
+            buckets.iter().flat_map(|bucket| run(&Procedure::Sort(format.into()), &[bucket], workspace)).collect();
         assert!(output.concat() == sorted(format, records).concat(), "{case}");
     });
 }
@@ -155,7 +158,7 @@ fn a_merge_keeps_the_record_count_of_each_side() {
     for_each_case(&[0, 1, 2, 9000], |format, records, best, case| {
         let cut = random.usize(..=records.len());
         let [first, second] = [&records[..cut], &records[cut..]].map(|side| sorted(format, side.to_vec()).concat());
-        let outputs = run(&Procedure::Merge(format), &[&first, &second], &mut workspace(best.kernel, 0));
+        let outputs = run(&Procedure::Merge(format.into()), &[&first, &second], &mut workspace(best.kernel, 0));
         let expected = sorted(format, records);
         assert!(outputs == [expected[..cut].concat(), expected[cut..].concat()], "{case}");
     });
@@ -163,7 +166,7 @@ fn a_merge_keeps_the_record_count_of_each_side() {
 
 fn check(format: Format, inputs: &[&[Vec<u8>]], outputs: &[&[Vec<u8>]], step: usize) -> Result<(), WrongOutput> {
     let inputs: Vec<Data> = inputs.iter().map(|input| input.concat().into()).collect();
-    let mut checker = Checker::new(Check::SortedPermutation(format), &inputs, [0x1234_5678_9abc, 99]).unwrap();
+    let mut checker = Checker::new(Check::SortedPermutation(format.into()), &inputs, [0x1234_5678_9abc, 99]).unwrap();
     for output in outputs {
         output.concat().chunks(step).for_each(|bytes| checker.update(bytes));
         checker.end_output()?;

@@ -1,5 +1,6 @@
 //! The memory that one core works in, kept from task to task so that it is faulted in once.
 
+use crate::bytes::EncodedKeys;
 use anyhow::{Context, Result};
 use gleaner_core::units::{GIB, KIB};
 use gleaner_core::{Buffer, Data, Pager, bad_input};
@@ -16,6 +17,7 @@ pub struct Workspace {
     pub(crate) records: Reused,
     pub(crate) spare: Reused,
     pub(crate) offsets: Vec<u32>,
+    pub(crate) keys: EncodedKeys,
 }
 
 impl Workspace {
@@ -38,7 +40,8 @@ impl Workspace {
 
     pub(crate) fn with_kernel(kernel: Kernel, memory_bytes: u64, pager: Pager) -> Self {
         let memory_bytes = memory_bytes.clamp(Self::MEMORY_BYTES_MIN, Self::MEMORY_BYTES_MAX) as usize;
-        Self { kernel, memory_bytes, pager, records: Reused(None), spare: Reused(None), offsets: Vec::new() }
+        let (offsets, keys) = Default::default();
+        Self { kernel, memory_bytes, pager, records: Reused(None), spare: Reused(None), offsets, keys }
     }
 }
 

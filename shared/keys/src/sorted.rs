@@ -28,6 +28,10 @@ impl Sorted<'_> {
         std::iter::from_fn(move || self.group_at(keys, start).inspect(|group| start = group.end))
     }
 
+    pub fn reverse(&mut self) {
+        self.words.reverse();
+    }
+
     /// Sorts each run of equal `keys` by the `others` of the same numbers. It then has no [`groups`](Self::groups).
     pub fn break_ties(&mut self, keys: &impl Keys, others: &impl Keys, reverse: bool, kernel: Kernel) {
         assert_eq!(keys.count(), others.count(), "each key needs another");

@@ -1,25 +1,27 @@
 //! Merging two sorted sequences of byte records.
 
-use crate::{Batches, Format};
+use super::Entries;
+use crate::collation::Entry;
+use crate::{Batches, Collation};
 use anyhow::Result;
 
-pub fn merge(format: Format, inputs: [Batches; 2], emit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    let mut sides = inputs.map(|batches| Side { batches, bytes: Vec::new(), edges: vec![0], taken: 0 });
-    let terminator_bytes = format.terminator_bytes();
+/// The first side wins a tie. If the sort is unique, each side must be so already.
+pub fn merge(collation: &Collation, inputs: [Batches; 2], emit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    let mut sides =
+        inputs.map(|batches| Side { batches, bytes: Vec::new(), entries: Entries::new(collation), taken: 0 });
     let mut merged = Vec::new();
-    while sides[0].refill(format)? & sides[1].refill(format)? {
+    while sides[0].refill(collation)? & sides[1].refill(collation)? {
         while let (Some(left), Some(right)) = (sides[0].peek(), sides[1].peek()) {
-            let right_first = right[..right.len() - terminator_bytes] < left[..left.len() - terminator_bytes];
-            merged.extend_from_slice(if right_first { right } else { left });
-            sides[usize::from(right_first)].taken += 1;
+            let ordering = collation.compare(left, right);
+            sides[1].taken += usize::from(collation.unique && ordering.is_eq());
+            merged.extend_from_slice(sides[usize::from(ordering.is_gt())].take(1));
         }
         emit(&merged)?;
         merged.clear();
     }
     for side in &mut sides {
-        while side.refill(format)? {
-            emit(&side.bytes[side.edges[side.taken] as usize..])?;
-            side.taken = side.edges.len() - 1;
+        while side.refill(collation)? {
+            emit(side.take(side.entries.count() - side.taken))?;
         }
     }
     Ok(())
@@ -28,26 +30,32 @@ pub fn merge(format: Format, inputs: [Batches; 2], emit: &mut dyn FnMut(&[u8]) -
 struct Side {
     batches: Batches,
     bytes: Vec<u8>,
-    edges: Vec<u32>,
+    entries: Entries,
     taken: usize,
 }
 
 impl Side {
     /// Returns whether any record is left.
-    fn refill(&mut self, format: Format) -> Result<bool> {
+    fn refill(&mut self, collation: &Collation) -> Result<bool> {
         if self.peek().is_none() {
             let batch = self.batches.next_batch()?.unwrap_or_default();
             self.bytes.resize(batch.len() as usize, 0);
             batch.read_at(0, &mut self.bytes)?;
-            format.find_edges(&self.bytes, &mut self.edges);
+            self.entries.index(collation, &self.bytes);
             self.taken = 0;
         }
         Ok(self.peek().is_some())
     }
 
     #[inline]
-    fn peek(&self) -> Option<&[u8]> {
-        let edges = self.edges.get(self.taken..self.taken + 2)?;
-        Some(&self.bytes[edges[0] as usize..edges[1] as usize])
+    fn peek(&self) -> Option<Entry<'_>> {
+        self.entries.get(&self.bytes, self.taken)
+    }
+
+    #[inline]
+    fn take(&mut self, count: usize) -> &[u8] {
+        let start = self.entries.start(self.taken);
+        self.taken += count;
+        &self.bytes[start..self.entries.start(self.taken)]
     }
 }

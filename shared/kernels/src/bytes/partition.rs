@@ -1,19 +1,21 @@
-//! Dealing byte records into buckets.
+//! Dealing byte records into buckets, each of which keeps the order of the input.
 //!
-//! Class `2n` lies between splitters `n - 1` and `n`, and class `2n + 1` equals splitter `n`.
-//! The classes are laid out in order, and each splitter cuts inside its class of equal records.
+//! The records' classes are laid out in order, and each splitter cuts inside its class of equal records.
 
-use super::records::{Records, common_prefix};
-use crate::splitters::Splitter;
-use crate::{Format, Splitters, Workspace};
+use super::EncodedKeys;
+use super::classifier::Classifier;
+use super::records::Records;
+use crate::collation::Entry;
+use crate::{Collation, Splitters, Workspace};
 use anyhow::{Result, ensure};
 use gleaner_core::{Data, Sink};
+use gleaner_keys::Keys;
 
-/// Searches that advance together, so that the processor overlaps their loads.
-const LANES: usize = 4;
+/// Keys that are encoded at once, so that they are still in the nearest cache when they are classified.
+const KEY_BATCH_BYTES: usize = 8 << 10;
 
 pub fn partition(
-    format: Format,
+    collation: &Collation,
     splitters: &Splitters,
     input: &Data,
     output: &mut dyn Sink,
@@ -21,25 +23,24 @@ pub fn partition(
 ) -> Result<Vec<u64>> {
     ensure!(splitters.buckets() <= Splitters::BUCKETS_MAX, "too many splitters");
     let length = input.len() as usize;
-    let records = Records::index(format, workspace.records.load_padded(input)?, &mut workspace.offsets);
+    let records = Records::index(collation.format, workspace.records.load_padded(input)?, &mut workspace.offsets);
     let (classes, dealt) = workspace.spare.bytes(2 * records.count() + length)?.split_at_mut(2 * records.count());
     let classes: &mut [u16] = bytemuck::cast_slice_mut(classes);
-    Classifier::new(splitters).classify(&records, classes);
+    classify(collation, splitters, &records, &mut workspace.keys, classes);
+    let dropped_class = 2 * splitters.len() + 1;
+    if collation.unique {
+        drop_repeats(classes, dropped_class);
+    }
 
-    let mut starts = vec![0; 2 * splitters.len() + 2];
+    let mut starts = vec![0; dropped_class + 2];
     for (number, &class) in classes.iter().enumerate() {
         starts[usize::from(class) + 1] += records.place(number).1;
     }
     for class in 1..starts.len() {
         starts[class] += starts[class - 1];
     }
-    let cuts = splitters.iter().map(|splitter| {
-        let equal_class = 2 * splitters.partition_point(|other| other.key < splitter.key) + 1;
-        let record_bytes = (splitter.key.len() + format.terminator_bytes()).max(1);
-        let equal = (starts[equal_class + 1] - starts[equal_class]) / record_bytes;
-        starts[equal_class] + splitter.equal_keys_below(equal) * record_bytes
-    });
-    let section_bytes = Splitters::section_bytes(cuts.chain([length]));
+    let kept = starts[dropped_class];
+    let mut section_bytes = Splitters::section_bytes(cuts(collation, splitters, &starts).chain([kept]));
 
     for (number, &class) in classes.iter().enumerate() {
         let (start, length) = records.place(number);
@@ -47,91 +48,61 @@ pub fn partition(
         dealt[*target..][..length].copy_from_slice(records.slice(start, length));
         *target += length;
     }
-    output.write_all(dealt)?;
+    let mut dealt = &dealt[..kept];
+    // Records that have no keys are dealt rising, even if they are to fall.
+    if collation.reverse && collation.keys.is_none() {
+        section_bytes.reverse();
+        for &bytes in &section_bytes {
+            output.write_all(dealt.split_off(dealt.len() - bytes as usize..).expect("the sections add up"))?;
+        }
+    } else {
+        output.write_all(dealt)?;
+    }
     Ok(section_bytes)
 }
 
-struct Classifier<'a> {
-    splitters: &'a [Splitter],
-    /// What every splitter starts with.
-    shared: &'a [u8],
-    /// The 16 bytes that follow it in each splitter.
-    prefixes: Vec<u128>,
-    /// The same as a complete search tree: node `n` has the children `2n` and `2n + 1`.
-    tree: Vec<u128>,
-    /// For each splitter, the next one with another prefix.
-    run_ends: Vec<usize>,
-}
-
-impl<'a> Classifier<'a> {
-    fn new(splitters: &'a [Splitter]) -> Self {
-        let shared = match splitters {
-            [first, .., last] => &first.key[..common_prefix(&first.key, &last.key)],
-            _ => &[],
-        };
-        let prefix_of = |splitter: &Splitter| {
-            let rest = splitter.key[shared.len()..].iter().copied().chain(std::iter::repeat(0));
-            rest.take(16).fold(0, |prefix, byte| prefix << 8 | u128::from(byte))
-        };
-        let prefixes: Vec<u128> = splitters.iter().map(prefix_of).collect();
-        let run_ends = prefixes.iter().map(|prefix| prefixes.partition_point(|other| other <= prefix)).collect();
-        let leaves = (splitters.len() + 1).next_power_of_two();
-        let node_value = |node: usize| {
-            let level = node.max(1).ilog2();
-            let rank = ((2 * node + 1) % (2 << level) * leaves) >> (level + 1);
-            rank.checked_sub(1).and_then(|rank| prefixes.get(rank)).copied().unwrap_or(u128::MAX)
-        };
-        Self { splitters, shared, tree: (0..leaves).map(node_value).collect(), prefixes, run_ends }
-    }
-
-    fn classify(&self, records: &Records, classes: &mut [u16]) {
-        for (classes, first) in classes.chunks_mut(LANES).zip((0..).step_by(LANES)) {
-            let mut prefixes = [0; LANES];
-            for (lane, prefix) in prefixes[..classes.len()].iter_mut().enumerate() {
-                *prefix = self.prefix(records, first + lane);
-            }
-            let below = count_below(&self.tree, &prefixes);
-            for (lane, class) in classes.iter_mut().enumerate() {
-                let below = below[lane];
-                *class = match self.run_ends.get(below) {
-                    Some(&run_end) if self.prefixes[below] == prefixes[lane] => {
-                        self.break_tie(records.key(first + lane), below, run_end)
-                    }
-                    _ => 2 * below,
-                } as u16;
-            }
-        }
-    }
-
-    /// A key that lacks the shared bytes lies below or above every splitter.
-    #[inline]
-    fn prefix(&self, records: &Records, number: usize) -> u128 {
-        if !self.shared.is_empty() && !records.key(number).starts_with(self.shared) {
-            return if records.key(number) < self.shared { 0 } else { u128::MAX };
-        }
-        let (bytes, remaining) = records.peek::<16>(number, self.shared.len());
-        u128::from_be_bytes(bytes) & !u128::MAX.unbounded_shr(8 * remaining.min(16) as u32)
-    }
-
-    fn break_tie(&self, key: &[u8], run_start: usize, run_end: usize) -> usize {
-        let first = &self.splitters[run_start].key[..];
-        if key == first {
-            return 2 * run_start + 1;
-        }
-        let run = &self.splitters[run_start..run_end];
-        let below = run.partition_point(|splitter| &splitter.key[..] < key);
-        2 * (run_start + below) + usize::from(run.get(below).is_some_and(|splitter| splitter.key == key))
+fn classify(
+    collation: &Collation,
+    splitters: &Splitters,
+    records: &Records,
+    keys: &mut EncodedKeys,
+    classes: &mut [u16],
+) {
+    let classifier = Classifier::new(splitters);
+    let Some(order) = &collation.keys else {
+        return classifier.classify(records, |splitter, number| splitter.key[..].cmp(records.key(number)), classes);
+    };
+    let mut first = 0;
+    while first < records.count() {
+        let encode = |line: &[u8], encoded: &mut Vec<u8>| collation.encode_for_dealing(order, line, encoded);
+        keys.fill(records.keys_from(first), KEY_BATCH_BYTES, encode);
+        let entry = |number: usize| Entry { keys: keys.key(number), record: records.key(first + number) };
+        let classes = &mut classes[first..][..keys.count()];
+        classifier.classify(keys, |splitter, number| collation.compare(splitter.entry(), entry(number)), classes);
+        first += keys.count();
     }
 }
 
-/// For each prefix, how many of the tree's are smaller. It is not inlined, so that its loop has all the registers.
-#[inline(never)]
-fn count_below(tree: &[u128], prefixes: &[u128; LANES]) -> [usize; LANES] {
-    let mut nodes = [1; LANES];
-    for _ in 0..tree.len().ilog2() {
-        for (node, prefix) in nodes.iter_mut().zip(prefixes) {
-            *node = 2 * *node + usize::from(tree[*node] < *prefix);
+/// Keeps only the first record that equals each splitter, so that a very common key does not swell its bucket.
+fn drop_repeats(classes: &mut [u16], dropped_class: usize) {
+    let mut is_full = vec![false; dropped_class];
+    for class in classes {
+        if std::mem::replace(&mut is_full[usize::from(*class)], *class % 2 == 1) {
+            *class = dropped_class as u16;
         }
     }
-    nodes.map(|leaf| leaf - tree.len())
+}
+
+/// Where each splitter cuts, given where each class starts.
+fn cuts(collation: &Collation, splitters: &Splitters, starts: &[usize]) -> impl Iterator<Item = usize> {
+    splitters.runs().flat_map(move |run| {
+        let equal_class = 2 * run.start + 1;
+        splitters[run].iter().map(move |splitter| {
+            // A class is cut inside only if all its records are the splitter's own.
+            let record = if collation.keys.is_some() { &splitter.line } else { &splitter.key };
+            let record_bytes = (record.len() + collation.format.terminator_bytes()).max(1);
+            let equal = (starts[equal_class + 1] - starts[equal_class]) / record_bytes;
+            starts[equal_class] + splitter.equal_keys_below(equal) * record_bytes
+        })
+    })
 }

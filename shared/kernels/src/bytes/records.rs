@@ -2,6 +2,7 @@
 
 use crate::Format;
 use crate::workspace::PADDING_BYTES;
+use gleaner_keys::Keys;
 
 pub struct Records<'a> {
     /// Followed by padding.
@@ -17,10 +18,6 @@ impl<'a> Records<'a> {
         Self { bytes: padded, offsets, terminator_bytes: format.terminator_bytes() }
     }
 
-    pub fn count(&self) -> usize {
-        self.offsets.len() - 1
-    }
-
     /// Where the record starts, and its length with any terminator.
     #[inline]
     pub fn place(&self, number: usize) -> (usize, usize) {
@@ -28,18 +25,10 @@ impl<'a> Records<'a> {
         (edges[0] as usize, (edges[1] - edges[0]) as usize)
     }
 
+    /// The records from this one on, without their terminators.
     #[inline]
-    pub fn key(&self, number: usize) -> &'a [u8] {
-        let (start, length) = self.place(number);
-        &self.bytes[start..start + length - self.terminator_bytes]
-    }
-
-    /// `WIDTH` bytes from `depth` into the key, which may run past its end, and how many bytes the key has from there.
-    #[inline]
-    pub fn peek<const WIDTH: usize>(&self, number: usize, depth: usize) -> ([u8; WIDTH], usize) {
-        let (start, length) = self.place(number);
-        let bytes = self.bytes[start + depth..][..WIDTH].try_into().expect("the slice has this width");
-        (bytes, length - self.terminator_bytes - depth)
+    pub fn keys_from(&self, first: usize) -> impl Iterator<Item = &[u8]> {
+        (first..self.count()).map(|number| self.key(number))
     }
 
     /// Copies the record to the front of `target`, and may overwrite up to [`PADDING_BYTES`] of it.
@@ -59,15 +48,21 @@ impl<'a> Records<'a> {
     }
 }
 
-/// How many leading bytes the two have in common.
-#[inline]
-pub fn common_prefix(left: &[u8], right: &[u8]) -> usize {
-    let length = left.len().min(right.len());
-    let (left, right) = (&left[..length], &right[..length]);
-    if left == right {
-        return length;
+impl Keys for Records<'_> {
+    fn count(&self) -> usize {
+        self.offsets.len() - 1
     }
-    let words = left.as_chunks::<8>().0.iter().zip(right.as_chunks::<8>().0);
-    let same = 8 * words.take_while(|(left, right)| left == right).count();
-    same + left[same..].iter().zip(&right[same..]).take_while(|(left, right)| left == right).count()
+
+    #[inline]
+    fn key(&self, number: usize) -> &[u8] {
+        let (start, length) = self.place(number);
+        &self.bytes[start..start + length - self.terminator_bytes]
+    }
+
+    #[inline]
+    fn peek<const WIDTH: usize>(&self, number: usize, depth: usize) -> ([u8; WIDTH], usize) {
+        let (start, length) = self.place(number);
+        let bytes = self.bytes[start + depth..][..WIDTH].try_into().expect("the slice has this width");
+        (bytes, length - self.terminator_bytes - depth)
+    }
 }
