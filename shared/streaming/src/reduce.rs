@@ -47,11 +47,10 @@ struct Pairs<'a> {
 impl Pairs<'_> {
     fn for_each(&mut self, mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>) -> Result<()> {
         let mut group = Vec::new();
-        while let Some((stored_key, stored_value)) = self.merger.next_pair()? {
-            let (key, value) = self.shuffle.decode(stored_key, stored_value);
-            let its_group = self.shuffle.group(stored_key, key);
-            if self.records == 0 || its_group != group {
-                its_group.clone_into(&mut group);
+        while let Some((key, value)) = self.merger.next_pair()? {
+            let (key, value) = self.shuffle.decode(key, value);
+            if self.records == 0 || key != group {
+                key.clone_into(&mut group);
                 self.groups += 1;
             }
             self.records += 1;

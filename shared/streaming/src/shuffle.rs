@@ -43,12 +43,6 @@ impl Shuffle {
     pub fn decode<'a>(&self, key: &'a [u8], value: &'a [u8]) -> (&'a [u8], &'a [u8]) {
         if self.orders.is_empty() { (key, value) } else { NEWLINE_BETWEEN.split(value) }
     }
-
-    /// Bytes that are the same for the keys that the comparator finds equal.
-    #[inline]
-    pub fn group<'a>(&self, stored_key: &'a [u8], key: &'a [u8]) -> &'a [u8] {
-        if self.sorts_items { key } else { stored_key }
-    }
 }
 
 pub struct Sorter<'a> {

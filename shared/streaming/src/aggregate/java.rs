@@ -18,11 +18,12 @@ pub fn show_double(number: f64) -> String {
     if number.is_infinite() {
         return if number < 0.0 { "-Infinity" } else { "Infinity" }.into();
     }
-    if number == 0.0 || number.is_nan() || (1e-3..1e7).contains(&number.abs()) {
-        return format!("{number:?}");
-    }
-    let text = format!("{number:E}");
-    if text.contains('.') { text } else { text.replace('E', ".0E") }
+    let is_plain = number == 0.0 || number.is_nan() || (1e-3..1e7).contains(&number.abs());
+    let shortest = if is_plain { format!("{number}") } else { format!("{number:E}") };
+    let places = shortest.split(['.', 'E']).nth(1).filter(|_| shortest.contains('.')).map_or(1, str::len);
+    // Of two last digits that are equally near, Java takes the even one. Rust does so only when given the places.
+    let even = if is_plain { format!("{number:.places$}") } else { format!("{number:.places$E}") };
+    if number.is_nan() || even.parse() == Ok(number) { even } else { shortest }
 }
 
 /// By UTF-16 code unit.

@@ -39,7 +39,7 @@ pub fn check(name: &str, value: &str) -> Result<Option<String>> {
     if let Some(cause) = refusal(new_name(name), value.trim()) {
         return Err(bad_input!("the setting {name}={value} is not supported: {cause}"));
     }
-    Ok(note(new_name(name), value)?.map(|note| format!("{name}: {note}")))
+    Ok(note(name, value)?.map(|note| format!("{name}: {note}")))
 }
 
 fn refusal(name: &str, value: &str) -> Option<&'static str> {
@@ -88,7 +88,7 @@ fn refusal(name: &str, value: &str) -> Option<&'static str> {
 pub const NO_JAVA: &str = "Gleaner runs programs, and no Java classes";
 
 fn note(name: &str, value: &str) -> Result<Option<String>> {
-    Ok(match name {
+    Ok(match new_name(name) {
         COMPARATOR_OPTIONS | PARTITIONER_OPTIONS => {
             let ignored = KeyFields::parse(name, value)?.ignored.join(" ");
             (!ignored.is_empty()).then(|| format!("`{ignored}` has no effect, as in Hadoop; -k, -n, -r and -nr do"))
