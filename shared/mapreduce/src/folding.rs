@@ -1,6 +1,6 @@
 //! Writing sorted pairs as runs, with the values of each key folded into one if the job combines.
 
-use crate::runs::RunWriter;
+use crate::runs::{RunWriter, is_same_key};
 use crate::{MapReduce, value};
 use anyhow::Result;
 use std::io::Write;
@@ -24,7 +24,7 @@ impl<'a, J: MapReduce> FoldingWriter<'a, J> {
     #[inline]
     pub fn push(&mut self, run: u32, key: &[u8], value: &[u8]) -> Result<()> {
         let Some(combine) = J::COMBINE else { return self.writer.push(run, key, value) };
-        if self.run.is_some() && self.key == key {
+        if self.run.is_some() && is_same_key(&self.key, key) {
             let total = match &mut self.total {
                 Some(total) => total,
                 none => none.insert(value::decode(&self.encoded)?),

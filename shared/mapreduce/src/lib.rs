@@ -18,6 +18,7 @@ mod sample;
 mod scratch;
 mod shuffle;
 mod sizes;
+mod staging;
 mod step;
 mod table;
 mod value;

@@ -1,22 +1,19 @@
 //! Where a job's result goes.
 
+use crate::staging::Staging;
 use crate::{Counters, Made};
 use anyhow::Result;
-use std::io::{self, BufWriter, Write};
-
-/// Large enough for a write to a file, and small enough to stay in a core's own cache.
-pub(crate) const WRITE_BYTES: usize = 128 << 10;
+use std::io::{self, Write};
 
 /// A part of the job's result. It is buffered, and works with `write!` and `writeln!`.
 pub struct Output<'a> {
-    writer: BufWriter<&'a mut dyn Write>,
-    bytes: u64,
+    staging: Staging<'a>,
     pub(crate) counters: Counters,
 }
 
 impl<'a> Output<'a> {
     pub(crate) fn new(output: &'a mut dyn Write) -> Self {
-        Self { writer: BufWriter::with_capacity(WRITE_BYTES, output), bytes: 0, counters: Counters::new() }
+        Self { staging: Staging::new(output), counters: Counters::new() }
     }
 
     /// Writes the fields with tabs between them, and a newline.
@@ -43,7 +40,7 @@ impl<'a> Output<'a> {
 
     pub(crate) fn finish(mut self) -> Result<Made> {
         self.flush()?;
-        Ok(Made { section_bytes: vec![self.bytes], counters: self.counters })
+        Ok(Made { section_bytes: vec![self.staging.position()], counters: self.counters })
     }
 }
 
@@ -52,14 +49,13 @@ impl Write for Output<'_> {
         self.write_all(bytes).map(|()| bytes.len())
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.bytes += bytes.len() as u64;
-        self.writer.write_all(bytes)
+        self.staging.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush()
+        self.staging.flush()
     }
 }
 

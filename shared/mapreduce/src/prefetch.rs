@@ -11,3 +11,10 @@ pub fn prefetch<T>(items: &[T], index: usize) {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }
+
+/// Even short strings are compared and copied with wide loads, which may reach the next cache line.
+#[inline(always)]
+pub fn prefetch_wide(bytes: &[u8], start: usize) {
+    prefetch(bytes, start);
+    prefetch(bytes, start + 48);
+}

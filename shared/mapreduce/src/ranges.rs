@@ -1,7 +1,7 @@
 //! Partitions that are ranges of keys.
 
 use crate::MapReduce;
-use crate::runs::Order;
+use crate::runs::{Order, is_same_key};
 use anyhow::{Result, ensure};
 use gleaner_core::Data;
 
@@ -26,7 +26,8 @@ impl<'a, J: MapReduce> Ranges<'a, J> {
     #[inline]
     pub fn partition_of_next(&mut self, key: &[u8]) -> u32 {
         let reaches = |splitter: &Vec<u8>| {
-            Order::of(self.job).compare(key, splitter).is_ge() || self.job.group(key) == self.job.group(splitter)
+            Order::of(self.job).compare(key, splitter).is_ge()
+                || is_same_key(self.job.group(key), self.job.group(splitter))
         };
         while self.splitters.get(self.partition).is_some_and(reaches) {
             self.partition += 1;

@@ -48,13 +48,13 @@ pub fn read_lines(
 
 /// Where the first line that starts at or after `position` does, or else the end of the text.
 pub fn next_line_start(text: &Data, position: u64) -> Result<u64> {
-    const STEP_BYTES: u64 = 1 << 10;
     let Some(mut start) = position.checked_sub(1) else { return Ok(0) };
     while start < text.len() {
-        if let Some(place) = memchr::memchr(b'\n', &text.read(start..text.len().min(start + STEP_BYTES))?) {
+        let end = text.len().min(start + start.abs_diff(position).clamp(512, WINDOW_BYTES));
+        if let Some(place) = memchr::memchr(b'\n', &text.read(start..end)?) {
             return Ok(start + place as u64 + 1);
         }
-        start += STEP_BYTES;
+        start = end;
     }
     Ok(text.len())
 }

@@ -7,11 +7,12 @@ mod index;
 mod merger;
 mod order;
 mod passes;
+mod rank;
 mod writer;
 
 pub use collector::Collector;
 pub use merger::Merger;
-pub(crate) use order::Order;
+pub(crate) use order::{Order, is_same_key};
 pub use passes::merge_runs;
 pub(crate) use writer::RunWriter;
 

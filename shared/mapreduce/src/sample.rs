@@ -13,6 +13,8 @@ use std::io::{self, Write};
 
 /// Each probe costs one seek.
 const PROBE_BYTES: u64 = 2 * KIB;
+/// A longer line is left to the map step, which can say where it is if it does not fit.
+const PROBE_BYTES_MAX: u64 = 4 * MIB;
 /// Even if lines are so long that one is larger than the whole sample should be.
 const PROBES_MIN: u64 = 32;
 /// Longer keys are passed over, so that all splitters together stay within this.
@@ -57,7 +59,9 @@ fn probes(text: &Data, bytes: u64) -> Result<Vec<Data>> {
     let (mut probes, mut start) = (Vec::new(), 0);
     while start < text.len() {
         let end = next_line_start(text, start + PROBE_BYTES)?;
-        probes.push(text.slice(start..end));
+        if end - start <= PROBE_BYTES_MAX {
+            probes.push(text.slice(start..end));
+        }
         let skipped = (end - start).saturating_mul((text.len() / bytes).saturating_sub(1));
         start = next_line_start(text, end + skipped.min(text.len() / PROBES_MIN))?;
     }

@@ -32,8 +32,8 @@ impl Scratch {
         let sixteenth = (memory_bytes.clamp(MEMORY_BYTES_MIN, MEMORY_BYTES_MAX) / 16) as usize;
         // What the regions leave is for a line and a pair of the greatest length.
         Self {
-            sorting: Sorting { region: Region::new(7 * sixteenth), pager, limit: RecordLimit(2 * sixteenth) },
-            slots: Region::new(4 * sixteenth),
+            sorting: Sorting { region: Region::new(5 * sixteenth), pager, limit: RecordLimit(2 * sixteenth) },
+            slots: Region::new(6 * sixteenth),
             long_keys: Region::new(sixteenth),
         }
     }

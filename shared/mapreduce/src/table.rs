@@ -9,10 +9,11 @@ mod slots;
 mod tag;
 
 use crate::MapReduce;
-use crate::prefetch::prefetch;
+use crate::prefetch::{prefetch, prefetch_wide};
 use crate::scratch::Region;
 use crate::shuffle::Shuffle;
 use anyhow::Result;
+use batch::Lookup;
 pub use batch::{Batch, bytes_of};
 use foldhash::fast::RandomState;
 use gleaner_vector::Span;
@@ -38,7 +39,7 @@ pub struct Table<'a, J: MapReduce> {
     long_keys: &'a mut Region,
     long_key_bytes: usize,
     hasher: RandomState,
-    batch: Batch,
+    batch: Box<Batch>,
 }
 
 impl<'a, J: MapReduce> Table<'a, J> {
@@ -47,7 +48,7 @@ impl<'a, J: MapReduce> Table<'a, J> {
         J::COMBINE.filter(|_| !std::mem::needs_drop::<J::Value>())?;
         let slots = Slots::new(slots);
         let slots_max = 1 << slots.count_max().min(SLOTS_MAX).checked_ilog2()?;
-        let (hasher, batch) = (RandomState::default(), Batch::new());
+        let (hasher, batch) = (RandomState::default(), Box::new(Batch::new()));
         Some(Self { job, slots, slots_max, keys: 0, long_keys, long_key_bytes: 0, hasher, batch })
     }
 
@@ -63,36 +64,49 @@ impl<'a, J: MapReduce> Table<'a, J> {
     ) -> Result<()> {
         self.grow_for(self.keys + spans.len())?;
         let combine = J::COMBINE.expect("only a job that combines has a table");
-        let slots = self.slots.items();
+        let (job, slots) = (self.job, self.slots.items());
         let (mask, keys_max) = (slots.len() - 1, slots.len() / 2);
         let [short, long] = self.batch.hash(text, spans, &self.hasher, |hash| prefetch(slots, hash as usize & mask));
+        let key_of = |lookup: &Lookup| bytes_of(text, spans[lookup.number as usize]);
 
-        for lookup in short {
+        probe(slots, short, |slot, lookup| {
             let number = lookup.number as usize;
-            match find(slots, lookup.hash, |tag| tag == lookup.tag) {
-                Slot { total: Some(total), .. } => combine(self.job, total, value_of(number)),
-                vacant if self.keys < keys_max => {
-                    *vacant = Slot { tag: lookup.tag, total: Some(value_of(number)) };
+            match &mut slot.total {
+                Some(total) if slot.tag == lookup.tag => combine(job, total, value_of(number)),
+                Some(_) => return Ok(false),
+                None if self.keys == keys_max => refused.push(key_of(lookup), &value_of(number))?,
+                None => {
+                    *slot = Slot { tag: lookup.tag, total: Some(value_of(number)) };
                     self.keys += 1;
                 }
-                _ => refused.push(bytes_of(text, spans[number]), &value_of(number))?,
             }
+            Ok(true)
+        })?;
+
+        for lookup in &*long {
+            let start = slots[lookup.hash as usize & mask].tag.long_start_if_hash(lookup.hash);
+            prefetch_wide(self.long_keys, start);
         }
-        for lookup in long {
-            let (key, value) = (bytes_of(text, spans[lookup.number as usize]), value_of(lookup.number as usize));
-            let place = self.long_key_bytes..self.long_key_bytes + key.len();
-            match find(slots, lookup.hash, |tag| tag.is_long_key(lookup.hash, key, self.long_keys)) {
-                Slot { total: Some(total), .. } => combine(self.job, total, value),
-                vacant if self.keys < keys_max && place.end <= self.long_keys.bytes_max() => {
+        probe(slots, long, |slot, lookup| {
+            let (key, number) = (key_of(lookup), lookup.number as usize);
+            match &mut slot.total {
+                Some(total) if slot.tag.is_long_key(lookup.hash, key, self.long_keys) => {
+                    combine(job, total, value_of(number))
+                }
+                Some(_) => return Ok(false),
+                None if self.keys == keys_max || self.long_key_bytes + key.len() > self.long_keys.bytes_max() => {
+                    refused.push(key, &value_of(number))?;
+                }
+                None => {
+                    let place = self.long_key_bytes..self.long_key_bytes + key.len();
                     self.long_keys.reserve(place.end)?;
                     self.long_keys[place.clone()].copy_from_slice(key);
                     (self.keys, self.long_key_bytes) = (self.keys + 1, place.end);
-                    *vacant = Slot { tag: Tag::long(lookup.hash, place), total: Some(value) };
+                    *slot = Slot { tag: Tag::long(lookup.hash, place), total: Some(value_of(number)) };
                 }
-                _ => refused.push(key, &value)?,
             }
-        }
-        Ok(())
+            Ok(true)
+        })
     }
 
     pub fn drain(mut self, shuffle: &mut Shuffle<J>) -> Result<()> {
@@ -121,20 +135,37 @@ impl<'a, J: MapReduce> Table<'a, J> {
         for index in (vacant..old_count).chain(0..vacant) {
             if let total @ Some(_) = slots[index].total.take() {
                 let tag = slots[index].tag;
-                *find(slots, tag.hash(&self.hasher), |_| false) = Slot { tag, total };
+                let mut index = tag.hash(&self.hasher) as usize & (count - 1);
+                while slots[index].total.is_some() {
+                    index = (index + 1) & (count - 1);
+                }
+                slots[index] = Slot { tag, total };
             }
         }
         Ok(())
     }
 }
 
-/// The key's slot, or the vacant one where it belongs.
+/// Offers each lookup one slot after another until `settle` takes one. They advance in rounds, so that the next slots
+/// are fetched together. Lookups of one key stay in order.
 #[inline(always)]
-fn find<V>(slots: &mut [Slot<V>], hash: u32, is_key: impl Fn(Tag) -> bool) -> &mut Slot<V> {
-    let mask = slots.len() - 1;
-    let mut index = hash as usize & mask;
-    while slots[index].total.is_some() && !is_key(slots[index].tag) {
-        index = (index + 1) & mask;
+fn probe<V>(
+    slots: &mut [Slot<V>],
+    mut lookups: &mut [Lookup],
+    mut settle: impl FnMut(&mut Slot<V>, &Lookup) -> Result<bool>,
+) -> Result<()> {
+    let (mask, mut round) = (slots.len() - 1, 0);
+    while !lookups.is_empty() {
+        let mut unsettled = 0;
+        for place in 0..lookups.len() {
+            let index = (lookups[place].hash as usize + round) & mask;
+            if !settle(&mut slots[index], &lookups[place])? {
+                prefetch(slots, index + 1);
+                lookups[unsettled] = lookups[place];
+                unsettled += 1;
+            }
+        }
+        (lookups, round) = (&mut lookups[..unsettled], round + 1);
     }
-    &mut slots[index]
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! The values of one key, as a job's `reduce` sees them.
 
+use crate::runs::is_same_key;
 use crate::{MapReduce, Merger, value};
 use anyhow::Result;
 
@@ -85,7 +86,7 @@ impl<J: MapReduce> Group<'_, '_, J> {
             Progress::BeforeFirst => self.merger.pair(),
             Progress::Within => {
                 self.merger.advance()?;
-                self.merger.pair().filter(|(key, _)| self.job.group(key) == group)
+                self.merger.pair().filter(|(key, _)| is_same_key(self.job.group(key), group))
             }
             Progress::Ended => None,
         };

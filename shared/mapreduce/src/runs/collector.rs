@@ -4,12 +4,16 @@ use super::format::{HEADER_BYTES_MAX, write_header};
 use super::{Merger, Order, RunWriter, index};
 use crate::Scratch;
 use crate::scratch::Sorting;
+use crate::staging::copy;
 use anyhow::{Result, ensure};
 use gleaner_core::{PageWriter, Urgency};
 use std::io::Write;
 
+/// Sorting reaches pairs at random. Beyond the processor's cache, that costs more than merging batches does.
+const BATCH_BYTES_MAX: usize = 4 << 20;
+
 /// Sorts pairs by partition, then by the bytes of their keys, and then by the order in which they were pushed.
-/// When its memory is full it spills a run to the pager, and in the end it merges those.
+/// It spills each few megabytes to the pager as a run, and in the end it merges those.
 pub struct Collector<'a> {
     sorting: &'a mut Sorting,
     order: Order<'a>,
@@ -43,8 +47,8 @@ impl<'a> Collector<'a> {
         let header_bytes = write_header(partition_bytes + key.len(), value.len(), free);
         let record = &mut free[header_bytes..];
         record[..4].copy_from_slice(&((u64::from(partition) << 32 >> (8 * partition_bytes)) as u32).to_be_bytes());
-        record[partition_bytes..][..key.len()].copy_from_slice(key);
-        record[partition_bytes + key.len()..record_bytes].copy_from_slice(value);
+        copy(key, &mut record[partition_bytes..]);
+        copy(value, &mut record[partition_bytes + key.len()..]);
         self.filled += header_bytes + record_bytes;
         self.count += 1;
         Ok(())
@@ -84,7 +88,7 @@ impl<'a> Collector<'a> {
     #[inline]
     fn make_room(&mut self, pair_bytes: usize) -> Result<()> {
         let needed = |this: &Self| index::bytes_needed(this.filled + pair_bytes, this.count + 1);
-        if needed(self) > self.sorting.region.bytes_max() {
+        if needed(self) > self.sorting.region.bytes_max().min(BATCH_BYTES_MAX) && self.count > 0 {
             self.spill()?;
         }
         self.sorting.region.reserve(needed(self))
@@ -93,7 +97,7 @@ impl<'a> Collector<'a> {
     #[cold]
     fn spill(&mut self) -> Result<()> {
         let mut spills =
-            self.spills.take().unwrap_or_else(|| self.sorting.pager.writer(self.filled as u64, Urgency::Later));
+            self.spills.take().unwrap_or_else(|| self.sorting.pager.writer(self.filled as u64, Urgency::Soon));
         let mut writer = RunWriter::new(&mut spills);
         self.drain(|key, value| writer.push(0, key, value))?;
         writer.finish(1)?;

@@ -1,6 +1,7 @@
 //! Reading one run through a window, which is its part of a merge's memory.
 
 use super::format::{Place, malformed};
+use crate::prefetch::prefetch;
 use anyhow::Result;
 use gleaner_core::Data;
 use std::ops::Range;
@@ -28,6 +29,8 @@ impl Cursor {
             return self.refill(joined, memory);
         };
         self.place = place;
+        // The processor does not notice this many streams by itself.
+        prefetch(memory, place.end + 128);
         Ok(true)
     }
 

@@ -68,7 +68,6 @@ pub fn write_header(key_bytes: usize, value_bytes: usize, header: &mut [u8]) -> 
 }
 
 /// Ends a run, in little-endian numbers.
-#[derive(Clone, Copy, Default)]
 pub struct Trailer {
     /// Of all the pairs, with their headers.
     pub pair_bytes: u64,

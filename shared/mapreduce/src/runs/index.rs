@@ -2,7 +2,7 @@
 
 use super::format::Place;
 use super::{Order, PADDING_BYTES};
-use crate::prefetch::prefetch;
+use crate::prefetch::{prefetch, prefetch_wide};
 use anyhow::Result;
 use gleaner_keys::Keys;
 use gleaner_vector::Kernel;
@@ -69,7 +69,7 @@ impl<'a> Pairs<'a> {
         for place in 0..self.count() {
             if place + LOOKAHEAD < self.count() {
                 prefetch(self.offsets, number_at(place + LOOKAHEAD));
-                prefetch(self.bytes, self.offsets[number_at(place + LOOKAHEAD / 2)] as usize);
+                prefetch_wide(self.bytes, self.offsets[number_at(place + LOOKAHEAD / 2)] as usize);
             }
             let (key, value) = self.place(number_at(place)).pair(self.bytes);
             visit(key, value)?;
@@ -84,7 +84,7 @@ impl Keys for Pairs<'_> {
         self.offsets.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn key(&self, number: usize) -> &[u8] {
         &self.bytes[self.place(number).key()]
     }

@@ -2,12 +2,12 @@
 
 use super::cursor::Cursor;
 use super::format::{Run, malformed};
+use super::rank::Rank;
 use super::{Order, PADDING_BYTES, passes};
 use crate::Scratch;
 use crate::scratch::Sorting;
 use anyhow::Result;
 use gleaner_core::Data;
-use std::hint::select_unpredictable;
 
 /// Yields the pairs of joined runs in order of key, and those with equal keys in the order of their runs.
 pub struct Merger<'a> {
@@ -16,6 +16,7 @@ pub struct Merger<'a> {
     order: Order<'a>,
     cursors: Vec<Cursor>,
     /// Node `n` holds the loser of the match between the winners at `2n` and `2n + 1`. The runs follow the nodes.
+    /// Their number is rounded up to a power of two, so that every way to the top is equally long.
     losers: Vec<Rank>,
     winner: Rank,
     started: bool,
@@ -41,11 +42,9 @@ impl<'a> Merger<'a> {
             end += bytes;
         }
         sorting.region.reserve(end + PADDING_BYTES)?;
-        let (memory, losers) = (&mut *sorting.region, vec![Rank::END; runs.len()]);
+        let (memory, losers) = (&mut *sorting.region, vec![Rank::END; runs.len().next_power_of_two()]);
         let mut merger = Self { joined, memory, order, cursors, losers, winner: Rank::END, started: false };
-        if !runs.is_empty() {
-            merger.winner = merger.play_first_matches(1)?;
-        }
+        merger.winner = merger.play_first_matches(1)?;
         Ok(merger)
     }
 
@@ -66,10 +65,10 @@ impl<'a> Merger<'a> {
 
     #[inline]
     pub(crate) fn advance(&mut self) -> Result<()> {
-        if self.winner == Rank::END {
+        let run = self.winner.run();
+        if run >= self.cursors.len() {
             return Ok(());
         }
-        let run = self.winner.run();
         let mut winner = self.next_of(run)?;
         if winner < self.winner {
             return Err(malformed());
@@ -94,9 +93,9 @@ impl<'a> Merger<'a> {
         Ok(winner)
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_of(&mut self, run: usize) -> Result<Rank> {
-        let cursor = &mut self.cursors[run];
+        let Some(cursor) = self.cursors.get_mut(run) else { return Ok(Rank::END) };
         Ok(match cursor.advance(&self.joined, self.memory)? {
             false => Rank::END,
             true if self.order.custom.is_some() => Rank::unknown(run),
@@ -107,49 +106,16 @@ impl<'a> Merger<'a> {
     /// Gives the winner and the loser.
     #[inline]
     fn play(&self, left: Rank, right: Rank) -> (Rank, Rank) {
-        let left_wins = if left.decides_against(right) { left < right } else { self.wins_by_whole_key(left, right) };
-        (select_unpredictable(left_wins, left, right), select_unpredictable(left_wins, right, left))
+        if !left.decides_against(right) {
+            return self.play_by_whole_keys(left, right);
+        }
+        left.in_order_with(right)
     }
 
     #[inline(never)]
-    fn wins_by_whole_key(&self, left: Rank, right: Rank) -> bool {
+    fn play_by_whole_keys(&self, left: Rank, right: Rank) -> (Rank, Rank) {
         let key = |rank: Rank| &self.memory[self.cursors[rank.run()].place.key()];
-        self.order.compare(key(left), key(right)).then(left.cmp(&right)).is_lt()
-    }
-}
-
-/// A run's key in hand, as a number that settles most matches. From the top: the first bytes of the key, its length
-/// up to [`Self::LONG`], and two bytes for the run.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank(u128);
-
-impl Rank {
-    const KEY_BYTES: usize = 13;
-    const LONG: usize = Self::KEY_BYTES + 1;
-    const END: Self = Self(u128::MAX);
-
-    #[inline]
-    fn new(padded_key: &[u8], length: usize, run: usize) -> Self {
-        let bytes = u128::from_be_bytes(*padded_key.first_chunk().expect("memory is padded"));
-        let prefix = bytes & !(u128::MAX >> (8 * length.min(Self::KEY_BYTES)));
-        Self(prefix | (length.min(Self::LONG) << 16 | run) as u128)
-    }
-
-    #[inline]
-    fn unknown(run: usize) -> Self {
-        Self((Self::LONG << 16 | run) as u128)
-    }
-
-    #[inline]
-    fn run(self) -> usize {
-        usize::from(self.0 as u16)
-    }
-
-    /// Written as one test, because short keys are often equal and a branch on that would be mispredicted.
-    #[inline]
-    fn decides_against(self, other: Self) -> bool {
-        let difference = self.0 ^ other.0;
-        let short = (self.0 >> 16) as u8 ^ Self::LONG as u8;
-        (difference >> 64) as u64 | (difference as u64) >> 16 | u64::from(short) != 0
+        let left_wins = self.order.compare(key(left), key(right)).then(left.cmp(&right)).is_lt();
+        if left_wins { (left, right) } else { (right, left) }
     }
 }

@@ -26,6 +26,12 @@ impl<'a> Order<'a> {
     }
 }
 
+/// Keys that are neighbours in order mostly differ in their last bytes, and looking there first spares a call.
+#[inline]
+pub fn is_same_key(left: &[u8], right: &[u8]) -> bool {
+    left.last() == right.last() && left == right
+}
+
 /// A job with its type erased, so that sorting and merging are compiled once.
 pub trait CustomOrder: Sync {
     fn compare(&self, left: &[u8], right: &[u8]) -> Ordering;

@@ -1,54 +1,57 @@
 //! Writing runs, one after another.
 
 use super::format::{HEADER_BYTES_MAX, Trailer, write_header};
-use crate::output::WRITE_BYTES;
+use crate::staging::Staging;
 use anyhow::Result;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 
 pub struct RunWriter<'a> {
-    output: BufWriter<&'a mut dyn Write>,
+    output: Staging<'a>,
     /// The lengths of the runs that have ended.
     run_bytes: Vec<u64>,
-    open: Trailer,
+    run_start: u64,
+    record_bytes_max: usize,
 }
 
 impl<'a> RunWriter<'a> {
     pub fn new(output: &'a mut dyn Write) -> Self {
-        Self { output: BufWriter::with_capacity(WRITE_BYTES, output), run_bytes: Vec::new(), open: Trailer::default() }
+        Self { output: Staging::new(output), run_bytes: Vec::new(), run_start: 0, record_bytes_max: 0 }
     }
 
     /// Pairs must come in order of run, and then of key.
     #[inline]
     pub fn push(&mut self, run: u32, key: &[u8], value: &[u8]) -> Result<()> {
-        while self.run_bytes.len() < run as usize {
-            self.end_run()?;
-        }
+        self.end_runs_before(run)?;
         let mut header = [0; HEADER_BYTES_MAX];
         let header_bytes = write_header(key.len(), value.len(), &mut header);
-        self.output.write_all(&header[..header_bytes])?;
-        self.output.write_all(key)?;
-        self.output.write_all(value)?;
-        self.open.pair_bytes += (header_bytes + key.len() + value.len()) as u64;
-        self.open.record_bytes_max = self.open.record_bytes_max.max((key.len() + value.len()) as u32);
+        self.output.write(&header[..header_bytes])?;
+        self.output.write(key)?;
+        self.output.write(value)?;
+        self.record_bytes_max = self.record_bytes_max.max(key.len() + value.len());
         Ok(())
     }
 
     /// Gives the lengths of this many runs, of which those without pairs are empty.
     pub fn finish(mut self, runs: u32) -> Result<Vec<u64>> {
-        while self.run_bytes.len() < runs as usize {
-            self.end_run()?;
-        }
+        self.end_runs_before(runs)?;
         self.output.flush()?;
         Ok(self.run_bytes)
     }
 
+    #[inline]
+    fn end_runs_before(&mut self, run: u32) -> Result<()> {
+        (self.run_bytes.len()..run as usize).try_for_each(|_| self.end_run())
+    }
+
+    #[cold]
     fn end_run(&mut self) -> Result<()> {
-        let trailer = std::mem::take(&mut self.open);
-        if trailer.pair_bytes == 0 {
-            self.run_bytes.push(0);
-            return Ok(());
+        let pair_bytes = self.output.position() - self.run_start;
+        if pair_bytes > 0 {
+            let record_bytes_max = std::mem::take(&mut self.record_bytes_max).try_into()?;
+            self.output.write(&Trailer { pair_bytes, record_bytes_max }.to_bytes())?;
         }
-        self.run_bytes.push(trailer.pair_bytes + Trailer::BYTES);
-        Ok(self.output.write_all(&trailer.to_bytes())?)
+        self.run_bytes.push(self.output.position() - self.run_start);
+        self.run_start = self.output.position();
+        Ok(())
     }
 }

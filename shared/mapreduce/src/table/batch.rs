@@ -21,7 +21,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub const KEYS_MAX: usize = 256;
+    pub const KEYS_MAX: usize = 1024;
 
     pub fn new() -> Self {
         Self { short: [Lookup::default(); _], long: [Lookup::default(); _] }
@@ -35,7 +35,7 @@ impl Batch {
         spans: &[Span],
         hasher: &RandomState,
         prefetch: impl Fn(u32),
-    ) -> [&[Lookup]; 2] {
+    ) -> [&mut [Lookup]; 2] {
         let (mut shorts, mut longs) = (0, 0);
         for (&[start, end], number) in spans.iter().zip(0..) {
             let length = (end - start) as usize;
@@ -53,7 +53,7 @@ impl Batch {
             lookup.hash = state.finish() as u32;
             prefetch(lookup.hash);
         }
-        [&self.short[..shorts], &self.long[..longs]]
+        [&mut self.short[..shorts], &mut self.long[..longs]]
     }
 }
 

@@ -52,6 +52,12 @@ impl Tag {
         self.0[0] as u32 == hash && self.long_place().is_some_and(|place| long_keys[place] == *key)
     }
 
+    /// Where the key's bytes are likely to be if it has this hash, and otherwise 0.
+    #[inline]
+    pub fn long_start_if_hash(self, hash: u32) -> usize {
+        std::hint::select_unpredictable(self.0[0] as u32 == hash, self.0[1] as u32 as usize, 0)
+    }
+
     #[inline]
     pub fn with_key<T>(self, long_keys: &[u8], use_key: impl FnOnce(&[u8]) -> T) -> T {
         let bytes = self.number().to_le_bytes();
