@@ -1,0 +1,10 @@
+//! One test program, because each takes long to link.
+
+mod commands;
+mod drawing;
+mod families;
+mod naive;
+mod nets;
+mod pnml;
+mod random;
+mod workflows;
