@@ -13,7 +13,7 @@ pub enum Separator {
 
 impl Separator {
     /// Where the field starts that lies `count` fields after the one at `start`, or the end of the line.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn skip_fields(&self, line: &[u8], start: usize, count: usize) -> usize {
         if count == 0 {
             return start;
@@ -23,22 +23,23 @@ impl Separator {
     }
 
     /// Where the last of `count` fields from `start` ends, or the end of the line. `count` is not zero.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn end_of_fields(&self, line: &[u8], start: usize, count: usize) -> usize {
-        let rest = &line[start..];
         let end = match self {
+            Self::Bytes(bytes) if let [byte] = bytes[..] => gleaner_vector::nth_place(byte, line, start, count - 1),
+            Self::Bytes(bytes) => nth_string(bytes, &line[start..], count - 1).map(|place| start + place),
             Self::Blanks => {
-                let ends = (1..rest.len()).filter(|&place| is_blank(rest[place]) && !is_blank(rest[place - 1]));
-                { ends }.nth(count - 1)
+                let is_end = |&place: &usize| is_blank(line[place]) && !is_blank(line[place - 1]);
+                (start + 1..line.len()).filter(is_end).nth(count - 1)
             }
-            Self::Bytes(bytes) => match bytes[..] {
-                [] => None,
-                [byte] => memchr::memchr_iter(byte, rest).nth(count - 1),
-                _ => memchr::memmem::find_iter(rest, bytes).nth(count - 1),
-            },
         };
-        end.map_or(line.len(), |end| start + end)
+        end.unwrap_or(line.len())
     }
+}
+
+#[inline(never)]
+fn nth_string(wanted: &[u8], text: &[u8], skipped: usize) -> Option<usize> {
+    if wanted.is_empty() { None } else { memchr::memmem::find_iter(text, wanted).nth(skipped) }
 }
 
 #[inline]

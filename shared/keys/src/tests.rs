@@ -75,7 +75,15 @@ fn numbers_of_any_length_are_encoded_in_order() {
     for pair in rising.windows(2) {
         assert!([encode(&pair[0]), vec![u8::MAX]].concat() < encode(&pair[1]), "{pair:?}");
     }
-    for (left, right) in [("-0.0", "0"), ("+1", ""), (" 007.50x", "7.5"), ("1e3", "1."), ("--1", "-")] {
+    for (left, right) in [
+        ("-0.0", "0"),
+        ("+1", ""),
+        (" 007.50x", "7.5"),
+        ("-7.5000000000000000", "-7.5"),
+        ("-.0000000000000000", "0"),
+        ("1e3", "1."),
+        ("--1", "-"),
+    ] {
         assert_eq!(encode(left), encode(right), "{left} and {right}");
     }
 }

@@ -8,7 +8,7 @@ mod scan;
 mod simd;
 mod words;
 
-pub use scan::offsets_after;
+pub use scan::{nth_place, offsets_after};
 #[cfg(target_arch = "x86_64")]
 use simd::{Avx2, Avx512};
 pub use words::{Separators, Span};

@@ -1,6 +1,7 @@
-//! Finding every place of one byte, when it is too common for a call to `memchr` each time.
+//! Finding the places of one byte, when it is too common for a call to `memchr` each time.
 
 const BLOCK_BYTES: usize = 64;
+const VECTOR_BYTES: usize = 16;
 /// Places written for each block whether or not it has them, which spares a branch that cannot be predicted.
 const EAGER_PLACES: usize = 4;
 
@@ -28,13 +29,34 @@ pub fn offsets_after(wanted: u8, bytes: &[u8], offsets: &mut Vec<u32>) {
     }
 }
 
-/// Bit `n` says whether byte `n` is the wanted one.
+/// The place of `wanted` at or after `start` that follows `skipped` others.
+#[inline(always)]
+pub fn nth_place(wanted: u8, bytes: &[u8], mut start: usize, mut skipped: usize) -> Option<usize> {
+    let Some(last_vector) = bytes.len().checked_sub(VECTOR_BYTES) else {
+        return (start..bytes.len()).filter(|&place| bytes[place] == wanted).nth(skipped);
+    };
+    while start < bytes.len() {
+        // The last load overlaps bytes that have been seen.
+        let load = start.min(last_vector);
+        let mut mask = matches::<VECTOR_BYTES>(bytes[load..].first_chunk()?, wanted) >> (start - load);
+        while mask != 0 {
+            if skipped == 0 {
+                return Some(start + mask.trailing_zeros() as usize);
+            }
+            (mask, skipped) = (mask & (mask - 1), skipped - 1);
+        }
+        start += VECTOR_BYTES;
+    }
+    None
+}
+
+/// Bit `n` says whether byte `n` is the wanted one. The width is whole vectors, and at most a block.
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 #[inline]
-fn matches(block: &[u8; BLOCK_BYTES], wanted: u8) -> u64 {
+fn matches<const WIDTH: usize>(block: &[u8; WIDTH], wanted: u8) -> u64 {
     use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8, _mm_set1_epi8};
-    block.as_chunks::<16>().0.iter().rev().fold(0, |mask, part| {
+    block.as_chunks::<VECTOR_BYTES>().0.iter().rev().fold(0, |mask, part| {
         // SAFETY: every x86-64 processor has SSE2, and the load reads the 16 bytes of `part`.
         let bits = unsafe {
             _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(part.as_ptr().cast()), _mm_set1_epi8(wanted as i8)))
@@ -45,7 +67,7 @@ fn matches(block: &[u8; BLOCK_BYTES], wanted: u8) -> u64 {
 
 #[cfg(not(target_arch = "x86_64"))]
 #[inline]
-fn matches(block: &[u8; BLOCK_BYTES], wanted: u8) -> u64 {
+fn matches<const WIDTH: usize>(block: &[u8; WIDTH], wanted: u8) -> u64 {
     block.iter().rev().fold(0, |mask, &byte| mask << 1 | u64::from(byte == wanted))
 }
 
@@ -62,6 +84,10 @@ mod tests {
             offsets_after(0, &bytes, &mut offsets);
             let expected = (0..=length).filter(|&offset| offset == 0 || bytes[offset as usize - 1] == 0);
             assert_eq!(offsets, expected.collect::<Vec<u32>>());
+
+            let (start, skipped) = (random.usize(..=length as usize), random.usize(..40));
+            let expected = (start..bytes.len()).filter(|&place| bytes[place] == 0).nth(skipped);
+            assert_eq!(nth_place(0, &bytes, start, skipped), expected);
         }
     }
 }

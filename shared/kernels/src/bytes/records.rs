@@ -32,7 +32,7 @@ impl<'a> Records<'a> {
     }
 
     /// Copies the record to the front of `target`, and may overwrite up to [`PADDING_BYTES`] of it.
-    #[inline]
+    #[inline(always)]
     pub fn copy_widely(&self, start: usize, length: usize, target: &mut [u8]) {
         // A copy of fixed width needs no call and no branch on the length.
         if length <= PADDING_BYTES {

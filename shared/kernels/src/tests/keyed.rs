@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 
 const PIECES: &[u8] =
     b" | |  |\t|,|,|,|-|-0|+1|0|00|1|2|9|10|007|.|.5|.50|-.5|-1|-12.25|1e3|a|A|b|Z|_|\r|\0|\x01|\x02|\xff|\
-    \xc3\xa9|12345678|99999999|123456789012345678901234567890|the same long start of a field";
+    \xc3\xa9|0000000|1234567|12345678|99999999|123456789012345678901234567890|the same long start of a field";
 
 fn lines(count: usize, random: &mut Rng) -> Vec<u8> {
     let pieces: Vec<&[u8]> = PIECES.split(|&byte| byte == b'|').collect();
