@@ -14,6 +14,7 @@ from contenders import PROGRAMS, Contender, Run, embedded, grid, peer, sort_unst
 
 DATA = Path(os.environ["PEERS"]) / "data"
 U64 = ("--format", "u64")
+BY_AMOUNT = ("-t", "\t", "-k4,4n")
 TOURNAMENT = (*U64, "--plan", "tournament", "--blocks", "8")
 
 
@@ -66,10 +67,10 @@ def verdict(measure: str, figure: str, target: str, is_met: bool) -> None:
 def array(folder: Path, rounds: int) -> None:
     with grid(folder, 2) as on_grid:
         contenders = {
-            "NumPy": peer("NumPy"),
+            "NumPy": peer("array", "NumPy"),
             "embedded": embedded(*U64),
             "--memory 512M": embedded(*U64, "--memory", "512M"),
-            "grid of two clients": on_grid.sorter(*U64),
+            "grid of two clients": on_grid.contender(*U64),
         }
         numpy, unlimited, limited, remote = race(folder, DATA / "u64.bin", contenders, rounds).values()
     speed_up, slow_down = numpy.seconds / unlimited.seconds, limited.seconds / unlimited.seconds
@@ -81,15 +82,45 @@ def array(folder: Path, rounds: int) -> None:
 
 
 def lines(folder: Path, rounds: int) -> None:
-    peers = {name: peer(name) for name in ["GNU sort", "DuckDB", "Polars"]}
+    peers = {name: peer("lines", name) for name in ["GNU sort", "DuckDB", "Polars"]}
     for name in ["text.txt", "ids.txt"]:
         with grid(folder, 2) as on_grid:
             runs = race(
-                folder, DATA / name, {**peers, "embedded": embedded(), "grid of two clients": on_grid.sorter()}, rounds
+                folder,
+                DATA / name,
+                {**peers, "embedded": embedded(), "grid of two clients": on_grid.contender()},
+                rounds,
             )
         fastest = min(peers, key=lambda name: runs[name].seconds)
         speed_up = runs[fastest].seconds / runs["embedded"].seconds
         verdict("embedded", f"{speed_up:.2f}x {fastest}", "2.5x", speed_up >= 2.5)
+
+
+def table(folder: Path, rounds: int) -> None:
+    contenders = {name: peer("table", name) for name in ["GNU sort", "DuckDB", "Polars"]}
+    with grid(folder, 2) as on_grid:
+        contenders |= {"embedded": embedded(*BY_AMOUNT), "grid of two clients": on_grid.contender(*BY_AMOUNT)}
+        runs = race(folder, DATA / "table.tsv", contenders, rounds)
+    against_duckdb(runs, "embedded", 2)
+
+
+def words(folder: Path, rounds: int) -> None:
+    here = {name: peer("words", name) for name in ["DuckDB", "Polars"]} | {"embedded": embedded(command="wordcount")}
+    with grid(folder, 2) as on_grid:
+        remote = {"grid of two clients": on_grid.contender(command="wordcount")}
+        runs = race(folder, DATA / "text.txt", here | remote, rounds)
+    against_duckdb(runs, "embedded", 4)
+    against_duckdb(runs, "grid of two clients", 1)
+
+    limited = {"--memory 256M": embedded("--memory", "256M", command="wordcount")}
+    runs = race(folder, DATA / "ids.txt", here | limited, rounds)
+    against_duckdb(runs, "embedded", 2.5)
+    print(f"  => --memory 256M: {runs['--memory 256M'].peak_bytes / 1e6:.0f} MB resident", flush=True)
+
+
+def against_duckdb(runs: dict[str, Run], name: str, target: float) -> None:
+    speed_up = runs["DuckDB"].seconds / runs[name].seconds
+    verdict(name, f"{speed_up:.2f}x DuckDB", f"{target}x", speed_up >= target)
 
 
 def small(folder: Path, rounds: int) -> None:
@@ -97,7 +128,11 @@ def small(folder: Path, rounds: int) -> None:
     with (DATA / "text.txt").open("rb") as text:
         source.write_bytes(text.read(999) + b"\n")
     with grid(folder, 2) as on_grid:
-        contenders = {"GNU sort": peer("GNU sort"), "embedded": embedded(), "grid of two clients": on_grid.sorter()}
+        contenders = {
+            "GNU sort": peer("lines", "GNU sort"),
+            "embedded": embedded(),
+            "grid of two clients": on_grid.contender(),
+        }
         seconds = race(folder, source, contenders, 10 * rounds)["embedded"].seconds
     verdict("embedded", f"{seconds * 1000:.1f} ms", "under 20", seconds < 0.020)
 
@@ -108,7 +143,7 @@ def paper(folder: Path, _rounds: int) -> None:
     def on_clients(count: int) -> Contender:
         def sort(source: Path, target: Path) -> Run:
             with grid(folder, count) as on_grid:
-                return on_grid.sorter(*TOURNAMENT)(source, target)
+                return on_grid.contender(*TOURNAMENT)(source, target)
 
         return sort
 
@@ -154,6 +189,8 @@ SUITES: dict[str, Callable[[Path, int], None]] = {
     "small": small,
     "tasks": tasks,
     "lines": lines,
+    "table": table,
+    "words": words,
     "array": array,
     "paper": paper,
 }

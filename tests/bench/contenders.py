@@ -38,8 +38,8 @@ def time_command(command: list[str | Path], home: Path | None = None) -> Run:
     return Run(time.perf_counter() - start, usage.ru_maxrss * 1024)
 
 
-def peer(name: str) -> Contender:
-    command = [sys.executable, "-B", str(HERE / "peers.py"), name]
+def peer(job: str, name: str) -> Contender:
+    command = [sys.executable, "-B", str(HERE / "peers.py"), job, name]
     return lambda source, target: Run(float(subprocess.check_output([*command, source, target])))
 
 
@@ -47,9 +47,9 @@ def sort_unstable(source: Path, target: Path) -> Run:
     return time_command([PROGRAMS / "examples/sort_unstable", source, target])
 
 
-def embedded(*options: str) -> Contender:
+def embedded(*options: str, command: str = "sort") -> Contender:
     return lambda source, target: time_command(
-        [PROGRAMS / "gleaner", "sort", source, "-o", target, "--local", *options]
+        [PROGRAMS / "gleaner", command, source, "-o", target, "--local", *options]
     )
 
 
@@ -70,8 +70,8 @@ class Grid:
         self.gleaner("job", "forget", self.gleaner("jobs").splitlines()[-1].split()[0])
         return run
 
-    def sorter(self, *options: str) -> Contender:
-        return lambda source, target: self.time("sort", source, "-o", target, *options)
+    def contender(self, *options: str, command: str = "sort") -> Contender:
+        return lambda source, target: self.time(command, source, "-o", target, *options)
 
     def coordinator_peak_bytes(self) -> int:
         return int(Path(f"/proc/{self.coordinator_pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024

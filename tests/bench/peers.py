@@ -1,4 +1,4 @@
-"""One job on one peer, using every core: `peers.py PEER INPUT OUTPUT` prints the seconds, without Python's imports."""
+"""One job on one peer, on every core: `peers.py JOB PEER INPUT OUTPUT` prints the seconds, without Python's imports."""
 
 import os
 import subprocess
@@ -30,19 +30,38 @@ def numpy_u64(source: str, target: str) -> None:
         keys.tofile(target)
 
 
-def gnu_lines(source: str, target: str) -> None:
-    command = ["sort", f"--parallel={len(os.sched_getaffinity(0))}", "-S", "50%", "-o", target, source]
+def gnu_sort(source: str, target: str, *order: str) -> None:
+    command = ["sort", f"--parallel={len(os.sched_getaffinity(0))}", "-S", "50%", *order, "-o", target, source]
     with timed():
         subprocess.run(command, env={**os.environ, "LC_ALL": "C"}, check=True)
 
 
-def duckdb_lines(source: str, target: str) -> None:
+def gnu_table(source: str, target: str) -> None:
+    gnu_sort(source, target, "-t", "\t", "-k4,4n")
+
+
+def duckdb_copy(query: str, delimiter: str, source: str, target: str) -> None:
     import duckdb
 
-    options = "header false, quote '', escape '', delimiter e'\\x01'"
+    options = f"header false, quote '', escape '', delimiter e'{delimiter}'"
     with timed():
-        query = f"copy (from {DUCKDB_LINES} order by line) to $target ({options})"
-        duckdb.execute(query, {"source": source, "target": target})
+        duckdb.execute(f"copy ({query}) to $target ({options})", {"source": source, "target": target})
+
+
+def duckdb_lines(source: str, target: str) -> None:
+    duckdb_copy(f"from {DUCKDB_LINES} order by line", r"\x01", source, target)
+
+
+def duckdb_table(source: str, target: str) -> None:
+    """Whole lines take less time than typed columns. Equal amounts are ordered by id, which is how lines compare."""
+    keys = "split_part(line, e'\\t', 4)::decimal(18, 2), line[:9]::integer"
+    duckdb_copy(f"from {DUCKDB_LINES} order by {keys}", r"\x01", source, target)
+
+
+def duckdb_words(source: str, target: str) -> None:
+    words = f"select unnest(string_split(replace(line, e'\\t', ' '), ' ')) word from {DUCKDB_LINES}"
+    query = f"select word, count(*) from ({words}) where word <> '' group by word order by word"
+    duckdb_copy(query, r"\t", source, target)
 
 
 def polars_lines(source: str, target: str) -> None:
@@ -52,12 +71,41 @@ def polars_lines(source: str, target: str) -> None:
         pl.scan_lines(source, name="line").sort("line").sink_csv(target, include_header=False, quote_style="never")
 
 
-PEERS: dict[str, Callable[[str, str], None]] = {
-    "NumPy": numpy_u64,
-    "GNU sort": gnu_lines,
-    "DuckDB": duckdb_lines,
-    "Polars": polars_lines,
+def polars_table(source: str, target: str) -> None:
+    import polars as pl
+
+    text = pl.String()
+    schema = {
+        "id": pl.Int32(),
+        "day": text,
+        "customer": text,
+        "amount": pl.Decimal(18, 2),
+        "country": text,
+        "note": text,
+    }
+    with timed():
+        rows = pl.scan_csv(source, separator="\t", has_header=False, quote_char=None, schema=schema)
+        rows.sort("amount", maintain_order=True).sink_csv(
+            target, separator="\t", include_header=False, quote_style="never"
+        )
+
+
+def polars_words(source: str, target: str) -> None:
+    import polars as pl
+
+    with timed():
+        split = pl.col("word").str.replace_all("\t", " ", literal=True).str.split(" ")
+        words = pl.scan_lines(source, name="word").select(split).explode("word").filter(pl.col("word") != "")
+        counts = words.group_by("word").len().sort("word")
+        counts.sink_csv(target, separator="\t", include_header=False, quote_style="never")
+
+
+PEERS: dict[str, dict[str, Callable[[str, str], None]]] = {
+    "array": {"NumPy": numpy_u64},
+    "lines": {"GNU sort": gnu_sort, "DuckDB": duckdb_lines, "Polars": polars_lines},
+    "table": {"GNU sort": gnu_table, "DuckDB": duckdb_table, "Polars": polars_table},
+    "words": {"DuckDB": duckdb_words, "Polars": polars_words},
 }
 
 if __name__ == "__main__":
-    PEERS[sys.argv[1]](sys.argv[2], sys.argv[3])
+    PEERS[sys.argv[1]][sys.argv[2]](sys.argv[3], sys.argv[4])
