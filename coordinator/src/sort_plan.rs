@@ -5,7 +5,7 @@ use crate::planned::{PlannedJob, UPLOAD_BYTES, Venue};
 use anyhow::Result;
 use gleaner_core::units::{KIB, MIB};
 use gleaner_core::{Data, Encoded, Rules};
-use gleaner_kernels::{Batches, Format, Procedure, Splitters};
+use gleaner_kernels::{Batches, Collation, Format, Procedure, Splitters};
 use gleaner_scheduler::bags::{Builtin, SampleSort, Tournament};
 
 /// Below this, one core finishes before others could be of help.
@@ -18,27 +18,29 @@ const CHUNKS_PREFERRED_MAX: u64 = 256;
 const MEMORY_BYTES_PER_SECTION: u64 = 512;
 
 pub fn sample_sort(
-    format: Format,
+    collation: Collation,
     input: Data,
     buckets: Option<u32>,
     venue: Venue,
     budget: &Budget,
 ) -> Result<PlannedJob> {
+    let format = collation.format();
     let (chunk_bytes, planned_buckets) = sizes(format, input.len(), venue, budget);
     let buckets = buckets.unwrap_or(planned_buckets);
-    let splitters = Splitters::choose(format, &input, buckets, budget.bytes_per_thread())?;
-    let buckets = splitters.buckets();
-    let partition = (buckets > 1).then_some(Procedure::Partition(format, splitters));
+    let splitters = Splitters::choose(&collation, &input, buckets, budget.bytes_per_thread())?;
+    let (buckets, buckets_of_one_key) = (splitters.buckets(), splitters.buckets_of_one_key(&collation));
+    let partition = (buckets > 1).then_some(Procedure::Partition(collation.clone(), splitters));
     // On a grid the submitter partitions, so that the data crosses the workers' links only twice.
     let (partition, preparation) = match venue {
         Venue::Embedded => (partition.as_ref().map(Encoded::new), None),
         Venue::Grid => (None, partition),
     };
-    let bag = Builtin::SampleSort(SampleSort { format, buckets, partition });
+    let bag = Builtin::SampleSort(SampleSort { collation, buckets, partition, buckets_of_one_key });
     Ok(planned(bag, chunks(format, input, chunk_bytes)?, preparation))
 }
 
-pub fn tournament(format: Format, input: Data, block_count: u32) -> Result<PlannedJob> {
+pub fn tournament(collation: Collation, input: Data, block_count: u32) -> Result<PlannedJob> {
+    let format = collation.format();
     let (mut inputs, mut blocks, mut start) = (Vec::new(), Vec::new(), 0);
     for block in 1..=block_count {
         let even_end = (u128::from(input.len()) * u128::from(block) / u128::from(block_count)) as u64;
@@ -48,7 +50,7 @@ pub fn tournament(format: Format, input: Data, block_count: u32) -> Result<Plann
         blocks.push(first_input..inputs.len() as u64);
         start = end;
     }
-    Ok(planned(Builtin::Tournament(Tournament { format, blocks }), inputs, None))
+    Ok(planned(Builtin::Tournament(Tournament { collation, blocks }), inputs, None))
 }
 
 fn planned(bag: Builtin, chunks: Vec<Data>, preparation: Option<Procedure>) -> PlannedJob {

@@ -1,18 +1,21 @@
 //! `--plan auto`: deal each chunk of the input into buckets, and sort each bucket.
 
 use super::{counted, sorting_task};
-use crate::{Bag, BagRecords, Input, Outline, Selection, Source, Task};
+use crate::{Bag, BagRecords, Ended, Input, Outline, Selection, Source, Task, Wanted};
 use anyhow::{Result, ensure};
-use gleaner_core::{Block, Encoded, OutputUse, TaskId, Work, WorkerId};
-use gleaner_kernels::{Format, Procedure, Splitters};
+use gleaner_core::{Block, Encoded, OutputUse, TaskId, Work};
+use gleaner_kernels::{Collation, Procedure, Splitters};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 #[derive(Serialize, Deserialize)]
 pub struct SampleSort {
-    pub format: Format,
+    pub collation: Collation,
     pub buckets: u32,
     /// The procedure that deals one input into buckets. `None` if each input already has a section for each.
     pub partition: Option<Encoded>,
+    /// See [`Splitters::buckets_of_one_key`].
+    pub buckets_of_one_key: Vec<Range<u32>>,
 }
 
 /// The partitions are numbered first, and then the sorts.
@@ -48,6 +51,14 @@ impl SampleSortBag {
     fn tasks(&self) -> u64 {
         self.partitions() + u64::from(self.plan.buckets)
     }
+
+    /// A bucket is its section of every chunk, unless it has a share of one key's: that is a range of the chunks.
+    fn selection(&self, source: Source, bucket: u32) -> Selection {
+        let own = bucket..bucket + 1;
+        let run = self.plan.buckets_of_one_key.iter().find(|run| run.contains(&bucket)).unwrap_or(&own);
+        let edge = |bucket: u32| self.chunks * u64::from(bucket - run.start) / run.len() as u64;
+        Selection { source, numbers: edge(own.start)..edge(own.end), section: run.start }
+    }
 }
 
 impl Bag for SampleSortBag {
@@ -56,32 +67,33 @@ impl Bag for SampleSortBag {
         self.state.made < allowed
     }
 
-    fn make_task(&mut self, _: Option<WorkerId>, records: &mut BagRecords) -> (TaskId, Task) {
+    fn make_task(&mut self, _: Wanted, records: &mut BagRecords) -> (TaskId, Task) {
         let number = self.state.made;
         self.state.made += 1;
         records.put(STATE_KEY, &self.state);
         let task = match &self.plan.partition {
             Some(partition) if number < self.chunks => {
                 let selection = Selection { source: Source::JobInput, numbers: number..number + 1, section: 0 };
-                let inputs = vec![Input { selection, last_use: true }];
+                let inputs = vec![Input { selections: vec![selection], last_use: true }];
                 Task {
                     work: Work::Builtin(partition.clone()),
                     inputs,
                     outputs: vec![OutputUse::Intermediate],
                     check: None,
+                    kind: 0,
                 }
             }
             partition => {
-                let (format, bucket) = (self.plan.format, (number - self.partitions()) as u32);
+                let (collation, bucket) = (&self.plan.collation, (number - self.partitions()) as u32);
                 let source = if partition.is_some() { Source::Output(0) } else { Source::JobInput };
-                let selection = Selection { source, numbers: 0..self.chunks, section: bucket };
-                sorting_task(&Procedure::Sort(format), format, vec![selection], vec![OutputUse::Result(bucket)])
+                let (inputs, outputs) = (vec![self.selection(source, bucket)], vec![OutputUse::Result(bucket)]);
+                sorting_task(&Procedure::Sort(collation.clone()), collation, inputs, outputs)
             }
         };
         (TaskId(number), task)
     }
 
-    fn accept(&mut self, task: TaskId, outputs: &[Block], records: &mut BagRecords) -> Result<()> {
+    fn accept(&mut self, Ended { task, outputs, .. }: Ended, records: &mut BagRecords) -> Result<()> {
         let sections = if task.0 < self.partitions() { self.plan.buckets as usize } else { 1 };
         ensure!(outputs[0].section_bytes.len() == sections, "the output of task {task} is not divided as planned");
         self.state.accepted += 1;
@@ -95,6 +107,6 @@ impl Bag for SampleSortBag {
             0 => format!("auto: {sorts}"),
             partitions => format!("auto: {} and {sorts}", counted(partitions, "partition")),
         };
-        Outline { plan, tasks: self.tasks(), result_blocks: Some(self.plan.buckets) }
+        Outline { plan, tasks: self.tasks(), result_parts: Some(self.plan.buckets) }
     }
 }

@@ -4,17 +4,17 @@
 //! rising, with each of the right half, falling. A merge waits only for the previous task on each of its blocks.
 
 use super::{counted, sorting_task};
-use crate::{Bag, BagRecords, Outline, Selection, Source, Task};
+use crate::{Bag, BagRecords, Ended, Outline, Selection, Source, Task, Wanted};
 use anyhow::{Result, ensure};
-use gleaner_core::{Block, OutputUse, TaskId, WorkerId};
-use gleaner_kernels::{Format, Procedure};
+use gleaner_core::{Block, OutputUse, TaskId};
+use gleaner_kernels::{Collation, Procedure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 #[derive(Serialize, Deserialize)]
 pub struct Tournament {
-    pub format: Format,
+    pub collation: Collation,
     /// For each of the paper's blocks, the job's inputs that make it up.
     pub blocks: Vec<Range<u64>>,
 }
@@ -43,6 +43,7 @@ impl Tournament {
 
     pub(super) fn open(self, inputs: &[Block], records: &BagRecords) -> Result<Box<dyn Bag>> {
         ensure!((1..=Self::BLOCKS_MAX as usize).contains(&self.blocks.len()), "too many or too few blocks");
+        ensure!(!self.collation.heeds_input_order(), "a tournament cannot keep the order of the input");
         ensure!(self.blocks.iter().all(|block| block.end <= inputs.len() as u64), "a block names a missing input");
         ensure!(inputs.iter().all(|input| input.section_bytes.len() == 1), "an input is not divided as planned");
         let player = |(numbers, key): (&Range<u64>, u64)| {
@@ -81,12 +82,12 @@ impl Bag for TournamentBag {
         !self.ready.is_empty()
     }
 
-    fn make_task(&mut self, _: Option<WorkerId>, records: &mut BagRecords) -> (TaskId, Task) {
+    fn make_task(&mut self, _: Wanted, records: &mut BagRecords) -> (TaskId, Task) {
         let (lower, upper) = self.ready.pop_first().expect("a task is available");
-        let (format, count) = (self.plan.format, self.players.len());
+        let (collation, count) = (&self.plan.collation, self.players.len());
         let (number, procedure) = match lower == upper {
-            true => (upper, Procedure::Sort(format)),
-            false => ((lower + 1) * count + upper, Procedure::Merge(format)),
+            true => (upper, Procedure::Sort(collation.clone())),
+            false => ((lower + 1) * count + upper, Procedure::Merge(collation.clone())),
         };
         let id = TaskId(number as u64);
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
@@ -98,10 +99,10 @@ impl Bag for TournamentBag {
             let is_last = player.tasks_finished + 1 == count;
             outputs.push(if is_last { OutputUse::Result(block as u32) } else { OutputUse::Intermediate });
         }
-        (id, sorting_task(&procedure, format, inputs, outputs))
+        (id, sorting_task(&procedure, collation, inputs, outputs))
     }
 
-    fn accept(&mut self, task: TaskId, _: &[Block], records: &mut BagRecords) -> Result<()> {
+    fn accept(&mut self, Ended { task, .. }: Ended, records: &mut BagRecords) -> Result<()> {
         for (block, place) in self.blocks_of(task).into_iter().zip(0..) {
             let player = &mut self.players[block];
             player.records = Selection { source: Source::Output(place), numbers: task.0..task.0 + 1, section: 0 };
@@ -120,7 +121,7 @@ impl Bag for TournamentBag {
         play(&mut tiers);
         let tiers = counted(tiers.into_iter().max().unwrap_or(0), "tier");
         let plan = format!("tournament: {} and {} in {tiers}", counted(blocks, "sort"), counted(merges, "merge"));
-        Outline { plan, tasks: blocks + merges, result_blocks: Some(blocks as u32) }
+        Outline { plan, tasks: blocks + merges, result_parts: Some(blocks as u32) }
     }
 }
 
