@@ -78,7 +78,7 @@ pub struct Trailer {
 impl Trailer {
     pub const BYTES: u64 = 12;
 
-    pub fn to_bytes(self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Vec<u8> {
         [&self.pair_bytes.to_le_bytes()[..], &self.record_bytes_max.to_le_bytes()].concat()
     }
 
