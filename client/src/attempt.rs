@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use gleaner_core::{Block, BlockId, Data, Encoded, Failure, Hash, Lease, Outcome, OutputUse, Piece, Work, WorkerId};
 use gleaner_net::protocol::{Report, Request};
 use gleaner_net::{Connection, Disconnected, Refusal};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::time::Duration;
 use tokio::sync::{Mutex, mpsc, watch};
@@ -41,7 +41,7 @@ impl Workshop {
     pub async fn attempt(&self, lease: &Lease) -> Result<(), Failure> {
         let outcome = match &lease.work {
             Work::Builtin(procedure) => Box::pin(self.attempt_builtin(lease, procedure)).await,
-            Work::Program(program) => self.attempt_program(lease, program).await,
+            Work::Program(_) | Work::Step(..) => self.attempt_program(lease).await,
         };
         outcome.map_err(|error| {
             tracing::warn!("a task of job {}: {error:#}", lease.ticket.job);
@@ -53,7 +53,7 @@ impl Workshop {
         // Each output of a built-in task is about as large as the input in its place.
         let input_bytes: Vec<u64> = lease.inputs.iter().map(|input| Piece::total_bytes(&input.pieces)).collect();
         let room = self.cache.reserve(lease.ticket.job, 2 * input_bytes.iter().sum::<u64>()).await?;
-        let mut copies = self.fetch(lease, &lease.pieces().copied().collect::<Vec<_>>(), &room).await?;
+        let copies = self.fetch(lease, &lease.pieces().copied().collect::<Vec<_>>(), &room).await?;
 
         let outputs = input_bytes.iter().map(|&bytes| room.new_file(bytes)).collect::<Result<Vec<_>>>()?;
         let located = |pieces: &[Piece]| pieces.iter().map(|piece| copies[piece].location()).collect();
@@ -67,11 +67,7 @@ impl Workshop {
             bail!("the task's process gave the wrong kind of answer");
         };
         outputs.iter().for_each(|file| file.set_reusable(true));
-        for input in &lease.inputs {
-            for (piece, copy) in input.pieces.iter().filter_map(|piece| copies.remove_entry(piece)) {
-                if input.last_use { room.discard(&piece) } else { room.keep(piece, copy) }
-            }
-        }
+        room.put_back(&lease.inputs, copies);
 
         let sections =
             outputs.iter().zip(&section_bytes).map(|(file, lengths)| file.data(0..lengths.iter().sum()).split(lengths));
@@ -106,7 +102,9 @@ impl Workshop {
         room: &Room<'_>,
         copies: &mut HashMap<Piece, Copy>,
     ) -> Result<()> {
-        let pieces: Vec<Piece> = wanted.iter().filter(|piece| !copies.contains_key(piece)).copied().collect();
+        let mut seen = HashSet::new();
+        let pieces: Vec<Piece> =
+            wanted.iter().filter(|piece| !copies.contains_key(piece) && seen.insert(*piece)).copied().collect();
         if pieces.is_empty() {
             return Ok(());
         }

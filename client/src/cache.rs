@@ -7,7 +7,8 @@ use file::Spares;
 pub use file::{CacheFile, remove_all};
 use gleaner_core::units::{KIB, MIB, show_size};
 use gleaner_core::{
-    BlockId, Hash, JobId, Piece, create_private_folder, encode, private_temporary_folder, reserve_room,
+    BlockId, Hash, JobId, Location, Piece, TaskInput, create_private_folder, encode, private_temporary_folder,
+    reserve_room,
 };
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -184,7 +185,16 @@ impl Room<'_> {
         }
     }
 
-    pub fn discard(&self, piece: &Piece) {
+    /// Keeps the copies that a later task may read.
+    pub fn put_back(&self, inputs: &[TaskInput], mut copies: HashMap<Piece, Copy>) {
+        for input in inputs {
+            for (piece, copy) in input.pieces.iter().filter_map(|piece| copies.remove_entry(piece)) {
+                if input.last_use { self.discard(&piece) } else { self.keep(piece, copy) }
+            }
+        }
+    }
+
+    fn discard(&self, piece: &Piece) {
         self.cache.idle.lock().remove(&(self.job, *piece));
     }
 
@@ -224,7 +234,7 @@ impl Idle {
 }
 
 impl Copy {
-    pub fn location(&self) -> (PathBuf, Range<u64>) {
+    pub fn location(&self) -> Location {
         (self.file.path().into(), self.range.clone())
     }
 }

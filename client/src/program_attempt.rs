@@ -1,14 +1,15 @@
-//! An attempt at a task that runs a program.
+//! An attempt at a task whose outputs are of unknown size: a program, or a step of MapReduce.
 
 use crate::attempt::{FULL_COORDINATOR_PAUSE, Session, Workshop, send_blocks};
 use crate::cache::{ANY_JOB, CacheFile};
-use crate::runner::{Assignment, Message, ProgramRun, Ran, Spooled};
-use crate::unpack;
+use crate::runner::{Assignment, Message, ProgramRun, Ran};
+use crate::{Settings, unpack};
 use anyhow::{Context, Result, bail};
 use gleaner_core::units::GIB;
-use gleaner_core::{Data, Lease, Mount, Origin, Piece, Program, machine};
-use gleaner_net::protocol::{Report, Request};
+use gleaner_core::{Data, Lease, Mount, Origin, OutputUse, Piece, TaskInput, encode, machine};
+use gleaner_net::protocol::{Report, Request, SMALL_RESULT_BYTES};
 use gleaner_sandbox::Limits;
+use std::collections::HashMap;
 use std::sync::Arc;
 use tokio::task::block_in_place;
 
@@ -16,45 +17,45 @@ const PRINTED_BYTES_MAX: u64 = GIB;
 const PROCESSES_MAX: u32 = 256;
 
 impl Workshop {
-    pub async fn attempt_program(&self, lease: &Lease, program: &Arc<Program>) -> Result<()> {
-        if let Some(fault) = &self.sandbox_fault {
+    pub async fn attempt_program(&self, lease: &Lease) -> Result<()> {
+        let (program, ticket) = (lease.work.program(), lease.ticket);
+        if let Some(fault) = program.and(self.sandbox_fault.as_ref()) {
             bail!("{fault}");
         }
-        let mut folders = Vec::new();
-        for mount in &program.mounts {
-            folders.push(if mount.is_for(&machine::platform()) {
-                Some(Box::pin(self.unpacked(lease, mount)).await?)
-            } else {
-                None
-            });
-        }
-        let checkpoint = match lease.checkpoint {
-            Some(piece) => {
-                let room = self.cache.reserve(lease.ticket.job, piece.bytes).await?;
-                Box::pin(self.fetch(lease, &[piece], &room)).await?.remove(&piece)
+        let (mounts, mut folders) = (program.map_or(&[][..], |program| &program.mounts), Vec::new());
+        // Inputs that are not tars are read where they lie in the cache.
+        let mut plain_inputs = lease.inputs.clone();
+        for mount in mounts {
+            let is_shipped = !matches!(mount.origin, Origin::Content { .. });
+            let is_wanted = is_shipped && mount.is_for(&machine::platform());
+            folders.push(if is_wanted { Some(Box::pin(self.unpacked(lease, mount)).await?) } else { None });
+            if let Origin::Input(place) = mount.origin {
+                plain_inputs.iter_mut().skip(place as usize).take(1).for_each(|tar| tar.pieces.clear());
             }
-            None => None,
+        }
+        let pieces: Vec<Piece> =
+            plain_inputs.iter().flat_map(|input| &input.pieces).chain(&lease.checkpoint).copied().collect();
+        let (room, copies) = if pieces.is_empty() {
+            (None, HashMap::new())
+        } else {
+            let room = self.cache.reserve(ticket.job, 2 * Piece::total_bytes(&pieces)).await?;
+            let copies = Box::pin(self.fetch(lease, &pieces, &room)).await?;
+            (Some(room), copies)
         };
 
-        let (mut seat, ticket) = (self.runners.seat(lease.share).await?, lease.ticket);
-        let run = ProgramRun {
+        let mut seat = self.runners.seat(lease.share).await?;
+        let run = program.map(|program| ProgramRun {
             program: program.clone(),
             name: format!("task-{}-{}", ticket.job, ticket.task.0.saturating_add(1)),
             mounted: folders.iter().map(|folder| Some(folder.as_ref()?.path().join(Mount::ROOT))).collect(),
             cores: lease.share.cores,
             gpus: seat.gpus.clone(),
-            limits: Limits {
-                time: None,
-                memory_bytes: Some(lease.share.memory_bytes),
-                disk_bytes: Some(
-                    self.settings.cache_bytes / u64::from(self.settings.cores) * u64::from(lease.share.cores),
-                ),
-                output_bytes: Some(PRINTED_BYTES_MAX.min(self.settings.cache_bytes)),
-                processes: Some(PROCESSES_MAX),
-            },
-            checkpoint: checkpoint.as_ref().map(|copy| copy.file.path().into()),
-        };
-        let mut message = seat.assign(&Assignment::Program(run)).await?;
+            limits: self.limits(lease),
+            checkpoint: lease.checkpoint.map(|piece| copies[&piece].file.path().into()),
+        });
+        let located = |input: &TaskInput| input.pieces.iter().map(|piece| copies[piece].location()).collect();
+        let inputs = plain_inputs.iter().map(located).collect();
+        let mut message = seat.assign(&Assignment::of(lease, run, inputs)?).await?;
         let ran = loop {
             let session = self.session.borrow().clone();
             match (message, session) {
@@ -75,32 +76,42 @@ impl Workshop {
             }
             message = seat.next_message().await?;
         };
-        drop((seat, folders, checkpoint));
+        drop((seat, folders));
+        room.inspect(|room| room.put_back(&plain_inputs, copies));
         self.hand_in(lease, ran).await
+    }
+
+    fn limits(&self, lease: &Lease) -> Limits {
+        let Settings { cache_bytes, cores, .. } = self.settings;
+        // What a workflow's programs print is their data.
+        let is_printed_for_people = lease.outputs.first() == Some(&OutputUse::Kept);
+        Limits {
+            time: None,
+            memory_bytes: Some(lease.share.memory_bytes),
+            disk_bytes: Some(cache_bytes / u64::from(cores) * u64::from(lease.share.cores)),
+            output_bytes: Some(if is_printed_for_people { PRINTED_BYTES_MAX.min(cache_bytes) } else { cache_bytes }),
+            processes: Some(PROCESSES_MAX),
+        }
     }
 
     /// A small result goes with the worker's reports. The coordinator then stops the attempt, so this never returns.
     async fn hand_in(&self, lease: &Lease, Ran { outcome, outputs }: Ran) -> Result<()> {
-        let small = |section: &Spooled| if let Spooled::Small(bytes) = section { Some(bytes.clone()) } else { None };
-        if let Some(small) =
-            outputs.iter().map(|sections| sections.iter().map(small).collect()).collect::<Option<Vec<Vec<_>>>>()
-        {
-            let mut sessions = self.session.subscribe();
-            loop {
-                let worker = self.session().await.worker;
-                sessions.mark_unchanged();
-                self.reports.send(Report::Finished(worker, lease.ticket, outcome.clone(), small.clone()))?;
-                let _ = tokio::time::timeout(FULL_COORDINATOR_PAUSE, sessions.changed()).await;
-            }
-        }
         let mut files = Vec::new();
-        let mut load = |section: Spooled| match section {
-            Spooled::Small(bytes) => Data::from(bytes),
-            Spooled::Large(path, bytes) => files.push_mut(self.cache.adopt(path)).data(0..bytes),
-        };
-        let outputs: Vec<Vec<Data>> =
-            outputs.into_iter().map(|sections| sections.into_iter().map(&mut load).collect()).collect();
-        Box::pin(self.deliver(lease, &outputs, &outcome, &|_, _| {})).await
+        let mut open = |path, bytes| Ok(files.push_mut(self.cache.adopt(path)).data(0..bytes));
+        let outputs = outputs.into_iter().map(|output| output.into_sections(&mut open)).collect::<Result<Vec<_>>>()?;
+        if !files.is_empty() || outcome.answer.as_ref().is_some_and(|answer| encode(answer).len() > SMALL_RESULT_BYTES)
+        {
+            return Box::pin(self.deliver(lease, &outputs, &outcome, &|_, _| {})).await;
+        }
+        let read = |sections: &Vec<Data>| sections.iter().map(|section| section.read(0..section.len())).collect();
+        let small: Vec<Vec<Vec<u8>>> = outputs.iter().map(read).collect::<Result<_, _>>()?;
+        let mut sessions = self.session.subscribe();
+        loop {
+            let worker = self.session().await.worker;
+            sessions.mark_unchanged();
+            self.reports.send(Report::Finished(worker, lease.ticket, outcome.clone(), small.clone()))?;
+            let _ = tokio::time::timeout(FULL_COORDINATOR_PAUSE, sessions.changed()).await;
+        }
     }
 
     /// The folder that holds a shipped file. It is fetched and unpacked once on this PC.

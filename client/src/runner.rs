@@ -9,11 +9,13 @@ mod messages;
 mod placement;
 pub(crate) mod pool;
 mod program;
+mod stage;
+mod step;
 mod watch;
 
 pub use child::serve_tasks;
 use gleaner_core::{decode, encode_behind_length};
-pub use messages::{Assignment, Message, ProgramRun, Ran, Setup, Spooled};
+pub use messages::{Assignment, Message, Output, ProgramRun, Ran, Setup, Spooled};
 use serde::de::DeserializeOwned;
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, Stdio};

@@ -1,19 +1,26 @@
 //! The command line.
 
+mod flow;
 mod grid;
 mod job_tasks;
 mod jobs;
 mod launch;
+mod map_reduce;
+mod needs_options;
 mod report;
 mod run;
 mod sort;
 mod task_options;
+mod word_count;
 mod workers;
 
 use crate::submit::with_grid;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use gleaner_client::runner;
+pub use launch::{JobOptions, Target};
+pub use report::{counter_rows, require_finished};
+use std::ffi::OsString;
 
 /// Turns this machine's cores, or an office's idle PCs, into one batch computer.
 #[derive(Parser)]
@@ -27,6 +34,15 @@ pub struct Cli {
 enum Command {
     /// Sort files, on this machine or on the grid that you are logged in to
     Sort(sort::SortArgs),
+    /// Count the words in files
+    #[command(name = "wordcount")]
+    WordCount(word_count::WordCountArgs),
+    /// Run a Hadoop Streaming job
+    #[command(name = "mapreduce")]
+    MapReduce(map_reduce::MapReduceArgs),
+    /// Run, check or draw a workflow, which is a Petri net
+    #[command(subcommand)]
+    Flow(flow::FlowCommand),
     /// Run a program once, or once for each number, line, file or row
     Run(run::RunArgs),
     /// Run a program on every pair of some files
@@ -54,9 +70,22 @@ enum Command {
 }
 
 impl Cli {
+    /// Ends the program on bad usage, or after printing help.
+    pub fn read() -> Result<Self> {
+        let mut arguments: Vec<OsString> = std::env::args_os().collect();
+        if arguments.get(1).is_some_and(|command| command == "mapreduce") {
+            let flags: Vec<String> = arguments.drain(2..).map(|flag| flag.to_string_lossy().into_owned()).collect();
+            arguments.extend(gleaner_streaming::respell(&flags)?.into_iter().map(OsString::from));
+        }
+        Ok(Self::parse_from(arguments))
+    }
+
     pub fn run(self) -> Result<()> {
         match self.command {
             Command::Sort(args) => args.run(),
+            Command::WordCount(args) => args.run(),
+            Command::MapReduce(args) => args.run(),
+            Command::Flow(command) => command.run(),
             Command::Run(args) => args.run(),
             Command::Pairs(args) => args.run(),
             Command::Serve(args) => args.run(),

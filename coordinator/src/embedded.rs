@@ -1,44 +1,44 @@
 //! Running a job on this machine's cores: the scheduler, one worker, and blocks that are never hashed or sent.
 
+mod blocks;
+mod programs;
 mod worker;
 
 use crate::budget::Budget;
 use crate::clock::Clock;
+use crate::delivery::Delivery;
 use crate::interrupt;
 use crate::planned::{EndedTask, PlannedJob};
 use crate::progress::Progress;
 use anyhow::Result;
+use blocks::Blocks;
 use gleaner_core::{
-    Block, BlockId, Capacity, Data, Encoded, JobId, JobStatus, Lease, MemberId, Needs, Piece, Sequence, WorkerId,
-    bad_input, machine,
+    Capacity, Encoded, JobId, JobStatus, Lease, MemberId, Part, Sequence, WorkerId, bad_input, machine,
 };
-use gleaner_scheduler::{Effect, NewJob, Scheduler, Settings, bags, unmet_need};
+use gleaner_scheduler::{Effect, Kind, NewJob, Scheduler, Settings, bags, unmet_need};
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use std::collections::{HashMap, VecDeque};
-use std::io::Write;
+use std::collections::VecDeque;
 use std::process::ChildStdin;
 use std::sync::Arc;
 use std::time::Duration;
-pub use worker::InProcess;
+pub use worker::OwnCode;
 
 const INTERRUPT_POLL: Duration = Duration::from_millis(100);
 const WORKER: WorkerId = WorkerId(0);
 
 pub struct Engine<'a> {
     budget: &'a Budget,
-    needs: Needs,
     progress: Progress,
     clock: Clock,
     job: JobId,
     state: Mutex<State>,
     changed: Condvar,
+    wants_planning: Condvar,
 }
 
 struct State {
     scheduler: Scheduler,
-    /// Each block's sections. One leaves as soon as its last reader starts, which frees its pages.
-    blocks: HashMap<BlockId, Vec<Data>>,
-    blocks_made: u64,
+    blocks: Blocks,
     leases: VecDeque<Lease>,
     unwritten_results: usize,
     is_writing: bool,
@@ -52,43 +52,45 @@ struct State {
 pub fn run(
     job: PlannedJob,
     budget: &Budget,
-    in_process: Option<InProcess>,
+    own: OwnCode,
     consume: impl FnOnce(&Engine) -> Result<()>,
 ) -> Result<JobStatus> {
     let PlannedJob { name, bag, inputs, rules, .. } = job;
-    let (clock, capacity, needs) = (Clock::start(), capacity(budget, &rules.needs)?, rules.needs.clone());
-    let settings = Settings { open_bag: bags::open, lease: Duration::MAX, errors_max: 1 };
-    let mut state = State {
-        scheduler: Scheduler::new(settings, clock.now()),
-        blocks: HashMap::new(),
-        blocks_made: 0,
-        leases: VecDeque::new(),
-        unwritten_results: 0,
-        is_writing: false,
-        runners: Vec::new(),
-        free_gpus: (0..capacity.gpus).rev().collect(),
-        failure: None,
-    };
-    let inputs = inputs.into_iter().map(|sections| state.store(sections)).collect();
+    let (clock, mut blocks) = (Clock::start(), Blocks::default());
+    let mut scheduler =
+        Scheduler::new(Settings { open_bag: bags::open, lease: Duration::MAX, errors_max: 1 }, clock.now());
+    let inputs = inputs.into_iter().map(|sections| blocks.store(sections)).collect();
     let (key, submitter, submitter_name) = ([0; 16], MemberId(0), String::new());
-    let job =
-        state.scheduler.submit(NewJob { key, name, submitter, submitter_name, bag, inputs, rules, output: None })?;
-    state.scheduler.worker_connected(WORKER, capacity, &[], false);
+    let job = scheduler.submit(NewJob { key, name, submitter, submitter_name, bag, inputs, rules, output: None })?;
+    let capacity = capacity(budget, scheduler.kinds(job))?;
+    let free_gpus = (0..capacity.gpus).rev().collect();
+    scheduler.worker_connected(WORKER, capacity, &[], false);
 
+    let (leases, unwritten_results, is_writing, runners, failure) = Default::default();
     let engine = Engine {
         budget,
-        needs,
         progress: Progress::of_tasks(),
         clock,
         job,
-        state: Mutex::new(state),
+        state: Mutex::new(State {
+            scheduler,
+            blocks,
+            leases,
+            unwritten_results,
+            is_writing,
+            runners,
+            free_gpus,
+            failure,
+        }),
         changed: Condvar::new(),
+        wants_planning: Condvar::new(),
     };
     engine.update(|_| {});
     std::thread::scope(|scope| {
         for _ in 0..budget.threads {
-            scope.spawn(|| engine.stop_on_error(engine.work(in_process)));
+            scope.spawn(|| engine.stop_on_error(engine.work(own)));
         }
+        scope.spawn(|| engine.plan());
         engine.stop_on_error(consume(&engine));
     });
     let state = engine.state.into_inner();
@@ -96,46 +98,48 @@ pub fn run(
 }
 
 /// This machine is taken to have any label that its user asks for, but not any platform.
-fn capacity(budget: &Budget, needs: &Needs) -> Result<Capacity> {
+fn capacity(budget: &Budget, kinds: &[Kind]) -> Result<Capacity> {
+    let labels = kinds.iter().flat_map(|kind| &kind.needs.labels);
     let capacity = Capacity {
         cores: budget.threads,
-        prefetch: 0,
+        prefetch: 1,
         memory_bytes: machine::memory_bytes(),
         disk_bytes: u64::MAX,
-        gpus: if needs.gpus > 0 { machine::gpus() } else { 0 },
+        gpus: if kinds.iter().any(|kind| kind.needs.gpus > 0) { machine::gpus() } else { 0 },
         platform: machine::platform(),
-        labels: needs
-            .labels
-            .iter()
-            .filter(|label| !label.starts_with("os=") && !label.starts_with("arch="))
-            .cloned()
-            .collect(),
+        labels: labels.filter(|label| !label.starts_with("os=") && !label.starts_with("arch=")).cloned().collect(),
         runs_programs: true,
     };
     // The scheduler rounds a worker's memory down by up to a sixteenth.
     let rounded = Capacity { memory_bytes: capacity.memory_bytes / 16 * 15, ..capacity.clone() };
-    match unmet_need([&rounded].into_iter(), needs, 0) {
-        Some(need) => Err(bad_input!("each task needs {need}, which this machine does not have")),
-        None => Ok(capacity),
+    for Kind { name, needs, .. } in kinds {
+        if let Some(need) = unmet_need([&rounded].into_iter(), needs, 0) {
+            let name = if name.is_empty() { "each task" } else { name };
+            return Err(bad_input!("{name} needs {need}, which this machine does not have"));
+        }
     }
+    Ok(capacity)
 }
 
 impl Engine<'_> {
-    /// For a job whose result is its parts, joined.
-    pub fn write_result(&self, output: &mut dyn Write) -> Result<()> {
+    /// For a job whose result is in parts. If the job fails, they stop coming.
+    pub fn deliver(&self, delivery: &mut Delivery) -> Result<()> {
         let mut state = self.state.lock();
-        for part in 0..self.status(&state).result_blocks.unwrap_or(0) {
+        for number in 0.. {
             self.changed.wait_while(&mut state, |state| {
-                state.scheduler.is_running(self.job) && state.scheduler.result_part(self.job, part).is_none()
+                state.scheduler.is_running(self.job) && state.scheduler.result_part(self.job, number).is_none()
             });
-            let Some(block) = state.scheduler.result_part(self.job, part).map(|block| block.id) else {
-                anyhow::bail!(self.status(&state).reason.unwrap_or_default());
+            // What a task made as a result has no other use. A workflow may name one file twice.
+            let is_a_tasks = state.unwritten_results > 0;
+            let part = match state.scheduler.result_part(self.job, number) {
+                None => break,
+                Some(Part::Bytes(bytes)) => bytes.into(),
+                Some(Part::Piece(piece)) => state.blocks.join(&[piece], is_a_tasks),
             };
-            let result: Data = state.blocks.remove(&block).into_iter().flatten().collect();
             state.is_writing = true;
-            MutexGuard::unlocked(&mut state, || { result }.write_to(output))?;
+            MutexGuard::unlocked(&mut state, || delivery.take(part))?;
             state.is_writing = false;
-            state.unwritten_results -= 1;
+            state.unwritten_results -= usize::from(is_a_tasks);
             self.changed.notify_all();
         }
         Ok(())
@@ -158,9 +162,8 @@ impl Engine<'_> {
         }
         let mut ended = Vec::new();
         for (next_position, report) in reports(&state) {
-            let [stdout, files, stderr] =
-                report.pieces(true).map(|piece| piece.map(|piece| state.section(&piece, true)).unwrap_or_default());
-            report.outputs.iter().for_each(|block| drop(state.blocks.remove(&block.id)));
+            let [stdout, files, stderr] = report.pieces(true).map(|piece| state.blocks.join(piece.as_slice(), true));
+            report.outputs.iter().for_each(|block| state.blocks.remove(block.id));
             ended.push(EndedTask { next_position, report, stdout, files, stderr });
         }
         ended
@@ -168,6 +171,18 @@ impl Engine<'_> {
 
     pub fn tell(&self, message: &Encoded) -> Result<()> {
         self.update(|state| state.scheduler.tell(self.job, message))
+    }
+
+    /// Fires the transitions that need no worker.
+    fn plan(&self) {
+        let mut state = self.state.lock();
+        while state.scheduler.is_running(self.job) {
+            if state.scheduler.is_planning() {
+                MutexGuard::unlocked_fair(&mut state, || self.update(|state| state.scheduler.plan()));
+            } else {
+                self.wants_planning.wait(&mut state);
+            }
+        }
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
@@ -178,13 +193,18 @@ impl Engine<'_> {
         for effect in state.scheduler.take_effects() {
             match effect {
                 Effect::Run(_, lease) => state.leases.push_back(lease),
-                Effect::Drop(block) => drop(state.blocks.remove(&block)),
+                Effect::Hold(block) => state.blocks.hold(block),
+                Effect::Drop(block) => state.blocks.drop_hold(block),
                 Effect::JobEnded(_) => {
                     state.leases.clear();
                     state.runners.iter().for_each(|input| *input.lock() = None);
                 }
-                Effect::Stop(..) | Effect::Hold(_) => {}
+                Effect::Stop(..) => {}
             }
+        }
+        state.blocks.drop_unheld();
+        if state.scheduler.is_planning() || !state.scheduler.is_running(self.job) {
+            self.wants_planning.notify_one();
         }
         self.progress.show(&self.status(&state));
         self.changed.notify_all();
@@ -203,22 +223,5 @@ impl Engine<'_> {
                 state.scheduler.cancel(self.job);
             });
         }
-    }
-}
-
-impl State {
-    fn store(&mut self, sections: Vec<Data>) -> Block {
-        self.blocks_made += 1;
-        let block = Block {
-            id: BlockId::in_process(self.blocks_made),
-            section_bytes: sections.iter().map(Data::len).collect(),
-        };
-        self.blocks.insert(block.id, sections);
-        block
-    }
-
-    fn section(&mut self, piece: &Piece, is_last_use: bool) -> Data {
-        let section = &mut self.blocks.get_mut(&piece.block).expect("a named block is held")[piece.section as usize];
-        if is_last_use { std::mem::take(section) } else { section.clone() }
     }
 }

@@ -1,10 +1,12 @@
 //! Users' files: reading inputs, and writing an output that appears whole or not at all.
 
-mod codec;
 mod input;
 mod output;
+mod read_ahead;
 mod staged;
+mod staged_folder;
 
-pub use codec::Codec;
-pub use input::{InputFiles, list_files, read_inputs};
+pub use input::{InputFiles, list_files, read_files, read_inputs, read_raw, standard_input_file};
 pub use output::{Output, is_standard_stream};
+pub use read_ahead::read_ahead;
+pub use staged_folder::StagedFolder;

@@ -1,6 +1,7 @@
-//! Run your own bag of tasks on this machine's cores, or on the Gleaner grid that you are logged in to.
+//! Run your own bag of tasks or MapReduce job on this machine's cores, or on the Gleaner grid that you are logged in to.
 //!
 //! Implement the four procedures of [`Bag`], and call [`run`] first thing in `main`.
+//! Or implement [`MapReduce`], and call [`map_reduce`].
 //!
 //! ```
 //! use serde::{Deserialize, Serialize};
@@ -41,10 +42,13 @@
 mod budget;
 mod clock;
 mod commands;
+mod delivery;
 mod embedded;
 mod files;
 mod interrupt;
+mod map_reduce_plan;
 mod own_bag;
+mod own_map_reduce;
 mod planned;
 mod programs;
 mod progress;
@@ -52,15 +56,17 @@ mod server;
 mod sort_plan;
 mod submit;
 
-use clap::Parser;
+pub use gleaner_core::Counters;
+pub use gleaner_mapreduce::{Combine, Compare, Emitter, Line, Lines, MapReduce, Output, Partition, Values};
 pub use own_bag::{Bag, run, run_here};
+pub use own_map_reduce::map_reduce;
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 /// The `gleaner` program.
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
-    match commands::Cli::parse().run() {
+    match commands::Cli::read().and_then(commands::Cli::run) {
         // The reader has all that it wants, as `head` does.
         Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
             interrupt::say_farewell();

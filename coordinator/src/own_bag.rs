@@ -1,7 +1,7 @@
 //! A user's own bag. It is planned in their process, and their program is also the tasks' program.
 
 use crate::budget::Budget;
-use crate::embedded;
+use crate::embedded::{self, OwnCode};
 use crate::planned::{EndedTask, PlannedJob, Venue};
 use crate::programs::Shipper;
 use crate::submit::{self, TaskQuery, Uploader, with_grid};
@@ -77,7 +77,7 @@ pub fn run<B: Bag>(new_bag: impl FnOnce() -> B) -> Result<B> {
 pub fn run_here<B: Bag>(bag: B) -> Result<B> {
     let (mut planner, budget) = (Planner::new(bag), Budget::new(None, machine::cores()));
     let job = planned(&mut Shipper::new(Venue::Embedded, 0))?;
-    let status = embedded::run(job, &budget, Some(process::<B>), |engine| {
+    let status = embedded::run(job, &budget, OwnCode::Program(process::<B>), |engine| {
         loop {
             let feed = planner.next_feed(TASKS_AHEAD_PER_CORE * usize::from(budget.threads), false);
             engine.tell(&Encoded::new(&feed))?;

@@ -3,10 +3,12 @@
 mod archive;
 mod executable;
 mod failures;
+mod python;
 mod results;
 mod results_folder;
 mod shipping;
 
-pub use executable::{arrange_program, platform_of};
-pub use results::{Collector, Destination, launch_of};
+pub use executable::{arrange_command, arrange_program, common_platforms, platform_of, ship_named_files};
+pub use python::ship_python;
+pub use results::{Collector, Destination, equipment_of};
 pub use shipping::{Shipper, plain_name};

@@ -48,6 +48,8 @@ pub async fn serve(folder: DataFolder, settings: ServerSettings) -> Result<()> {
         grid.durable().await;
         tokio::spawn(connections::accept(listener.clone(), grid.clone()));
         tokio::spawn(grid.clone().keep_time());
+        let planner = grid.clone();
+        std::thread::spawn(move || planner.plan_forever());
         folder.announce(&admin, &public_addresses(address)?)?;
         tracing::info!("listening on {address}");
         match worker.transpose()? {

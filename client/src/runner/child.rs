@@ -1,11 +1,12 @@
 //! The runner's own side.
 
-use super::program::Stage;
-use super::{Assignment, Message, Setup, read_message};
+use super::stage::Stage;
+use super::{Assignment, Message, Setup, program, read_message, step};
 use crate::remove_all;
 use anyhow::{Context, Result};
-use gleaner_core::{Data, FileOnDemand, Pager, encode_behind_length, private_temporary_folder};
-use gleaner_kernels::{Procedure, Workspace};
+use gleaner_core::{Data, FileOnDemand, Location, Pager, encode_behind_length, private_temporary_folder};
+use gleaner_kernels::Procedure;
+use gleaner_steps::CoreMemory;
 use parking_lot::Mutex;
 use std::fs::File;
 use std::io::{self, Write};
@@ -27,10 +28,10 @@ pub fn serve_tasks() -> Result<()> {
         leave(&watched)
     });
 
-    let mut workspace = Workspace::new(setup.memory_bytes, Pager::new(0, setup.parent_folder.clone()))?;
+    let mut memory = CoreMemory::new(setup.memory_bytes, Pager::new(0, setup.parent_folder.clone()));
     let mut stage = None;
     while let Ok(assignment) = read_message(&mut input) {
-        let answer = perform(assignment, &mut workspace, &mut stage, &setup, &folder);
+        let answer = perform(assignment, &mut memory, &mut stage, &setup, &folder);
         if send(&answer.unwrap_or_else(|error| Message::Error(format!("{error:#}")))).is_err() {
             break;
         }
@@ -46,26 +47,32 @@ pub(super) fn send(message: &Message) -> io::Result<()> {
 
 fn perform(
     assignment: Assignment,
-    workspace: &mut Workspace,
+    memory: &mut CoreMemory,
     stage: &mut Option<Stage>,
     setup: &Setup,
     folder: &Path,
 ) -> Result<Message> {
-    if stage.is_none() && !matches!(assignment, Assignment::Builtin { .. }) {
+    if stage.is_none() && !matches!(assignment, Assignment::Builtin { .. } | Assignment::Step { run: None, .. }) {
         *stage = Some(Stage::new(setup, folder)?);
     }
+    let join = |inputs: &[Vec<Location>]| inputs.iter().map(|input| FileOnDemand::join(input)).collect::<Vec<Data>>();
+    // A grid's worker may still be sending a file when the runner has gone.
+    let handover_folder = if setup.sandbox.is_some() { &setup.parent_folder } else { folder };
     match assignment {
         Assignment::Builtin { procedure, inputs, outputs } => {
-            let join =
-                |pieces: Vec<_>| pieces.into_iter().map(|(path, range)| FileOnDemand::data(path, range)).collect();
-            let inputs: Vec<Data> = inputs.into_iter().map(join).collect();
             let open = |path: &PathBuf| {
                 File::options().write(true).open(path).with_context(|| format!("cannot write {}", path.display()))
             };
             let mut outputs = outputs.iter().map(open).collect::<Result<Vec<_>>>()?;
-            procedure.decode::<Procedure>()?.run(&inputs, &mut outputs, workspace).map(Message::Done)
+            procedure.decode::<Procedure>()?.run(&join(&inputs), &mut outputs, memory.workspace()?).map(Message::Done)
         }
-        Assignment::Program(run) => stage.as_mut().expect("just made").run(&run).map(Message::Ran),
+        Assignment::Program { run, inputs } => {
+            program::run(stage.as_mut().expect("just made"), &run, &join(&inputs), handover_folder).map(Message::Ran)
+        }
+        Assignment::Step { job, operation, run, inputs } => {
+            let programs = stage.as_mut().zip(run.as_ref());
+            step::run(job, &operation.decode()?, &join(&inputs), programs, memory, handover_folder).map(Message::Ran)
+        }
         Assignment::TestSandbox => {
             stage.as_mut().expect("just made").test_sandbox().map(|()| Message::Done(Vec::new()))
         }

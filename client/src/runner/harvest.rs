@@ -2,11 +2,11 @@
 
 use super::Spooled;
 use anyhow::{Context, Result};
-use gleaner_core::FileOnDemand;
+use gleaner_core::{FileOnDemand, Sink};
 use gleaner_net::protocol::SMALL_RESULT_BYTES;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 /// A result has three sections.
@@ -17,7 +17,7 @@ pub struct Spool<'a> {
     folder: &'a Path,
     small: Vec<u8>,
     file: Option<NamedTempFile>,
-    bytes: u64,
+    pub bytes: u64,
 }
 
 impl<'a> Spool<'a> {
@@ -59,37 +59,38 @@ impl Write for Spool<'_> {
     }
 }
 
-/// A tar of the regular files, which is the same for the same content and is empty if there are none.
-/// `None` if they are larger than `bytes_max`. The task's processes must all have ended.
-pub fn pack_files(folder: &Path, spool_folder: &Path, bytes_max: Option<u64>) -> Result<Option<Spooled>> {
-    let (mut files, mut bytes) = (Vec::new(), 0u64);
-    let mut pending = vec![folder.to_owned()];
+impl Sink for Spool<'_> {}
+
+/// The regular files, in the order of their names. The task's processes must all have ended.
+pub fn list_files(folder: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
+    let (mut files, mut pending) = (Vec::new(), vec![folder.to_owned()]);
     while let Some(path) = pending.pop() {
         let metadata = path.symlink_metadata().context("cannot list the task's files")?;
         make_readable(&path, &metadata)?;
         if metadata.is_dir() {
             fs::read_dir(&path)?.try_for_each(|entry| entry.map(|entry| pending.push(entry.path())))?;
         } else if metadata.is_file() {
-            bytes = bytes.saturating_add(metadata.len());
-            files.push((path, metadata));
+            files.push((path.strip_prefix(folder)?.to_owned(), metadata));
         }
     }
     files.sort_by(|(first, _), (second, _)| first.cmp(second));
-    if bytes_max.is_some_and(|bytes_max| bytes > bytes_max) {
-        return Ok(None);
+    Ok(files)
+}
+
+/// The same content gives the same tar, and no files give no bytes.
+pub fn write_tar(folder: &Path, files: &[(PathBuf, Metadata)], spool: &mut Spool) -> Result<()> {
+    if files.is_empty() {
+        return Ok(());
     }
-    let mut spool = Spool::new(spool_folder);
-    if !files.is_empty() {
-        let mut tar = tar::Builder::new(BufWriter::with_capacity(256 << 10, &mut spool));
-        for (path, metadata) in files {
-            let (name, mut header) = (path.strip_prefix(folder)?, tar::Header::new_gnu());
-            header.set_metadata_in_mode(&metadata, tar::HeaderMode::Deterministic);
-            let file = File::open(&path).with_context(|| format!("cannot read the task's file {}", name.display()))?;
-            tar.append_data(&mut header, name, file.take(metadata.len()))?;
-        }
-        tar.into_inner()?.flush()?;
+    let mut tar = tar::Builder::new(BufWriter::with_capacity(256 << 10, spool));
+    for (name, metadata) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_metadata_in_mode(metadata, tar::HeaderMode::Deterministic);
+        let file = File::open(folder.join(name));
+        let file = file.with_context(|| format!("cannot read the task's file {}", name.display()))?;
+        tar.append_data(&mut header, name, file.take(metadata.len()))?;
     }
-    Ok(Some(spool.finish()?))
+    Ok(tar.into_inner()?.flush()?)
 }
 
 /// A task may leave files and folders that not even their owner can read.

@@ -1,10 +1,10 @@
 //! What a worker and its runner say to each other.
 
-use gleaner_core::{Encoded, Outcome, Program};
+use anyhow::{Context, Result};
+use gleaner_core::{Data, Encoded, JobId, Lease, Location, Outcome, Program, Work};
 use gleaner_net::protocol::Tails;
 use gleaner_sandbox::{Limits, Openings};
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -21,9 +21,20 @@ pub struct Setup {
 
 #[derive(Serialize, Deserialize)]
 pub enum Assignment {
-    Builtin { procedure: Encoded, inputs: Vec<Vec<(PathBuf, Range<u64>)>>, outputs: Vec<PathBuf> },
-    Program(ProgramRun),
+    Builtin { procedure: Encoded, inputs: Vec<Vec<Location>>, outputs: Vec<PathBuf> },
+    Program { run: ProgramRun, inputs: Vec<Vec<Location>> },
+    Step { job: JobId, operation: Encoded, run: Option<ProgramRun>, inputs: Vec<Vec<Location>> },
     TestSandbox,
+}
+
+impl Assignment {
+    /// For a program or a step. `run` is given if the work has a program.
+    pub fn of(lease: &Lease, run: Option<ProgramRun>, inputs: Vec<Vec<Location>>) -> Result<Self> {
+        Ok(match &lease.work {
+            Work::Step(operation, _) => Self::Step { job: lease.ticket.job, operation: operation.clone(), run, inputs },
+            _ => Self::Program { run: run.context("the task has no program")?, inputs },
+        })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -31,7 +42,7 @@ pub struct ProgramRun {
     pub program: Arc<Program>,
     /// What its folder is called.
     pub name: String,
-    /// Where each mount is, or `None` if it is for another platform.
+    /// Where each mount is, or `None` if it is for another platform or is still among the inputs.
     pub mounted: Vec<Option<PathBuf>>,
     pub cores: u16,
     pub gpus: Vec<u16>,
@@ -54,8 +65,33 @@ pub enum Message {
 #[derive(Serialize, Deserialize)]
 pub struct Ran {
     pub outcome: Outcome,
-    /// The sections of each of [`Program::OUTPUTS`].
-    pub outputs: Vec<Vec<Spooled>>,
+    pub outputs: Vec<Output>,
+}
+
+/// Its bytes are its parts, joined.
+#[derive(Serialize, Deserialize)]
+pub struct Output {
+    pub parts: Vec<Spooled>,
+    pub section_bytes: Vec<u64>,
+}
+
+impl Output {
+    pub fn with_sections(parts: Vec<Spooled>) -> Self {
+        let bytes = |part: &Spooled| match part {
+            Spooled::Small(bytes) => bytes.len() as u64,
+            Spooled::Large(_, bytes) => *bytes,
+        };
+        Self { section_bytes: parts.iter().map(bytes).collect(), parts }
+    }
+
+    /// `open` takes charge of each part that is a file.
+    pub fn into_sections(self, mut open: impl FnMut(PathBuf, u64) -> Result<Data>) -> Result<Vec<Data>> {
+        let parts = self.parts.into_iter().map(|part| match part {
+            Spooled::Small(bytes) => Ok(bytes.into()),
+            Spooled::Large(path, bytes) => open(path, bytes),
+        });
+        Ok(parts.collect::<Result<Data>>()?.split(&self.section_bytes))
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,19 +4,20 @@
 //! leaves unchanged is set aside for the runner's next task, so a file is copied once for each core.
 
 use anyhow::{Context, Result, ensure};
-use gleaner_core::{Mount, create_private_folder};
+use gleaner_core::{Data, Mount, Origin, create_file, create_private_folder, is_executable};
 use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 pub struct Placement {
     stash_folder: PathBuf,
     /// On a grid, a link among the shipped files could name anything on this PC.
     follows_links: bool,
     stashed: HashMap<Original, PathBuf>,
-    placed: Vec<(Original, PathBuf, Stamp)>,
+    /// A token's file has no original, since no later task would want it.
+    placed: Vec<(Option<Original>, PathBuf, Stamp)>,
     files_stashed: u64,
 }
 
@@ -37,11 +38,23 @@ impl Placement {
     }
 
     /// Returns how many bytes the folder then holds. An environment, and a file's second name, are only links.
-    pub fn place<'a>(&mut self, folder: &Path, mounts: impl Iterator<Item = (&'a Mount, &'a PathBuf)>) -> Result<u64> {
+    pub fn place<'a>(
+        &mut self,
+        folder: &Path,
+        mounts: impl Iterator<Item = (&'a Mount, &'a Option<PathBuf>)>,
+        inputs: &[Data],
+    ) -> Result<u64> {
         self.placed.clear();
         let mut aliases = Vec::new();
         for (mount, source) in mounts {
             let mut names = mount.names.iter();
+            if let (Origin::Content { input, is_executable }, Some(name)) = (&mount.origin, mount.names.first()) {
+                let target = free_path(folder, name)?.with_context(|| format!("two files would be called {name}"))?;
+                let content = inputs.get(*input as usize).context("a file is not among the task's inputs")?;
+                write_file(content, *is_executable, &target).with_context(|| format!("cannot write {name}"))?;
+                self.placed.push((None, target.clone(), Stamp::of(&target.symlink_metadata()?)));
+            }
+            let Some(source) = source else { continue };
             if mount.is_environment {
                 aliases.extend(names.map(|name| (name, source.clone())));
             } else if let Some(target) = names.next().map(|name| free_path(folder, name)).transpose()?.flatten() {
@@ -60,6 +73,10 @@ impl Placement {
     pub fn take_back(&mut self) {
         for (original, path, stamp) in self.placed.drain(..) {
             if path.symlink_metadata().is_ok_and(|now| Stamp::of(&now) == stamp) {
+                let Some(original) = original else {
+                    let _ = fs::remove_file(path);
+                    continue;
+                };
                 self.files_stashed += 1;
                 let stashed = self.stash_folder.join(self.files_stashed.to_string());
                 if fs::rename(path, &stashed).is_ok() {
@@ -85,7 +102,7 @@ impl Placement {
                     None => copy_file(&original.0, &metadata, &path)?,
                 }
                 let stamp = Stamp::of(&path.symlink_metadata()?);
-                self.placed.push((original, path, stamp));
+                self.placed.push((Some(original), path, stamp));
             }
         }
         Ok(())
@@ -107,15 +124,16 @@ impl Stamp {
 
 /// The copy keeps the original's time, which any write then changes.
 fn copy_file(source: &Path, metadata: &Metadata, path: &Path) -> io::Result<()> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(
-        &mut options,
-        0o644 | (std::os::unix::fs::MetadataExt::mode(metadata) & 0o111),
-    );
-    let mut copy = options.write(true).create_new(true).open(path)?;
+    let mut copy = create_file(path, is_executable(metadata))?;
     io::copy(&mut File::open(source)?, &mut copy)?;
     copy.set_modified(metadata.modified()?)
+}
+
+/// It is dated a little back, because the clock of file times is too coarse to show a write that follows at once.
+fn write_file(content: &Data, is_executable: bool, path: &Path) -> io::Result<()> {
+    let mut file = create_file(path, is_executable)?;
+    content.write_to(&mut file)?;
+    file.set_modified(SystemTime::now() - Duration::from_secs(2))
 }
 
 /// Makes the folders above the name, which is someone else's and so is never followed through a link.

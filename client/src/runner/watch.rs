@@ -3,9 +3,10 @@
 use super::Message;
 use super::child::send;
 use super::harvest::Spool;
+use super::stage::Stage;
 use gleaner_net::protocol::Tails;
 use gleaner_sandbox::{Event, open_settled};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 use std::{fs, io};
 
@@ -19,6 +20,9 @@ const CHECKPOINT_BYTES_PER_SECOND: f64 = 2e6;
 pub struct Watch<'a> {
     pub stdout: Spool<'a>,
     pub stderr: Spool<'a>,
+    checkpoint: PathBuf,
+    /// Without one there is no other machine, so no use for news or checkpoints.
+    handover_folder: Option<&'a Path>,
     has_news: bool,
     started: Instant,
     next_news: Instant,
@@ -28,19 +32,29 @@ pub struct Watch<'a> {
 
 impl<'a> Watch<'a> {
     /// A checkpoint that exists already is the coordinator's own copy.
-    pub fn new(spool_folder: &'a Path, checkpoint: &Path) -> Self {
-        let (now, saved) = (Instant::now(), fs::metadata(checkpoint).ok().and_then(|metadata| stamp(&metadata)));
+    pub fn new(spool_folder: &'a Path, stage: &Stage) -> Self {
+        let (checkpoint, handover_folder) = (stage.checkpoint(), stage.is_confined.then_some(spool_folder));
+        let (now, saved) = (Instant::now(), fs::metadata(&checkpoint).ok().and_then(|metadata| stamp(&metadata)));
         let (stdout, stderr) = (Spool::new(spool_folder), Spool::new(spool_folder));
-        Self { stdout, stderr, has_news: false, started: now, next_news: now, next_checkpoint: now, saved }
+        Self {
+            stdout,
+            stderr,
+            checkpoint,
+            handover_folder,
+            has_news: false,
+            started: now,
+            next_news: now,
+            next_checkpoint: now,
+            saved,
+        }
     }
 
-    /// Without a `handover_folder` there is no other machine, so no use for news or checkpoints.
-    pub fn observe(&mut self, event: Event, checkpoint: &Path, handover_folder: Option<&Path>) -> io::Result<()> {
-        let (spool, bytes) = match (event, handover_folder) {
+    pub fn observe(&mut self, event: Event) -> io::Result<()> {
+        let (spool, bytes) = match (event, self.handover_folder) {
             (Event::Stdout(bytes), _) => (&mut self.stdout, bytes),
             (Event::Stderr(bytes), _) => (&mut self.stderr, bytes),
             (Event::Tick, Some(folder)) => {
-                return self.send_news().and_then(|()| self.send_checkpoint(checkpoint, folder));
+                return self.send_news().and_then(|()| self.send_checkpoint(folder));
             }
             (Event::Tick, None) => return Ok(()),
         };
@@ -60,9 +74,9 @@ impl<'a> Watch<'a> {
         }))
     }
 
-    fn send_checkpoint(&mut self, checkpoint: &Path, folder: &Path) -> io::Result<()> {
+    fn send_checkpoint(&mut self, folder: &Path) -> io::Result<()> {
         let is_due = Instant::now() >= self.next_checkpoint;
-        let Some(mut file) = is_due.then(|| open_settled(checkpoint)).flatten() else { return Ok(()) };
+        let Some(mut file) = is_due.then(|| open_settled(&self.checkpoint)).flatten() else { return Ok(()) };
         let current = stamp(&file.metadata()?);
         if current == std::mem::replace(&mut self.saved, current) {
             return Ok(());

@@ -4,9 +4,9 @@ use crate::job::Job;
 use crate::matching::{Fit, Matcher};
 use crate::task::{Attempt, Ready};
 use crate::workers::Workers;
-use crate::{Effect, Scheduler};
+use crate::{Effect, Scheduler, Wanted};
 use gleaner_core::{JobId, Ticket, WorkerId};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 /// How many of a job's ready tasks are made ahead and compared.
@@ -39,7 +39,7 @@ impl Scheduler {
     pub(crate) fn start_attempt(&mut self, id: JobId, ready: &Ready, worker: WorkerId, number: Option<u32>) -> Attempt {
         let job = self.jobs.get_mut(&id).expect("a ready task has a job");
         let capacity = &self.workers.get(worker).expect("it was just chosen").capacity;
-        let share = Matcher { job, ready: Some(ready), workers: &self.workers }.share(capacity);
+        let share = Matcher::of_task(job, ready, &self.workers).share(capacity);
         let entry = job.task_mut(ready.task);
         let number = number.unwrap_or(entry.attempts_made);
         entry.attempts_made = entry.attempts_made.max(number.saturating_add(1));
@@ -65,22 +65,29 @@ impl Scheduler {
     }
 
     fn next_for(&mut self, id: JobId, reserved: &mut BTreeSet<WorkerId>) -> Option<(Ready, WorkerId)> {
-        let (job, workers) = (self.jobs.get_mut(&id).expect("a running job exists"), &self.workers);
-        if job.ready.is_empty() && !job.bag.has_task() {
-            return second_copy(job, workers, reserved, self.now.uptime);
+        let job = self.jobs.get_mut(&id).expect("a running job exists");
+        let kinds: Vec<u16> = job.waiting_kinds().collect();
+        if kinds.is_empty() {
+            return second_copy(job, &self.workers, reserved, self.now.uptime);
         }
+        kinds.into_iter().find_map(|kind| self.next_of_kind(id, kind, reserved))
+    }
+
+    fn next_of_kind(&mut self, id: JobId, kind: u16, reserved: &mut BTreeSet<WorkerId>) -> Option<(Ready, WorkerId)> {
+        let (job, workers) = (self.jobs.get_mut(&id).expect("a running job exists"), &self.workers);
         // Built-in tasks are made ahead, to compare where their inputs lie. Programs are made for a waiting worker.
-        let is_made_ahead = !job.definition.rules.needs.runs_programs;
+        let (queue, is_made_ahead) = (usize::from(kind), !job.kinds[usize::from(kind)].needs.runs_programs);
         loop {
-            let can_make = job.ready.len() < WINDOW && job.bag.has_task();
+            let can_make = job.ready[queue].len() < WINDOW && job.bag.has_task_of(kind);
             let mut waiting_worker = None;
             if !(can_make && is_made_ahead) {
-                let choice = choose(job, workers, reserved);
+                let choice = choose(job, &job.ready[queue], workers, reserved);
                 if let Some((Fit::Starts | Fit::Queues, place, worker)) = choice {
-                    return Some((job.ready.remove(place).expect("the place was just found"), worker));
+                    job.next_kind = (kind + 1) % job.kinds.len() as u16;
+                    return Some((job.ready[queue].remove(place).expect("the place was just found"), worker));
                 }
                 reserved.extend(choice.map(|(.., worker)| worker));
-                match can_make.then(|| Matcher { job, ready: None, workers }.best(reserved))?? {
+                match can_make.then(|| Matcher { job, kind, ready: None, workers }.best(reserved))?? {
                     (Fit::Later, worker) => {
                         reserved.insert(worker);
                         return None;
@@ -88,15 +95,20 @@ impl Scheduler {
                     (_, worker) => waiting_worker = Some(worker),
                 }
             }
-            job.make_task(waiting_worker);
+            job.make_task(Wanted { kind, worker: waiting_worker });
             self.unsaved.insert(id);
         }
     }
 }
 
 /// Prefers the worker that holds a task's input, unless the task would wait there longer than elsewhere.
-fn choose(job: &Job, workers: &Workers, reserved: &BTreeSet<WorkerId>) -> Option<(Fit, usize, WorkerId)> {
-    let window = || job.ready.iter().take(WINDOW).map(|ready| Matcher { job, ready: Some(ready), workers }).enumerate();
+fn choose(
+    job: &Job,
+    queue: &VecDeque<Ready>,
+    workers: &Workers,
+    reserved: &BTreeSet<WorkerId>,
+) -> Option<(Fit, usize, WorkerId)> {
+    let window = || queue.iter().take(WINDOW).map(|ready| Matcher::of_task(job, ready, workers)).enumerate();
     let anywhere = window()
         .filter_map(|(place, matcher)| matcher.best(reserved).map(|(fit, worker)| (fit, place, worker)))
         .min()?;
@@ -115,11 +127,12 @@ fn second_copy(
     now: Duration,
 ) -> Option<(Ready, WorkerId)> {
     let &(started, ticket) = job.lone_attempts.first()?;
-    if now - started < STRAGGLER_TIME_MIN.max(job.progress.task_time? * STRAGGLER_FACTOR) {
+    let usual = *job.progress.task_times.get(&job.tasks[&ticket.task].task.kind)?;
+    if now - started < STRAGGLER_TIME_MIN.max(usual * STRAGGLER_FACTOR) {
         return None;
     }
     let ready = job.resolve(ticket.task);
-    let (Fit::Starts, worker) = Matcher { job, ready: Some(&ready), workers }.best(reserved)? else { return None };
+    let (Fit::Starts, worker) = Matcher::of_task(job, &ready, workers).best(reserved)? else { return None };
     job.lone_attempts.pop_first();
     Some((ready, worker))
 }

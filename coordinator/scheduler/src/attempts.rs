@@ -119,10 +119,9 @@ impl Scheduler {
         });
         let is_trusted = self.workers.get(worker)?.quarantine.is_none();
         let is_wanted = is_trusted && !was_heard && ticket.attempt.saturating_add(1) >= entry.attempts_made;
-        let place = job
-            .ready
-            .iter()
-            .position(|ready| is_wanted && (ready.task, ready.digest) == (ticket.task, ticket.digest))?;
-        job.ready.remove(place)
+        let queue = job.queue_of(ticket.task);
+        let place =
+            queue.iter().position(|ready| is_wanted && (ready.task, ready.digest) == (ticket.task, ticket.digest))?;
+        queue.remove(place)
     }
 }

@@ -1,6 +1,7 @@
 //! The built-in kinds of job.
 
 mod fed;
+mod flow;
 mod launch;
 mod pairs;
 mod sample_sort;
@@ -10,8 +11,9 @@ mod tournament;
 use crate::{Bag, BagRecords, Input, Selection, Task};
 use anyhow::Result;
 pub use fed::{Fed, Feed};
+pub use flow::{Chunk, Ending, Flow, FlowJob, Given, Layout, MapReducePlan, PartFiles, Placed, Start};
 use gleaner_core::{Block, Encoded, OutputUse, Work};
-use gleaner_kernels::{Check, Format, Procedure};
+use gleaner_kernels::{Check, Collation, Procedure};
 pub use launch::{Launch, Shipment, Shipped};
 pub use pairs::{Pairs, pair};
 pub use sample_sort::SampleSort;
@@ -27,6 +29,7 @@ pub enum Builtin {
     Sweep(Sweep),
     Pairs(Pairs),
     Fed(Fed),
+    Flow(Flow),
 }
 
 /// The [`crate::OpenBag`] of the built-in bags.
@@ -37,16 +40,18 @@ pub fn open(description: &Encoded, inputs: &[Block], records: &BagRecords) -> Re
         Builtin::Sweep(plan) => plan.open(inputs, records),
         Builtin::Pairs(plan) => plan.open(inputs, records),
         Builtin::Fed(plan) => plan.open(inputs, records),
+        Builtin::Flow(plan) => plan.open(inputs, records),
     }
 }
 
 /// A sort or a merge: it uses up its inputs, and its outputs are checked.
-fn sorting_task(procedure: &Procedure, format: Format, inputs: Vec<Selection>, outputs: Vec<OutputUse>) -> Task {
+fn sorting_task(procedure: &Procedure, collation: &Collation, inputs: Vec<Selection>, outputs: Vec<OutputUse>) -> Task {
     Task {
         work: Work::Builtin(Encoded::new(procedure)),
-        inputs: inputs.into_iter().map(|selection| Input { selection, last_use: true }).collect(),
+        inputs: inputs.into_iter().map(|selection| Input { selections: vec![selection], last_use: true }).collect(),
         outputs,
-        check: Some(Encoded::new(&Check::SortedPermutation(format))),
+        check: Some(Encoded::new(&Check::SortedPermutation(collation.clone()))),
+        kind: 0,
     }
 }
 

@@ -1,9 +1,9 @@
 //! One job: its bag, its graph of tasks, and how far it has come.
 
 use crate::task::{Ready, TaskEntry};
-use crate::{Bag, BagRecords, Outline};
+use crate::{Bag, BagRecords, Kind, Outline, Wanted};
 use gleaner_core::{
-    Block, Encoded, JobId, JobState, JobStatus, MemberId, OutputUse, Rules, TaskCounts, TaskId, Ticket, WorkerId,
+    Block, Encoded, JobId, JobState, JobStatus, MemberId, OutputUse, Part, Rules, TaskCounts, TaskId, Ticket,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -34,8 +34,8 @@ pub(crate) struct Progress {
     pub failed: u64,
     pub retried: u64,
     pub opening: Opening,
-    /// A moving average.
-    pub task_time: Option<Duration>,
+    /// A moving average for each kind of task.
+    pub task_times: BTreeMap<u16, Duration>,
     pub bytes_to_workers: u64,
     pub bytes_from_workers: u64,
 }
@@ -62,9 +62,13 @@ pub(crate) struct Job {
     pub progress: Progress,
     pub bag: Box<dyn Bag>,
     pub records: BagRecords,
-    pub outline: Outline,
+    pub kinds: Vec<Kind>,
+    pub has_result_per_task: bool,
     pub tasks: BTreeMap<TaskId, TaskEntry>,
-    pub ready: VecDeque<Ready>,
+    /// A queue for each kind.
+    pub ready: Vec<VecDeque<Ready>>,
+    /// The kind that is offered a worker first, so that kinds take turns.
+    pub next_kind: u16,
     /// The tasks that have a result, in the order in which they got it.
     pub ended_tasks: Vec<TaskId>,
     pub unfinished: u64,
@@ -73,6 +77,8 @@ pub(crate) struct Job {
     pub lone_attempts: BTreeSet<(Duration, Ticket)>,
     /// The task and output behind each part of the result.
     pub result_parts: BTreeMap<u32, (TaskId, usize)>,
+    /// Instead of those, the parts that the bag named at its end.
+    pub late_parts: Vec<Part>,
     /// The number of the lease that it was last given, so that jobs take turns.
     pub last_served: u64,
     pub unsaved_definition: bool,
@@ -81,20 +87,25 @@ pub(crate) struct Job {
 
 impl Job {
     pub fn new(id: JobId, definition: NewJob, progress: Progress, bag: Box<dyn Bag>, records: BagRecords) -> Self {
+        let Rules { needs, retries, .. } = definition.rules.clone();
+        let kinds = bag.kinds().unwrap_or_else(|| vec![Kind { name: String::new(), needs, retries }]);
         Self {
             id,
             definition,
             progress,
-            outline: bag.outline(),
+            has_result_per_task: bag.outline().result_parts.is_none(),
             bag,
             records,
             tasks: BTreeMap::new(),
-            ready: VecDeque::new(),
+            ready: kinds.iter().map(|_| VecDeque::new()).collect(),
+            kinds,
+            next_kind: 0,
             ended_tasks: Vec::new(),
             unfinished: 0,
             attempts: 0,
             lone_attempts: BTreeSet::new(),
             result_parts: BTreeMap::new(),
+            late_parts: Vec::new(),
             last_served: 0,
             unsaved_definition: false,
             unsaved_tasks: BTreeSet::new(),
@@ -106,11 +117,21 @@ impl Job {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.unfinished == 0 && !self.bag.has_task() && !self.bag.expects_message()
+        self.unfinished == 0 && !self.bag.has_task() && !self.bag.is_planning() && !self.bag.expects_message()
     }
 
-    pub fn has_result_per_task(&self) -> bool {
-        self.outline.result_blocks.is_none()
+    pub fn kind_of(&self, task: TaskId) -> &Kind {
+        &self.kinds[usize::from(self.tasks[&task].task.kind)]
+    }
+
+    pub fn queue_of(&mut self, task: TaskId) -> &mut VecDeque<Ready> {
+        &mut self.ready[usize::from(self.tasks[&task].task.kind)]
+    }
+
+    /// Those with a task that is ready or can be made, starting with the one whose turn it is.
+    pub fn waiting_kinds(&self) -> impl Iterator<Item = u16> {
+        let kinds = (self.next_kind..self.kinds.len() as u16).chain(0..self.next_kind);
+        kinds.filter(|kind| !self.ready[usize::from(*kind)].is_empty() || self.bag.has_task_of(*kind))
     }
 
     /// The entry, which will be stored again.
@@ -119,13 +140,13 @@ impl Job {
         self.tasks.get_mut(&task).expect("tasks stay as long as their job")
     }
 
-    pub fn make_task(&mut self, worker: Option<WorkerId>) {
-        let (id, task) = self.bag.make_task(worker, &mut self.records);
+    pub fn make_task(&mut self, wanted: Wanted) {
+        let (id, task) = self.bag.make_task(wanted, &mut self.records);
         self.add_task(id, TaskEntry::new(task));
         self.unsaved_tasks.insert(id);
         self.enqueue(id);
-        if let Some(ready) = self.ready.back_mut().filter(|ready| ready.task == id) {
-            ready.holder = ready.holder.or(worker);
+        if let Some(ready) = self.queue_of(id).back_mut().filter(|ready| ready.task == id) {
+            ready.holder = ready.holder.or(wanted.worker);
         }
     }
 
@@ -141,21 +162,22 @@ impl Job {
 
     pub fn status(&self, now_unix_ms: u64, why_waiting: Option<String>) -> JobStatus {
         let Progress { ref ended, finished, failed, retried, bytes_to_workers, bytes_from_workers, .. } = self.progress;
-        let total = self.outline.tasks;
+        let Outline { plan, tasks: total, result_parts } = self.bag.outline();
         let cancelled = if self.is_running() { 0 } else { total.saturating_sub(finished + failed) };
         let ended_unix_ms = ended.as_ref().map_or(now_unix_ms, |end| end.unix_ms);
         JobStatus {
             id: self.id,
             name: self.definition.name.clone(),
             submitter: self.definition.submitter_name.clone(),
-            plan: self.outline.plan.clone(),
+            plan,
             state: ended.as_ref().map_or(JobState::Running, |end| end.state),
             reason: ended.as_ref().map_or(why_waiting, |end| end.failure.clone()),
             seconds: ended_unix_ms.saturating_sub(self.progress.started_unix_ms) as f64 / 1000.0,
             tasks: TaskCounts { total, running: self.attempts, finished, failed, cancelled, retried },
             bytes_to_workers,
             bytes_from_workers,
-            result_blocks: self.outline.result_blocks,
+            result_parts: result_parts.map(|parts| parts + self.late_parts.len() as u32),
+            counters: self.bag.counters(),
             output: self.definition.output.clone(),
         }
     }

@@ -7,6 +7,7 @@ mod bag;
 pub mod bags;
 mod fairness;
 mod job;
+mod lifecycle;
 mod lineage;
 mod matching;
 mod queries;
@@ -18,7 +19,7 @@ mod task;
 mod tests;
 mod workers;
 
-pub use bag::{Bag, BagRecords, OpenBag, Outline};
+pub use bag::{Bag, BagRecords, Ended, Kind, LatePart, OpenBag, Outline, Wanted};
 pub use job::NewJob;
 pub use matching::unmet_need;
 pub use records::{Change, RECORD_PREFIX};

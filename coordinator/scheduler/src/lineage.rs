@@ -2,8 +2,10 @@
 
 use crate::job::Job;
 use crate::task::{Attempt, Output, Ready};
-use crate::{Effect, Source};
-use gleaner_core::{Block, BlockId, Hash, Lease, OutputUse, Piece, TaskId, TaskInput, WorkerId, encode};
+use crate::{Effect, Selection, Source};
+use gleaner_core::{Block, BlockId, Hash, Lease, OutputUse, Part, Piece, TaskId, TaskInput, WorkerId, encode};
+
+const RESULT_DAMAGED: &str = "the result was damaged on the coordinator's disk; submit the job again";
 
 impl Job {
     /// Queues an open task. If an input is gone, its maker is reopened and queued in the task's place.
@@ -15,7 +17,8 @@ impl Job {
                 .map(|(maker, ..)| maker)
                 .collect();
             let Some(&awaited) = missing.first() else {
-                self.ready.push_back(self.resolve(task));
+                let ready = self.resolve(task);
+                self.queue_of(task).push_back(ready);
                 continue;
             };
             self.task_mut(awaited).dependents.push(task);
@@ -44,15 +47,7 @@ impl Job {
         let (mut inputs, mut bytes) = (Vec::new(), 0);
         for input in &description.inputs {
             let mut pieces = Vec::new();
-            for number in input.selection.numbers.clone() {
-                let (block, made_on) = match input.selection.source {
-                    Source::JobInput => (&self.definition.inputs[number as usize], None),
-                    Source::Output(place) => {
-                        let output = &self.tasks[&TaskId(number)].outputs[usize::from(place)];
-                        (&output.block, output.made_on)
-                    }
-                };
-                let piece = block.piece(input.selection.section).expect("a bag names only sections that exist");
+            for (piece, made_on) in input.selections.iter().flat_map(|selection| self.select(selection)) {
                 largest = largest.max(made_on.map(|worker| (piece.bytes, worker)));
                 bytes += piece.bytes;
                 pieces.push(piece);
@@ -61,7 +56,22 @@ impl Job {
             inputs.push(TaskInput { pieces, last_use: input.last_use });
         }
         let digest = Hash::of(&encode(&(&description.work, &inputs)));
-        Ready { task, inputs, digest, disk_bytes: 2 * bytes, holder: largest.map(|(_, worker)| worker) }
+        let holder = largest.map(|(_, worker)| worker);
+        Ready { task, kind: description.kind, inputs, digest, disk_bytes: 2 * bytes, holder }
+    }
+
+    /// Each piece comes with the worker that made it.
+    pub fn select(&self, selection: &Selection) -> impl Iterator<Item = (Piece, Option<WorkerId>)> {
+        selection.numbers.clone().map(|number| {
+            let (block, made_on) = match selection.source {
+                Source::JobInput => (&self.definition.inputs[number as usize], None),
+                Source::Output(place) => {
+                    let output = &self.tasks[&TaskId(number)].outputs[usize::from(place)];
+                    (&output.block, output.made_on)
+                }
+            };
+            (block.piece(selection.section).expect("a bag names only sections that exist"), made_on)
+        })
     }
 
     pub fn lease(&self, attempt: &Attempt, inputs: Vec<TaskInput>) -> Lease {
@@ -114,6 +124,10 @@ impl Job {
             self.drop_inputs(effects);
             return Err("an input was damaged on the coordinator's disk; submit the job again".into());
         }
+        if self.late_blocks().any(|block| block == lost) {
+            self.drop_late_parts(effects);
+            return Err(RESULT_DAMAGED.into());
+        }
         let reads_it = |attempt: &Attempt| {
             self.lease(attempt, self.resolve(attempt.ticket.task).inputs).pieces().any(|piece| piece.block == lost)
         };
@@ -125,7 +139,7 @@ impl Job {
         outputs.iter().for_each(|&(task, place)| self.drop_output(task, place, effects));
         for (task, place) in outputs {
             if !self.is_running() {
-                return Err("the result was damaged on the coordinator's disk; submit the job again".into());
+                return Err(RESULT_DAMAGED.into());
             }
             if self.tasks[&task].task.outputs[place] != OutputUse::Intermediate && self.reopen(task) {
                 self.enqueue(task);
@@ -133,9 +147,10 @@ impl Job {
         }
         let is_stale =
             |ready: &Ready| ready.inputs.iter().flat_map(|input| &input.pieces).any(|piece| piece.block == lost);
-        let (stale, sound) = self.ready.drain(..).partition(is_stale);
-        self.ready = sound;
-        stale.into_iter().for_each(|ready: Ready| self.enqueue(ready.task));
+        let stale: Vec<TaskId> =
+            self.ready.iter().flatten().filter(|ready| is_stale(ready)).map(|ready| ready.task).collect();
+        self.ready.iter_mut().for_each(|queue| queue.retain(|ready| !is_stale(ready)));
+        stale.into_iter().for_each(|task| self.enqueue(task));
         Ok(readers)
     }
 
@@ -164,6 +179,15 @@ impl Job {
         if std::mem::take(&mut self.progress.holds_inputs) {
             effects.extend(self.definition.inputs.iter().map(|input| Effect::Drop(input.id)));
         }
+    }
+
+    pub fn late_blocks(&self) -> impl Iterator<Item = BlockId> {
+        self.late_parts.iter().filter_map(|part| if let Part::Piece(piece) = part { Some(piece.block) } else { None })
+    }
+
+    pub fn drop_late_parts(&mut self, effects: &mut Vec<Effect>) {
+        effects.extend(self.late_blocks().map(Effect::Drop));
+        self.unsaved_definition |= !std::mem::take(&mut self.late_parts).is_empty();
     }
 
     pub fn last_uses(&self, task: TaskId) -> Vec<(TaskId, usize)> {

@@ -60,11 +60,16 @@ pub fn unmet_need<'a>(
 /// One job's view of the workers. Without a task, it speaks for one that has yet to be made.
 pub(crate) struct Matcher<'a> {
     pub job: &'a Job,
+    pub kind: u16,
     pub ready: Option<&'a Ready>,
     pub workers: &'a Workers,
 }
 
-impl Matcher<'_> {
+impl<'a> Matcher<'a> {
+    pub fn of_task(job: &'a Job, ready: &'a Ready, workers: &'a Workers) -> Self {
+        Self { job, kind: ready.kind, ready: Some(ready), workers }
+    }
+
     /// The most ordinary worker that can start the task, or else the least loaded that could run it at all.
     pub fn best(&self, reserved: &BTreeSet<WorkerId>) -> Option<(Fit, WorkerId)> {
         let mut best: Option<(Fit, i64, WorkerId)> = None;
@@ -107,7 +112,10 @@ impl Matcher<'_> {
             return Some("no worker is available".into());
         }
         match unmet_need(self.workers.classes().iter().map(|class| &class.capacity), self.needs(), self.disk_bytes()) {
-            Some(need) => Some(format!("no available worker has {need}")),
+            Some(need) => Some(match &*self.job.kinds[usize::from(self.kind)].name {
+                "" => format!("no available worker has {need}"),
+                name => format!("no available worker has {need}, which {name} needs"),
+            }),
             None => {
                 self.best(&BTreeSet::new()).is_none().then(|| "--verify needs another worker to repeat a task".into())
             }
@@ -119,7 +127,7 @@ impl Matcher<'_> {
         if worker.can_start(share) {
             return Fit::Starts;
         }
-        let depth = match self.job.progress.task_time {
+        let depth = match self.job.progress.task_times.get(&self.kind) {
             _ if !self.needs().runs_programs => worker.capacity.prefetch.into(),
             Some(time) => {
                 (QUEUED_TIME.as_micros() / time.as_micros().max(1)).min(QUEUED_PER_CORE_MAX) as i64
@@ -159,7 +167,7 @@ impl Matcher<'_> {
     }
 
     fn needs(&self) -> &Needs {
-        &self.job.definition.rules.needs
+        &self.job.kinds[usize::from(self.kind)].needs
     }
 
     fn disk_bytes(&self) -> u64 {

@@ -2,8 +2,10 @@
 
 use crate::job::Job;
 use crate::matching::Matcher;
-use crate::{BagRecords, NewJob, Scheduler, WorkerView};
-use gleaner_core::{Block, Encoded, JobId, JobStatus, Lease, Sequence, TaskId, TaskReport, Ticket, WorkerId};
+use crate::{BagRecords, Kind, NewJob, Scheduler, WorkerView};
+use gleaner_core::{
+    Block, Encoded, JobId, JobStatus, Lease, OutputUse, Part, Sequence, TaskId, TaskReport, Ticket, WorkerId,
+};
 
 impl Scheduler {
     pub fn jobs(&self) -> impl DoubleEndedIterator<Item = (JobId, &NewJob)> {
@@ -23,10 +25,21 @@ impl Scheduler {
         Some(job.status(self.now.unix_ms, self.why_waiting(job)))
     }
 
-    pub fn result_part(&self, job: JobId, part: u32) -> Option<&Block> {
+    pub fn result_part(&self, job: JobId, part: u32) -> Option<Part> {
         let job = self.jobs.get(&job)?;
-        let (task, place) = job.result_parts.get(&part)?;
-        job.tasks[task].outputs.get(*place).filter(|output| output.held).map(|output| &output.block)
+        let Some((task, place)) = job.result_parts.get(&part) else {
+            return job.late_parts.get(part as usize).cloned();
+        };
+        let entry = &job.tasks[task];
+        entry.outputs.get(*place).filter(|output| output.held && !entry.has_failed())?.block.piece(0).map(Part::Piece)
+    }
+
+    pub fn kinds(&self, job: JobId) -> &[Kind] {
+        self.jobs.get(&job).map_or(&[], |job| &job.kinds)
+    }
+
+    pub fn kind_of(&self, ticket: Ticket) -> &Kind {
+        self.jobs[&ticket.job].kind_of(ticket.task)
     }
 
     /// The ended tasks from position `from` on, each with the position that follows it.
@@ -55,12 +68,16 @@ impl Scheduler {
             let entry = job?.tasks.get(&task).filter(|entry| entry.is_finished)?;
             let result = entry.result.as_ref()?;
             let mut outcome = result.outcome.clone();
-            let mut outputs: Vec<Block> = entry.outputs.iter().map(|output| output.block.clone()).collect();
-            if entry.outputs.iter().any(|output| !output.held) {
-                (outputs, outcome.failure) =
-                    (Vec::new(), Some("its output was damaged on the coordinator's disk".into()));
-            }
-            Some((position + 1, TaskReport { task, outcome, worker: name(result.worker), outputs }))
+            let outputs = entry.outputs.iter().zip(&entry.task.outputs).map(|(output, usage)| match usage {
+                OutputUse::Kept | OutputUse::Log => output.held.then(|| output.block.clone()),
+                _ => Some(Block { id: output.block.id, section_bytes: [].into() }),
+            });
+            let outputs = outputs.collect::<Option<_>>().unwrap_or_else(|| {
+                outcome.failure = Some("its output was damaged on the coordinator's disk".into());
+                Vec::new()
+            });
+            let kind = job?.kind_of(task).name.clone();
+            Some((position + 1, TaskReport { task, kind, outcome, worker: name(result.worker), outputs }))
         })
     }
 
@@ -81,10 +98,9 @@ impl Scheduler {
     }
 
     fn why_waiting(&self, job: &Job) -> Option<String> {
-        if !job.is_running() || (job.ready.is_empty() && !job.bag.has_task()) {
-            return None;
-        }
-        let obstacle = Matcher { job, ready: job.ready.front(), workers: &self.workers }.obstacle();
+        job.waiting_kinds().next().filter(|_| job.is_running())?;
+        let matcher = |kind| Matcher { job, kind, ready: job.ready[usize::from(kind)].front(), workers: &self.workers };
+        let obstacle = job.waiting_kinds().find_map(|kind| matcher(kind).obstacle());
         obstacle.or_else(|| (job.last_served == 0).then(|| "the workers that suit it are busy with other jobs".into()))
     }
 }

@@ -6,7 +6,7 @@ use crate::job::{Job, Progress};
 use crate::task::TaskEntry;
 use crate::{BagRecords, Effect, Moment, NewJob, Scheduler, Settings};
 use anyhow::{Context, Result, bail};
-use gleaner_core::{JobId, TaskId, decode, encode};
+use gleaner_core::{JobId, Part, TaskId, decode, encode};
 use std::collections::BTreeMap;
 
 /// Starts every key that the scheduler writes.
@@ -16,6 +16,7 @@ const DEFINITION: u8 = b'd';
 const PROGRESS: u8 = b'p';
 const TASK: u8 = b't';
 const BAG: u8 = b'b';
+const LATE_PARTS: u8 = b'l';
 /// Stored under job 0, which no job is.
 const LAST_JOB: u8 = b'n';
 
@@ -37,6 +38,7 @@ struct StoredJob {
     progress: Option<Progress>,
     tasks: Vec<(TaskId, TaskEntry)>,
     bag: BagRecords,
+    late_parts: Vec<Part>,
 }
 
 impl Scheduler {
@@ -53,10 +55,12 @@ impl Scheduler {
             };
             if std::mem::take(&mut job.unsaved_definition) {
                 changes.push(put(id, DEFINITION, 0, encode(&job.definition)));
+                changes.push(put(id, LATE_PARTS, 0, encode(&job.late_parts)));
             }
             changes.push(put(id, PROGRESS, 0, encode(&job.progress)));
             let tasks = std::mem::take(&mut job.unsaved_tasks);
             changes.extend(tasks.iter().map(|task| put(id, TASK, task.0, encode(&job.tasks[task]))));
+            job.bag.save(&mut job.records);
             changes.extend(std::mem::take(&mut job.records.unsaved).into_iter().map(|number| {
                 match job.records.values.get(&number) {
                     Some(value) => put(id, BAG, number, value.clone()),
@@ -82,6 +86,7 @@ impl Scheduler {
                 LAST_JOB => {}
                 DEFINITION => stored_jobs.entry(id).or_default().definition = Some(decode(&value)?),
                 PROGRESS => stored_jobs.entry(id).or_default().progress = Some(decode(&value)?),
+                LATE_PARTS => stored_jobs.entry(id).or_default().late_parts = decode(&value)?,
                 TASK => stored_jobs.entry(id).or_default().tasks.push((TaskId(number), decode(&value)?)),
                 BAG => drop(stored_jobs.entry(id).or_default().bag.values.insert(number, value)),
                 _ => bail!("job {id} has a record of unknown kind {kind}"),
@@ -97,6 +102,8 @@ impl Scheduler {
         let (definition, progress) = stored.definition.zip(stored.progress).context("a record is missing")?;
         let bag = (self.settings.open_bag)(&definition.bag, &definition.inputs, &stored.bag)?;
         let mut job = Job::new(id, definition, progress, bag, stored.bag);
+        job.late_parts = stored.late_parts;
+        self.effects.extend(job.late_blocks().map(Effect::Hold));
         let inputs = job.definition.inputs.iter().filter(|_| job.progress.holds_inputs);
         self.effects.extend(inputs.map(|input| Effect::Hold(input.id)));
         let (mut ended, mut attempts) = (Vec::new(), Vec::new());

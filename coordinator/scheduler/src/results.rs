@@ -3,7 +3,7 @@
 use crate::job::{Job, Opening};
 use crate::matching::{CRASHES_BEFORE_ISOLATION, Matcher};
 use crate::task::Accepted;
-use crate::{Effect, Scheduler};
+use crate::{Effect, Ended, Scheduler};
 use gleaner_core::{Block, Failure, Hash, JobId, JobState, Outcome, OutputUse, TaskId, Ticket, WorkerId, encode};
 use std::time::Duration;
 
@@ -24,14 +24,14 @@ impl Scheduler {
     ) -> bool {
         let Some(attempt) = self.release(worker, ticket) else { return false };
         let job = self.jobs.get_mut(&ticket.job).expect("a lease has a job");
-        let rules = &job.definition.rules;
+        let (kind, rules) = (job.tasks[&ticket.task].task.kind, job.kind_of(ticket.task));
         // A program's own time leaves out its wait in the worker's queue.
         let leased_for = self.now.uptime - attempt.started;
         let time = if rules.needs.runs_programs { Duration::from_micros(outcome.microseconds) } else { leased_for };
         self.accounts.charge(job.definition.submitter, attempt.share.cores, time.min(leased_for));
 
         if outcome.failure.is_some() {
-            let has_colleague = Matcher { job, ready: None, workers: &self.workers }.able_workers() > 1;
+            let has_colleague = Matcher { job, kind, ready: None, workers: &self.workers }.able_workers() > 1;
             let retries = rules.retries.unwrap_or(has_colleague.into());
             let entry = job.task_mut(ticket.task);
             let has_twin = !entry.attempts.is_empty();
@@ -43,7 +43,7 @@ impl Scheduler {
                 return true;
             }
         } else {
-            job.progress.task_time = Some(job.progress.task_time.map_or(time, |mean| (mean * 7 + time) / 8));
+            job.progress.task_times.entry(kind).and_modify(|mean| *mean = (*mean * 7 + time) / 8).or_insert(time);
             self.workers
                 .update(worker, |worker| (worker.tasks_finished, worker.strikes) = (worker.tasks_finished + 1, 0));
             if job.definition.rules.verify && !self.is_confirmed(worker, ticket, &outputs) {
@@ -61,7 +61,7 @@ impl Scheduler {
         let (job, errors_max) = (self.jobs.get_mut(&ticket.job).expect("a lease has a job"), self.settings.errors_max);
         let verdict = match &failure {
             // Built-in tasks are known to be harmless.
-            Failure::WorkerLost if job.definition.rules.needs.runs_programs => {
+            Failure::WorkerLost if job.kind_of(ticket.task).needs.runs_programs => {
                 let past = job.task_mut(ticket.task).setbacks();
                 past.crashes += 1;
                 (past.crashes >= CRASHES_MAX).then(|| format!("its worker died {CRASHES_MAX} times while running it"))
@@ -110,17 +110,18 @@ impl Scheduler {
     fn requeue(&mut self, ticket: Ticket) {
         let job = self.jobs.get_mut(&ticket.job).expect("a lease has a job");
         if job.tasks[&ticket.task].attempts.is_empty() {
-            let queued = job.ready.len();
+            let queued = job.queue_of(ticket.task).len();
             job.enqueue(ticket.task);
             // Later tasks, and whoever reads the result in order, are waiting for this one.
-            job.ready.rotate_right(job.ready.len() - queued);
+            let queue = job.queue_of(ticket.task);
+            queue.rotate_right(queue.len() - queued);
         }
         self.review(ticket.job);
     }
 
     fn give_up(&mut self, ticket: Ticket, worker: WorkerId, cause: String) {
         let job = self.jobs.get_mut(&ticket.job).expect("a lease has a job");
-        if job.has_result_per_task() {
+        if job.has_result_per_task || job.bag.can_resume() {
             let outcome = Outcome { failure: Some(cause), ..Outcome::default() };
             return self.conclude(ticket.job, ticket.task, worker, Vec::new(), outcome);
         }
@@ -160,31 +161,33 @@ impl Job {
         task: TaskId,
         worker: WorkerId,
         blocks: &[Block],
-        outcome: Outcome,
+        mut outcome: Outcome,
         effects: &mut Vec<Effect>,
     ) -> Result<(), String> {
         let entry = &self.tasks[&task];
         let earlier = entry.result.as_ref().map(|result| (result.sequence, entry.has_failed()));
         // Other tasks, or the submitter's half-written output, have built on the first bytes.
-        if earlier.is_some()
-            && !self.has_result_per_task()
-            && !entry.outputs.iter().map(|output| &output.block).eq(blocks)
-        {
+        let mut first_outputs = entry.outputs.iter().zip(&entry.task.outputs).enumerate();
+        let is_same = first_outputs
+            .all(|(place, (first, usage))| *usage == OutputUse::Log || blocks.get(place) == Some(&first.block));
+        if !is_same && !self.has_result_per_task && !entry.has_failed() {
             return Err(format!("task {task} ran again to replace a lost block, and gave different bytes"));
         }
-        let failure = outcome.failure.clone();
+        let (failure, answer) = (outcome.failure.clone(), outcome.answer.take());
         let sequence = earlier.map_or(self.ended_tasks.len() as u64, |(sequence, _)| sequence);
         let entry = self.task_mut(task);
-        (entry.is_finished, entry.result) = (true, Some(Accepted { outcome, worker, sequence }));
+        (entry.is_finished, entry.result) = (true, Some(Accepted { outcome: outcome.clone(), worker, sequence }));
         self.unfinished -= 1;
         self.settle_blocks(task, worker, blocks, effects);
         *self.count_of(failure.is_some()) += 1;
         match earlier {
             Some((_, had_failed)) => *self.count_of(had_failed) -= 1,
-            None => {
-                self.ended_tasks.push(task);
-                self.bag.accept(task, blocks, &mut self.records).map_err(|error| format!("{error:#}"))?;
-            }
+            None => self.ended_tasks.push(task),
+        }
+        if earlier.is_none_or(|(_, had_failed)| had_failed && self.bag.can_resume()) {
+            let (description, outcome) = (&self.tasks[&task].task, &Outcome { answer, ..outcome });
+            let ended = Ended { task, description, outputs: blocks, outcome };
+            self.bag.accept(ended, &mut self.records).map_err(|error| format!("{error:#}"))?;
         }
 
         self.progress.opening = match (std::mem::take(&mut self.progress.opening), failure) {

@@ -1,11 +1,11 @@
 //! The scheduler's state, and the events that concern whole jobs.
 
 use crate::fairness::Accounts;
-use crate::job::{End, Job, Opening, Progress};
+use crate::job::{Job, Opening, Progress};
 use crate::workers::Workers;
-use crate::{BagRecords, NewJob, OpenBag};
+use crate::{Bag, BagRecords, NewJob, OpenBag};
 use anyhow::{Context, Result, ensure};
-use gleaner_core::{Block, BlockId, Encoded, Failure, JobId, JobState, Lease, OutputUse, Ticket, WorkerId};
+use gleaner_core::{Block, BlockId, Encoded, Failure, JobId, JobState, Lease, Ticket, WorkerId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ pub struct Scheduler {
     pub(crate) now: Moment,
     pub(crate) jobs: BTreeMap<JobId, Job>,
     pub(crate) last_job: JobId,
+    pub(crate) last_planned: JobId,
     pub(crate) running: BTreeSet<JobId>,
     pub(crate) workers: Workers,
     pub(crate) accounts: Accounts,
@@ -55,20 +56,32 @@ pub enum Effect {
 impl Scheduler {
     pub fn new(settings: Settings, now: Moment) -> Self {
         let (jobs, running, workers, accounts, unsaved, effects) = Default::default();
-        Self { settings, now, jobs, last_job: JobId(0), running, workers, accounts, leases_given: 0, unsaved, effects }
+        let (last_job, last_planned) = (JobId(0), JobId(0));
+        Self {
+            settings,
+            now,
+            jobs,
+            last_job,
+            last_planned,
+            running,
+            workers,
+            accounts,
+            leases_given: 0,
+            unsaved,
+            effects,
+        }
     }
 
     /// Fails if the bag does not fit the inputs.
     pub fn submit(&mut self, definition: NewJob) -> Result<JobId> {
         let records = BagRecords::default();
         let bag = (self.settings.open_bag)(&definition.bag, &definition.inputs, &records)?;
-        ensure!(definition.rules.needs.cores > 0, "a task needs at least one core");
         let id = JobId(self.last_job.0 + 1);
-        self.last_job = id;
-        self.effects.extend(definition.inputs.iter().map(|input| Effect::Hold(input.id)));
         let progress = Progress { holds_inputs: true, started_unix_ms: self.now.unix_ms, ..Progress::default() };
         let mut job = Job::new(id, definition, progress, bag, records);
-        job.unsaved_definition = true;
+        ensure!(job.kinds.iter().all(|kind| kind.needs.cores > 0), "a task needs at least one core");
+        self.effects.extend(job.definition.inputs.iter().map(|input| Effect::Hold(input.id)));
+        (self.last_job, job.unsaved_definition) = (id, true);
         self.jobs.insert(id, job);
         self.start(id);
         self.review(id);
@@ -81,10 +94,12 @@ impl Scheduler {
         ensure!(!job.is_running(), "job {id} is still running; wait for it, or cancel it first");
         ensure!(job.progress.holds_inputs, "job {id} has no task that can be tried again");
         let inputs = [&job.definition.inputs[..], &new_inputs].concat();
+        job.bag.save(&mut job.records);
         let bag = (self.settings.open_bag)(&description, &inputs, &job.records)?;
-        ensure!(bag.outline().plan == job.outline.plan, "a retry cannot change what the tasks are");
+        let is_same = |bag: &dyn Bag| (bag.outline().plan, bag.kinds().map(|kinds| kinds.len()));
+        ensure!(is_same(&*bag) == is_same(&*job.bag), "a retry cannot change what the tasks are");
         let open = job.tasks_where(|entry| !entry.is_finished || entry.has_failed());
-        let remade: Option<Vec<_>> = open.iter().map(|task| bag.remake(*task)).collect();
+        let remade: Option<Vec<_>> = open.iter().map(|task| bag.remake(*task, &job.tasks[task].task)).collect();
         let remade = remade.context("this kind of job cannot be tried again")?;
 
         self.effects.extend(new_inputs.iter().map(|input| Effect::Hold(input.id)));
@@ -107,7 +122,6 @@ impl Scheduler {
     pub fn tell(&mut self, id: JobId, message: &Encoded) -> Result<()> {
         if let Some(job) = self.jobs.get_mut(&id).filter(|job| job.is_running()) {
             job.bag.tell(message, &mut job.records)?;
-            job.outline = job.bag.outline();
             self.review(id);
         }
         Ok(())
@@ -124,6 +138,7 @@ impl Scheduler {
         self.cancel(id);
         let Some(mut job) = self.jobs.remove(&id) else { return };
         job.drop_inputs(&mut self.effects);
+        job.drop_late_parts(&mut self.effects);
         for (task, place) in job.held_outputs(|_, _| true) {
             job.drop_output(task, place, &mut self.effects);
         }
@@ -152,55 +167,5 @@ impl Scheduler {
 
     pub fn take_effects(&mut self) -> Vec<Effect> {
         std::mem::take(&mut self.effects)
-    }
-
-    pub(crate) fn start(&mut self, id: JobId) {
-        self.running.insert(id);
-        self.accounts.job_started(self.jobs[&id].definition.submitter);
-    }
-
-    /// Follows every change to a job.
-    pub(crate) fn review(&mut self, id: JobId) {
-        self.unsaved.insert(id);
-        let job = &self.jobs[&id];
-        if job.is_running() && job.is_complete() {
-            match job.progress.failed {
-                0 => self.end(id, JobState::Finished, None),
-                failed => {
-                    self.end(id, JobState::Failed, Some(format!("{failed} of {} tasks failed", job.outline.tasks)))
-                }
-            }
-        }
-    }
-
-    /// Stops the job's attempts, and drops every block but its results and what a retry would need.
-    pub(crate) fn end(&mut self, id: JobId, state: JobState, failure: Option<String>) {
-        for attempt in self.jobs[&id].tasks.values().flat_map(|entry| entry.attempts.clone()).collect::<Vec<_>>() {
-            self.release(attempt.worker, attempt.ticket);
-            self.effects.push(Effect::Stop(attempt.worker, attempt.ticket));
-        }
-        let job = self.jobs.get_mut(&id).expect("only a known job ends");
-        if self.running.remove(&id) {
-            self.accounts.job_ended(job.definition.submitter);
-        }
-        let unix_ms = job.progress.ended.as_ref().map_or(self.now.unix_ms, |end| end.unix_ms);
-        job.progress.ended = Some(End { state, failure, unix_ms });
-        job.ready.clear();
-        if state == JobState::Finished || !job.has_result_per_task() {
-            job.drop_inputs(&mut self.effects);
-        }
-        for task in job.tasks_where(|entry| entry.checkpoint().is_some()) {
-            job.replace_checkpoint(task, None, &mut self.effects);
-        }
-        let is_spent = |usage| match usage {
-            OutputUse::Intermediate => true,
-            OutputUse::Result(_) => state != JobState::Finished,
-            OutputUse::Kept | OutputUse::Log => false,
-        };
-        for (task, place) in job.held_outputs(|_, usage| is_spent(usage)) {
-            job.drop_output(task, place, &mut self.effects);
-        }
-        self.unsaved.insert(id);
-        self.effects.push(Effect::JobEnded(id));
     }
 }

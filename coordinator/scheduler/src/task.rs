@@ -12,11 +12,14 @@ pub struct Task {
     pub outputs: Vec<OutputUse>,
     /// Run by the grid's store as the outputs arrive.
     pub check: Option<Encoded>,
+    /// Its place among the bag's kinds.
+    pub kind: u16,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Input {
-    pub selection: Selection,
+    /// Read as if joined.
+    pub selections: Vec<Selection>,
     /// No other task reads these sections.
     pub last_use: bool,
 }
@@ -104,6 +107,7 @@ pub(crate) struct Output {
 /// An open task whose inputs all exist.
 pub(crate) struct Ready {
     pub task: TaskId,
+    pub kind: u16,
     pub inputs: Vec<TaskInput>,
     pub digest: Hash,
     /// Its inputs, and as much again for what it makes of them.
@@ -115,13 +119,20 @@ pub(crate) struct Ready {
 impl Task {
     /// The outputs of other tasks that this one reads, and whether it is their last reader.
     pub(crate) fn produced_inputs(&self) -> impl Iterator<Item = (TaskId, usize, bool)> {
-        self.inputs.iter().flat_map(|input| {
-            let (numbers, place) = match input.selection.source {
-                Source::JobInput => (0..0, 0),
-                Source::Output(place) => (input.selection.numbers.clone(), usize::from(place)),
-            };
-            numbers.map(move |number| (TaskId(number), place, input.last_use))
-        })
+        let selections = self.inputs.iter().flat_map(|input| input.selections.iter().map(|own| (own, input.last_use)));
+        selections
+            .flat_map(|(selection, last_use)| selection.outputs().map(move |(task, place)| (task, place, last_use)))
+    }
+}
+
+impl Selection {
+    /// The tasks that make it, and which output of each.
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = (TaskId, usize)> + use<> {
+        let (numbers, place) = match self.source {
+            Source::JobInput => (0..0, 0),
+            Source::Output(place) => (self.numbers.clone(), usize::from(place)),
+        };
+        numbers.map(move |number| (TaskId(number), place))
     }
 }
 

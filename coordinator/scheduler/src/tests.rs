@@ -49,8 +49,8 @@ fn a_merge_goes_to_a_worker_that_holds_one_of_its_inputs() {
     while let Some((worker, lease)) = grid.running.first() {
         ran_on.insert(lease.ticket.task, *worker);
         let inputs = &grid.scheduler.jobs[&job].tasks[&lease.ticket.task].task.inputs;
-        let makers = inputs.iter().filter(|input| input.selection.source != Source::JobInput);
-        let holders: Vec<_> = makers.map(|input| ran_on[&TaskId(input.selection.numbers.start)]).collect();
+        let makers = inputs.iter().filter(|input| input.selections[0].source != Source::JobInput);
+        let holders: Vec<_> = makers.map(|input| ran_on[&TaskId(input.selections[0].numbers.start)]).collect();
         if lease.ticket.task == TaskId(9) {
             assert!(holders.contains(worker), "the first merge ran on {worker}, not on one of {holders:?}");
         }
@@ -175,7 +175,7 @@ fn the_result_is_right_and_no_block_leaks_whatever_goes_wrong() {
             }
         }
         grid.assert_sorted(job);
-        assert_eq!(Some(grid.blocks_held() as u32), grid.status(job).result_blocks);
+        assert_eq!(Some(grid.blocks_held() as u32), grid.status(job).result_parts);
         assert_eq!(grid.status(job).tasks.finished, grid.status(job).tasks.total);
     }
 }

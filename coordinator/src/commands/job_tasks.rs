@@ -1,12 +1,12 @@
 //! `gleaner job wait`, `fetch`, `logs` and `retry`.
 
 use super::launch::{UPLOAD_LANES, note_detaching, refuse_json_beside_result};
+use super::needs_options::parse_timeout;
 use super::report::JsonFlag;
-use super::task_options::parse_timeout;
 use crate::budget::Budget;
-use crate::files::Output;
-use crate::planned::{PlannedJob, Venue};
-use crate::programs::{Collector, Destination, Shipper, launch_of, plain_name, platform_of};
+use crate::delivery::Delivery;
+use crate::planned::Venue;
+use crate::programs::{Collector, Destination, Shipper, equipment_of, plain_name, platform_of};
 use crate::submit::{self, TaskQuery, Uploader};
 use anyhow::Result;
 use clap::Args;
@@ -72,12 +72,12 @@ impl FetchArgs {
         let path = self.output.or(before.output.map(PathBuf::from)).unwrap_or_else(|| "-".into());
         refuse_json_beside_result(self.json, &path)?;
         note_detaching(job);
-        if before.result_blocks.is_some() {
-            return self.json.conclude(&submit::download(link, job, Output::create(&path)?, &pager).await?);
+        let bag = describe(link, job).await?.bag;
+        if before.result_parts.is_some() {
+            return self.json.conclude(&submit::download(link, job, Delivery::create(&bag, &path)?, &pager).await?);
         }
         let is_partial = before.state == JobState::Running && !self.wait;
-        let collector =
-            Collector::new(&describe(link, job).await?.bag, Destination::create(&path)?, Some(job), is_partial)?;
+        let collector = Collector::new(&bag, Destination::create(&path)?, Some(job), is_partial)?;
         let status = submit::download_tasks(link, job, collector, !is_partial, &pager).await?;
         if status.state != JobState::Running {
             return self.json.conclude(&status);
@@ -92,7 +92,7 @@ impl LogsArgs {
     pub async fn run(self, link: &Link) -> Result<()> {
         let job = JobId(self.id);
         let status = submit::status(link, job).await?;
-        if status.result_blocks.is_some() {
+        if equipment_of(&mut describe(link, job).await?.bag.decode()?).is_err() {
             return Err(bad_input!("job {job} runs no programs, so it has no logs; see `gleaner job show {job}`"));
         }
         if self.task > Some(status.tasks.total) {
@@ -110,9 +110,11 @@ impl LogsArgs {
             running.retain(|(other, ..)| *other != task.report.task);
             let state = match &task.report.outcome.failure {
                 Some(cause) => format!("failed on {}: {cause}", task.report.worker),
-                None if self.failed => continue,
+                // A built-in step has no log.
+                None if self.failed || task.report.outputs.len() == 1 => continue,
                 None => format!("finished on {}", task.report.worker),
             };
+            let state = if task.report.kind.is_empty() { state } else { format!("({}) {state}", task.report.kind) };
             print_log(task.report.task, &state, &task.stdout, &task.stderr)?;
         }
         for (task, worker, Tails { stdout, stderr }) in running {
@@ -127,8 +129,8 @@ impl RetryArgs {
         let job = JobId(self.id);
         let Description { bag, rules, inputs, .. } = describe(link, job).await?;
         let mut bag: Builtin = bag.decode()?;
-        let launch = launch_of(&mut bag)?;
-        launch.timeout = self.timeout.or(launch.timeout);
+        let (_, timeout) = equipment_of(&mut bag)?;
+        *timeout = self.timeout.or(*timeout);
         let mut shipper = Shipper::new(Venue::Grid, inputs);
         for typed in &self.files {
             shipper.shipped.clear();
@@ -144,15 +146,14 @@ impl RetryArgs {
                 old.content = new.content.clone();
                 continue;
             }
-            let launch = launch_of(&mut bag)?;
+            let (shipments, _) = equipment_of(&mut bag)?;
             let platform = platform_of(path).ok().flatten();
             let suits = |wanted: &String| platform.as_ref().is_none_or(|platform| is_platform(platform, wanted));
-            let mut shipments = launch.shipments.iter_mut().filter(|old| old.platform.as_ref().is_none_or(suits));
-            match shipments.find(|old| old.names.iter().any(|name| new.names.contains(name))) {
+            let mut suitable = shipments.iter_mut().filter(|old| old.platform.as_ref().is_none_or(suits));
+            match suitable.find(|old| old.names.iter().any(|name| new.names.contains(name))) {
                 Some(old) => old.content = new.content.clone(),
                 None => {
-                    let holder = launch
-                        .shipments
+                    let holder = shipments
                         .iter()
                         .flat_map(|old| &old.names)
                         .find(|name| new.names[0].starts_with(&format!("{name}/")));
@@ -162,20 +163,12 @@ impl RetryArgs {
                             new.names[0]
                         ));
                     }
-                    launch.shipments.push(new.clone());
+                    shipments.push(new.clone());
                 }
             }
         }
-        let planned = PlannedJob {
-            name: String::new(),
-            bag: Encoded::new(&bag),
-            inputs: shipper.inputs,
-            preparation: None,
-            rules,
-        };
-        Uploader::new(link.clone(), planned, Budget::new(None, UPLOAD_LANES))
-            .submit(None, Some(job), &shipper.files)
-            .await?;
+        let (planned, files) = shipper.into_job(String::new(), Encoded::new(&bag), rules);
+        Uploader::new(link.clone(), planned, Budget::new(None, UPLOAD_LANES)).submit(None, Some(job), &files).await?;
         if self.detach {
             return self.json.print(&submit::status(link, job).await?, [job.to_string()]);
         }
@@ -186,7 +179,7 @@ impl RetryArgs {
 /// Waits for the job, and summarises its failures.
 pub async fn wait(link: &Link, job: JobId, json: JsonFlag) -> Result<()> {
     let status = submit::wait(link.clone(), job).await?;
-    if status.result_blocks.is_none() && status.tasks.failed > 0 {
+    if status.result_parts.is_none() && status.tasks.failed > 0 {
         let collector = Collector::new(&describe(link, job).await?.bag, Destination::Nowhere, Some(job), false)?;
         submit::download_tasks(link, job, collector, false, &Budget::new(None, 1).pager).await?;
     }

@@ -1,7 +1,7 @@
 //! `gleaner jobs` and `gleaner job`.
 
 use super::job_tasks::{FetchArgs, LogsArgs, RetryArgs, wait};
-use super::report::JsonFlag;
+use super::report::{JsonFlag, counter_rows};
 use crate::submit;
 use anyhow::Result;
 use clap::{Args, Subcommand};
@@ -16,7 +16,7 @@ pub enum JobCommand {
     Show(Target),
     /// Wait until a job ends, and fail unless it finished
     Wait(Target),
-    /// Write a job's result. It waits for a sort, and of a running sweep it takes the tasks that have ended
+    /// Write a job's result. It waits for the job, but of a running sweep it takes the tasks that have ended
     Fetch(FetchArgs),
     /// Print what a job's programs have printed, those still running too
     Logs(LogsArgs),
@@ -92,6 +92,7 @@ fn details(status: &JobStatus) -> Vec<String> {
         format!("traffic\t{sent} to workers, {received} from workers"),
     ];
     rows.extend(status.output.iter().map(|output| format!("output\t{output}")));
+    rows.extend(counter_rows(status).map(|counter| format!("counter\t{counter}")));
     rows.extend(status.reason.iter().map(|reason| format!("reason\t{reason}")));
     rows
 }

@@ -2,6 +2,8 @@
 
 use super::report::JsonFlag;
 use crate::budget::Budget;
+use crate::delivery::Delivery;
+use crate::embedded::OwnCode;
 use crate::files::{InputFiles, Output, is_standard_stream};
 use crate::planned::PlannedJob;
 use crate::programs::{Collector, Destination};
@@ -10,15 +12,15 @@ use crate::{embedded, interrupt};
 use anyhow::Result;
 use clap::Args;
 use gleaner_core::units::parse_memory;
-use gleaner_core::{JobId, JobStatus, Sequence, bad_input, machine, say};
+use gleaner_core::{JobId, JobState, JobStatus, Sequence, bad_input, machine, say};
 use gleaner_net::{Disconnected, Link};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tokio::task::block_in_place;
 
 /// Enough to prepare one block while another is sent and a third is synced.
 pub const UPLOAD_LANES: u16 = 3;
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Job options")]
 pub struct JobOptions {
     /// Run on this machine even when logged in to a grid
@@ -32,7 +34,7 @@ pub struct JobOptions {
     priority: i32,
     /// The most memory for Gleaner itself to use on this machine [default: half of it]
     #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
-    memory: Option<u64>,
+    pub memory: Option<u64>,
     /// The most cores to use on this machine [default: all]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     threads: Option<u16>,
@@ -42,11 +44,35 @@ pub struct JobOptions {
 
 /// Where a job's result goes. It is opened before the work, to find a bad path early.
 pub enum Target {
+    /// A result that is no larger than the job's inputs, so that its room can be claimed.
     Joined(Output),
+    Parts(Delivery),
     PerTask(Destination),
 }
 
+enum OpenTarget {
+    Parts(Delivery),
+    PerTask(Destination),
+}
+
+impl Target {
+    fn make_room(self, job: &PlannedJob) -> Result<OpenTarget> {
+        Ok(match self {
+            Self::Joined(mut output) => {
+                output.expect_bytes(job.input_bytes())?;
+                OpenTarget::Parts(Delivery::Joined(output))
+            }
+            Self::Parts(delivery) => OpenTarget::Parts(delivery),
+            Self::PerTask(destination) => OpenTarget::PerTask(destination),
+        })
+    }
+}
+
 impl JobOptions {
+    pub fn for_library() -> Self {
+        Self { local: std::env::var_os("GLEANER_LOCAL").is_some(), ..Self::default() }
+    }
+
     /// `plan` reads the inputs. It is given the grid, if there is one, once that and the output are known to be there.
     pub fn run(
         self,
@@ -54,10 +80,22 @@ impl JobOptions {
         open_target: impl FnOnce(&Path) -> Result<Target>,
         plan: impl FnOnce(Option<&Link>, &Budget) -> Result<(PlannedJob, InputFiles)>,
     ) -> Result<()> {
+        let status = self.run_with(OwnCode::None, output_path, open_target, plan)?;
+        if self.detach { self.json.print(&status, [status.id.to_string()]) } else { self.json.conclude(&status) }
+    }
+
+    /// Returns how the job ended, or with `--detach` how it started.
+    pub fn run_with(
+        &self,
+        own: OwnCode,
+        output_path: &Path,
+        open_target: impl FnOnce(&Path) -> Result<Target>,
+        plan: impl FnOnce(Option<&Link>, &Budget) -> Result<(PlannedJob, InputFiles)>,
+    ) -> Result<JobStatus> {
         if !self.detach {
             refuse_json_beside_result(self.json, output_path)?;
         }
-        let mut target = open_target(output_path)?;
+        let target = open_target(output_path)?;
         let remembered =
             std::path::absolute(output_path)?.to_str().filter(|_| !is_standard_stream(output_path)).map(str::to_owned);
         if self.local || submit::credentials()?.is_none() {
@@ -68,28 +106,26 @@ impl JobOptions {
             }
             let budget = Budget::new(self.memory, self.threads.unwrap_or_else(machine::cores));
             let (job, files) = plan(None, &budget)?;
-            return self.json.conclude(&JobStatus { output: remembered, ..run_here(job, &files, target, &budget)? });
+            let target = target.make_room(&job)?;
+            return Ok(JobStatus { output: remembered, ..run_here(job, own, &files, target, &budget)? });
         }
 
         let on_grid = with_grid(false, async |link| {
             let budget = Budget::new(self.memory, self.threads.unwrap_or(UPLOAD_LANES).min(UPLOAD_LANES));
             let (mut job, files) = block_in_place(|| plan(Some(link), &budget))?;
             job.rules.priority = self.priority;
-            if let (Target::Joined(output), false) = (&mut target, self.detach) {
-                output.expect_bytes(job.input_bytes())?;
-            }
-            let bag = job.bag.clone();
+            let (bag, target) = (job.bag.clone(), (!self.detach).then(|| target.make_room(&job)).transpose()?);
             interrupt::arrangements().farewell = Some("the upload is unfinished; the same command resumes it".into());
             let id = Uploader::new(link.clone(), job, budget.clone()).submit(remembered, None, &files).await?;
             drop(files);
             note_detaching(id);
             say!("job {id} is uploaded, so it is safe to disconnect; `gleaner job fetch {id}` gets the result");
             match target {
-                _ if self.detach => self.json.print(&submit::status(link, id).await?, [id.to_string()]),
-                Target::Joined(output) => self.json.conclude(&submit::download(link, id, output, &budget.pager).await?),
-                Target::PerTask(destination) => {
+                None => submit::status(link, id).await,
+                Some(OpenTarget::Parts(delivery)) => submit::download(link, id, delivery, &budget.pager).await,
+                Some(OpenTarget::PerTask(destination)) => {
                     let collector = Collector::new(&bag, destination, Some(id), false)?;
-                    self.json.conclude(&submit::download_tasks(link, id, collector, true, &budget.pager).await?)
+                    submit::download_tasks(link, id, collector, true, &budget.pager).await
                 }
             }
         });
@@ -100,21 +136,28 @@ impl JobOptions {
     }
 }
 
-fn run_here(job: PlannedJob, files: &InputFiles, target: Target, budget: &Budget) -> Result<JobStatus> {
+fn run_here(
+    job: PlannedJob,
+    own: OwnCode,
+    files: &InputFiles,
+    target: OpenTarget,
+    budget: &Budget,
+) -> Result<JobStatus> {
     match target {
-        Target::Joined(mut output) => {
-            output.expect_bytes(job.input_bytes())?;
-            let status = embedded::run(job, budget, None, |engine| engine.write_result(&mut output))?;
+        OpenTarget::Parts(mut delivery) => {
+            let status = embedded::run(job, budget, own, |engine| engine.deliver(&mut delivery))?;
             files.confirm_unchanged()?;
-            output.publish()?;
+            if status.state == JobState::Finished {
+                delivery.publish(&status)?;
+            }
             Ok(status)
         }
-        Target::PerTask(destination) => {
+        OpenTarget::PerTask(destination) => {
             let mut collector = Collector::new(&job.bag, destination, None, false)?;
             if collector.wants_files() {
                 interrupt::arrangements().winds_down = true;
             }
-            let status = embedded::run(job, budget, None, |engine| {
+            let status = embedded::run(job, budget, own, |engine| {
                 let mut position = 0;
                 loop {
                     let tasks = engine.take_tasks(Sequence::Unbroken, position);
@@ -145,4 +188,9 @@ pub fn note_detaching(job: JobId) {
     let farewell =
         format!("job {job} stays on the grid: `gleaner job fetch {job}` gets it, `gleaner job cancel {job}` stops it");
     interrupt::arrangements().farewell = Some(farewell);
+}
+
+pub fn job_name(verb: &str, inputs: &[PathBuf]) -> String {
+    let first = inputs[0].file_name().unwrap_or(inputs[0].as_os_str()).display();
+    format!("{verb} {first}{}", if inputs.len() > 1 { " ..." } else { "" })
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use std::io::{self, Write};
 use tabwriter::TabWriter;
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct JsonFlag {
     /// Print JSON on standard output
     #[arg(long)]
@@ -28,10 +28,22 @@ impl JsonFlag {
     /// Ends a command that waited for a job. It fails unless the job finished.
     pub fn conclude(self, status: &JobStatus) -> Result<()> {
         self.print(status, [])?;
-        match status.state {
-            JobState::Finished => Ok(()),
-            JobState::Cancelled => bail!("job {} was cancelled", status.id),
-            _ => bail!("job {} failed: {}", status.id, status.reason.as_deref().unwrap_or_default()),
-        }
+        require_finished(status)
     }
+}
+
+pub fn require_finished(status: &JobStatus) -> Result<()> {
+    match status.state {
+        JobState::Finished => Ok(()),
+        JobState::Cancelled => bail!("job {} was cancelled", status.id),
+        _ => bail!("job {} failed: {}", status.id, status.reason.as_deref().unwrap_or_default()),
+    }
+}
+
+/// One row for each counter. Their names are a program's.
+pub fn counter_rows(status: &JobStatus) -> impl Iterator<Item = String> {
+    let plain = |name: &str| name.replace(char::is_control, " ");
+    status.counters.iter().flat_map(move |(group, all)| {
+        all.iter().map(move |(name, total)| format!("{}: {}={total}", plain(group), plain(name)))
+    })
 }

@@ -1,21 +1,19 @@
 //! What `gleaner run` and `gleaner pairs` share: the program, what goes with it, and what it needs.
 
 use super::launch::{JobOptions, Target};
+use super::needs_options::NeedsOptions;
 use crate::files::is_standard_stream;
-use crate::planned::{PlannedJob, Venue};
-use crate::programs::{Destination, Shipper, arrange_program, plain_name, platform_of};
+use crate::planned::Venue;
+use crate::programs::{Destination, Shipper, arrange_program, common_platforms, plain_name, platform_of, ship_python};
 use anyhow::Result;
 use clap::Args;
-use gleaner_core::units::parse_memory;
-use gleaner_core::{Capacity, Encoded, Needs, Rules, TaskId, bad_input, is_platform, machine};
+use gleaner_core::{Encoded, Rules, TaskId, bad_input, is_platform};
 use gleaner_net::Link;
-use gleaner_net::protocol::{Request, WorkerStatus};
 use gleaner_parameters::{Template, shell_line};
 use gleaner_scheduler::bags::{Builtin, Launch};
 use std::collections::BTreeSet;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 #[derive(Args)]
 pub struct TaskOptions {
@@ -51,24 +49,8 @@ pub struct TaskOptions {
     #[arg(long = "env", value_name = "NAME[=VALUE]", help_heading = "What tasks get")]
     variables: Vec<String>,
 
-    /// Cores for each task
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..), help_heading = "What tasks need")]
-    cores: u16,
-    /// Memory for each task, which is also its limit [default: its cores' share of the worker's]
-    #[arg(long, value_name = "SIZE", value_parser = parse_memory, help_heading = "What tasks need")]
-    task_memory: Option<u64>,
-    /// GPUs for each task
-    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "What tasks need")]
-    gpus: u16,
-    /// Labels that the worker must have, such as matlab or os=linux
-    #[arg(long, value_name = "LABEL", value_delimiter = ',', help_heading = "What tasks need")]
-    needs: Vec<String>,
-    /// End a task that runs for longer, such as 90 (seconds), 10m or 2h
-    #[arg(long, value_name = "TIME", value_parser = parse_timeout, help_heading = "What tasks need")]
-    timeout: Option<Duration>,
-    /// Further tries for a task that fails [default: one, if another PC can give it]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1000), help_heading = "What tasks need")]
-    retries: Option<u32>,
+    #[command(flatten)]
+    needs: NeedsOptions,
     /// Run each task on two PCs, and on a third if they disagree
     #[arg(long, help_heading = "What tasks need")]
     verify: bool,
@@ -128,24 +110,21 @@ impl TaskOptions {
                     return Err(bad_input!("--verify compares different PCs, so it needs a grid"));
                 }
                 let mut shipper = Shipper::new(Venue::of(link), 0);
-                let labels: BTreeSet<String> = self.needs.iter().map(|label| label.trim().to_lowercase()).collect();
-                let platforms =
-                    self.ship(&mut shipper, template.program().is_some().then(|| &mut words[0]), &labels, link)?;
+                let mut needs = self.needs.needs();
+                needs.platforms =
+                    self.ship(&mut shipper, template.program().is_some().then(|| &mut words[0]), &needs.labels, link)?;
                 let (command, shipments) = (Template::parse(&words, &columns)?, shipper.shipments());
-                let launch =
-                    Launch { command, environment, shipments, timeout: self.timeout, collects_answers: self.collect };
-                let bag = Encoded::new(&tasks.into_bag(launch, count, &mut shipper)?);
-                let needs = Needs {
-                    cores: self.cores,
-                    memory_bytes: self.task_memory,
-                    gpus: self.gpus,
-                    labels,
-                    platforms,
-                    runs_programs: true,
+                let launch = Launch {
+                    command,
+                    environment,
+                    shipments,
+                    timeout: self.needs.timeout,
+                    collects_answers: self.collect,
                 };
-                let rules = Rules { needs, priority: 0, retries: self.retries, verify: self.verify };
+                let bag = Encoded::new(&tasks.into_bag(launch, count, &mut shipper)?);
+                let rules = Rules { needs, priority: 0, retries: self.needs.retries, verify: self.verify };
                 let name = format!("{verb} {}", shell_line(&self.command)).chars().take(80).collect();
-                Ok((PlannedJob { name, bag, inputs: shipper.inputs, preparation: None, rules }, shipper.files))
+                Ok(shipper.into_job(name, bag, rules))
             },
         )
     }
@@ -176,45 +155,13 @@ impl TaskOptions {
         }
         self.files.iter().try_for_each(|path| shipper.ship_file(path, None))?;
         self.archives.iter().try_for_each(|archive| shipper.ship_archive(archive))?;
-        let mut python_platforms = Vec::new();
-        if let Some(requirements) = &self.python {
-            for platform in platforms_in_use(link, labels)? {
-                let built = gleaner_python::build(requirements, &platform, &machine::home()?.join("python"))?;
-                shipper.ship_as(Vec::new(), &built, Some(platform.clone()), true)?;
-                python_platforms.push(platform);
-            }
-        }
+        let python =
+            self.python.as_ref().map(|requirements| ship_python(shipper, requirements, labels, link)).transpose()?;
         // Labels are how a job asks for software that only some workers have.
         let trusts_workers = link.is_some() && !labels.is_empty();
-        let platforms =
-            program.map(|name| arrange_program(name, shipper, trusts_workers)).transpose()?.unwrap_or_default();
-        if self.python.is_none() {
-            return Ok(platforms);
-        }
-        python_platforms
-            .retain(|python| platforms.is_empty() || platforms.iter().any(|wanted| is_platform(python, wanted)));
-        Ok(if python_platforms.is_empty() { platforms } else { python_platforms })
+        let platforms = program.map(|name| arrange_program(name, shipper, trusts_workers)).transpose()?;
+        Ok(common_platforms(python.unwrap_or_default(), platforms.unwrap_or_default()))
     }
-}
-
-/// Those of the workers that could take the job, or else this machine's.
-fn platforms_in_use(link: Option<&Link>, labels: &BTreeSet<String>) -> Result<BTreeSet<String>> {
-    let list =
-        |link: &Link| tokio::runtime::Handle::current().block_on(link.ask::<Vec<WorkerStatus>>(&Request::Workers));
-    let suitable = link
-        .map(list)
-        .transpose()?
-        .into_iter()
-        .flatten()
-        .filter(|worker| worker.runs_programs && worker.state != "revoked");
-    let capacities = suitable.map(|worker| Capacity {
-        platform: worker.platform,
-        labels: worker.labels.into_iter().collect(),
-        ..Capacity::default()
-    });
-    let platforms: BTreeSet<String> =
-        capacities.filter(|has| labels.iter().all(|label| has.has_label(label))).map(|has| has.platform).collect();
-    Ok(if platforms.is_empty() { [machine::platform()].into() } else { platforms })
 }
 
 fn parse_variable(variable: &str, columns: &[String]) -> Result<(String, Template)> {
@@ -227,13 +174,4 @@ fn parse_variable(variable: &str, columns: &[String]) -> Result<(String, Templat
             Ok((variable.into(), Template::literal(value)))
         }
     }
-}
-
-pub fn parse_timeout(text: &str) -> Result<Duration> {
-    let timeout = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
-        Err(_) => humantime::parse_duration(text)?,
-    };
-    anyhow::ensure!(!timeout.is_zero(), "it must be more than 0");
-    Ok(timeout)
 }

@@ -1,15 +1,15 @@
 //! A job's inputs as one run of whole records. Plain files stay where they are; streams are read into pages.
 
-use super::codec::Codec;
 use super::is_standard_stream;
 use crate::budget::Budget;
 use anyhow::{Result, ensure};
-use gleaner_core::{Data, FileOnDemand, Pager, Urgency, bad_input};
+use gleaner_core::{Codec, Data, FileOnDemand, Pager, Urgency, bad_input};
 use gleaner_kernels::Format;
 use std::fmt::Display;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 use tempfile::TempDir;
@@ -29,7 +29,18 @@ pub struct InputFiles {
 struct Stamp(u64, Option<SystemTime>);
 
 pub fn read_inputs(names: &[PathBuf], format: Format, budget: &Budget) -> Result<(Data, InputFiles)> {
-    let paths = list_files(names)?;
+    let mut files = InputFiles::default();
+    let whole = read_files(list_files(names)?, format, budget, &mut files)?.into_iter().map(|(_, data)| data).collect();
+    Ok((whole, files))
+}
+
+/// Each file's records, decompressed.
+pub fn read_files(
+    paths: Vec<PathBuf>,
+    format: Format,
+    budget: &Budget,
+    files: &mut InputFiles,
+) -> Result<Vec<(PathBuf, Data)>> {
     let next = AtomicUsize::new(0);
     let open_some = || {
         let (mut opened, mut buffer) = (Vec::new(), vec![0; READ_BYTES]);
@@ -48,12 +59,25 @@ pub fn read_inputs(names: &[PathBuf], format: Format, budget: &Budget) -> Result
     })?;
     opened.sort_unstable_by_key(|(place, _)| *place);
 
-    let (mut whole, mut stamps) = (Data::default(), Vec::new());
-    for (path, (_, (data, stamp))) in paths.into_iter().zip(opened) {
-        whole.append(data);
-        stamps.extend(stamp.map(|stamp| (path, stamp)));
-    }
-    Ok((whole, InputFiles { stamps, folders: Vec::new() }))
+    let watch = |(path, (_, (data, stamp))): (PathBuf, (_, (Data, Option<Stamp>)))| {
+        files.stamps.extend(stamp.map(|stamp| (path.clone(), stamp)));
+        (path, data)
+    };
+    Ok(paths.into_iter().zip(opened).map(watch).collect())
+}
+
+/// A file's bytes as they are.
+pub fn read_raw(path: &Path, pager: &Pager, files: &mut InputFiles) -> Result<Data> {
+    let (data, stamp) = open_as(Codec::Plain, path, pager, &mut [0; SMALL_FILE_BYTES as usize * 16])?;
+    files.stamps.extend(stamp.map(|stamp| (path.into(), stamp)));
+    Ok(data)
+}
+
+/// For a process whose standard input is a regular file.
+pub fn standard_input_file() -> io::Result<Data> {
+    let file = super::output::as_file(io::stdin())?;
+    let range = 0..file.metadata()?.len();
+    Ok(Data::new(Arc::new(file), range))
 }
 
 impl InputFiles {
@@ -110,18 +134,21 @@ pub fn list_files(names: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 /// The stamp is for a file that will be read later.
-fn open(path: &Path, format: Format, pager: &Pager, buffer: &mut [u8]) -> Result<(Data, Option<Stamp>)> {
-    let (mut data, stamp) = if is_standard_stream(path) {
-        (spool(path, &mut io::stdin(), pager, buffer)?, None)
+fn open_as(codec: Codec, path: &Path, pager: &Pager, buffer: &mut [u8]) -> Result<(Data, Option<Stamp>)> {
+    if is_standard_stream(path) {
+        return Ok((spool(path, &mut io::stdin(), pager, buffer)?, None));
+    }
+    let file = File::open(path).map_err(|error| unreadable(path, error))?;
+    let metadata = file.metadata()?;
+    Ok(if codec == Codec::Plain && metadata.is_file() && metadata.len() > SMALL_FILE_BYTES {
+        (FileOnDemand::data(path.into(), 0..metadata.len()), Some(Stamp::of(&metadata)))
     } else {
-        let file = File::open(path).map_err(|error| unreadable(path, error))?;
-        let (metadata, codec) = (file.metadata()?, Codec::of(path));
-        if codec == Codec::Plain && metadata.is_file() && metadata.len() > SMALL_FILE_BYTES {
-            (FileOnDemand::data(path.into(), 0..metadata.len()), Some(Stamp::of(&metadata)))
-        } else {
-            (spool(path, &mut codec.decoder(file)?, pager, buffer)?, None)
-        }
-    };
+        (spool(path, &mut codec.decoder(file)?, pager, buffer)?, None)
+    })
+}
+
+fn open(path: &Path, format: Format, pager: &Pager, buffer: &mut [u8]) -> Result<(Data, Option<Stamp>)> {
+    let (mut data, stamp) = open_as(Codec::of(path), path, pager, buffer)?;
     let bytes = data.len();
     match format.record_bytes() {
         Some(length) if bytes % length as u64 != 0 => {
@@ -130,7 +157,7 @@ fn open(path: &Path, format: Format, pager: &Pager, buffer: &mut [u8]) -> Result
                 "{name} has {bytes} bytes, which is not a multiple of the {length}-byte record size of {format}"
             ));
         }
-        None if bytes > 0 && data.read(bytes - 1..bytes)? != b"\n" => data.append(b"\n".to_vec().into()),
+        None => data.end_line()?,
         _ => {}
     }
     Ok((data, stamp))

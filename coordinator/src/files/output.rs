@@ -1,9 +1,8 @@
 //! Where a result goes: a file that appears whole, or a stream.
 
-use super::codec::{Codec, Encoder};
 use super::staged::StagedFile;
 use anyhow::Result;
-use gleaner_core::{bad_input, reserve_room};
+use gleaner_core::{Codec, Encoder, bad_input, reserve_room};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -24,7 +23,8 @@ impl Output {
         let name = if is_standard_stream(path) { "standard output".into() } else { path.display().to_string() };
         let open = || {
             let (file, staged) = if is_standard_stream(path) || path == Path::new("/dev/stdout") {
-                (standard_output()?, None)
+                // `Stdout` would search everything written to it for line ends.
+                (as_file(io::stdout())?, None)
             } else if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
                 (File::options().write(true).open(path)?, None)
             } else {
@@ -36,7 +36,7 @@ impl Output {
         open().map_err(|error| bad_input!("cannot write {name}: {error}"))
     }
 
-    /// Claims the disk space for a result of known size.
+    /// Claims the disk space for a result of at most this size.
     pub fn expect_bytes(&mut self, bytes: u64) -> io::Result<()> {
         match (&*self.encoder, &self.staged) {
             (Encoder::Plain(file), Some(_)) => reserve_room(file, bytes).map_err(|error| explain(&self.name, error)),
@@ -45,7 +45,12 @@ impl Output {
     }
 
     pub fn publish(self) -> io::Result<()> {
-        let published = self.encoder.finish().and_then(|()| self.staged.map_or(Ok(()), StagedFile::publish));
+        let publish = |staged: StagedFile| {
+            // This gives back any room that was claimed and not used.
+            staged.file().set_len(staged.file().metadata()?.len())?;
+            staged.publish()
+        };
+        let published = self.encoder.finish().and_then(|()| self.staged.map_or(Ok(()), publish));
         published.map_err(|error| explain(&self.name, error))
     }
 }
@@ -55,7 +60,7 @@ impl Write for Output {
         if self.staged.is_none() {
             crate::progress::make_way();
         }
-        self.encoder.writer().write(bytes).map_err(|error| explain(&self.name, error))
+        self.encoder.write(bytes).map_err(|error| explain(&self.name, error))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -68,11 +73,12 @@ fn explain(name: &str, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("cannot write {name}: {error}{advice}"))
 }
 
-/// As a file, because `Stdout` searches everything written to it for line ends.
-fn standard_output() -> io::Result<File> {
-    #[cfg(unix)]
-    let own = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
-    #[cfg(windows)]
-    let own = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
-    own.map(File::from)
+#[cfg(unix)]
+pub(super) fn as_file(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+    stream.as_fd().try_clone_to_owned().map(File::from)
+}
+
+#[cfg(windows)]
+pub(super) fn as_file(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
+    stream.as_handle().try_clone_to_owned().map(File::from)
 }

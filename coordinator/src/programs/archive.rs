@@ -1,15 +1,14 @@
 //! Opening what `--archive` names.
 
 use super::plain_name;
-use crate::files::Codec;
 use crate::interrupt;
 use anyhow::Result;
-use gleaner_core::{bad_input, machine};
+use gleaner_core::{Codec, bad_input, machine};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
-const ENDINGS: [&str; 5] = [".tar.gz", ".tgz", ".tar.zst", ".tar", ".zip"];
+const ENDINGS: [&str; 6] = [".tar.gz", ".tgz", ".tar.zst", ".tar", ".zip", ".jar"];
 
 pub struct Opened {
     pub root: PathBuf,
@@ -47,7 +46,7 @@ pub fn open(path: &Path) -> Result<Opened> {
 
 fn extract(path: &Path, ending: &str, folder: &Path) -> Result<()> {
     let file = File::open(path)?;
-    if ending == ".zip" {
+    if matches!(ending, ".zip" | ".jar") {
         zip::ZipArchive::new(file)?.extract(folder)?;
         // The same archive must give the same tar, for workers to recognise it.
         for entry in walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {

@@ -2,7 +2,7 @@
 
 use super::{Shipper, plain_name};
 use anyhow::Result;
-use gleaner_core::bad_input;
+use gleaner_core::{bad_input, is_platform};
 use std::env::{self, consts};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
@@ -15,7 +15,7 @@ const SYSTEM_FOLDERS: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/opt"];
 pub fn arrange_program(name: &mut String, shipper: &mut Shipper, trusts_workers: bool) -> Result<Vec<String>> {
     let path = PathBuf::from(&*name);
     let is_bare = !name.contains(std::path::is_separator);
-    let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    let is_inside = is_inside(&path);
     let plain = plain_name(&path).map_err(|_| bad_input!("`{name}` is not a program's name"))?;
     let shipped = shipper.shipped.iter().filter(|_| is_inside).filter_map(|(shipment, root)| {
         let below = shipment.names.iter().find_map(|name| Path::new(&plain).strip_prefix(name).ok());
@@ -31,9 +31,7 @@ pub fn arrange_program(name: &mut String, shipper: &mut Shipper, trusts_workers:
         return Ok(platforms);
     }
 
-    let on_path =
-        || env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&path)).find(|file| file.is_file());
-    let Some(file) = (if is_bare { on_path() } else { Some(path.clone()).filter(|file| file.is_file()) }) else {
+    let Some(file) = (if is_bare { on_path(&path) } else { Some(path.clone()).filter(|file| file.is_file()) }) else {
         return match (trusts_workers, is_bare && path.is_file()) {
             (_, true) => {
                 Err(bad_input!("there is no program {name} on the PATH; for the one in this folder, write ./{name}"))
@@ -56,6 +54,49 @@ pub fn arrange_program(name: &mut String, shipper: &mut Shipper, trusts_workers:
         }
     }
     Ok(vec![platform])
+}
+
+/// For a command whose relative paths start from `folder`. Returns its program's name in a task, and its platforms.
+pub fn arrange_command(
+    words: &[String],
+    folder: &Path,
+    shipper: &mut Shipper,
+    trusts_workers: bool,
+) -> Result<(String, Vec<String>)> {
+    let mut program = words[0].clone();
+    // A bare name is first of all a program on the PATH.
+    let is_path = program.contains(std::path::is_separator);
+    ship_named_files(&words[usize::from(!is_path && on_path(Path::new(&program)).is_some())..], folder, shipper)?;
+    if is_path && !is_inside(Path::new(&program)) {
+        program = folder.join(program).display().to_string();
+    }
+    arrange_program(&mut program, shipper, trusts_workers).map(|platforms| (program, platforms))
+}
+
+/// Ships each word that names a file below `folder`, such as a script.
+pub fn ship_named_files(words: &[String], folder: &Path, shipper: &mut Shipper) -> Result<()> {
+    for path in words.iter().map(Path::new).filter(|path| is_inside(path) && folder.join(path).is_file()) {
+        let name = plain_name(path)?;
+        let mut shipped_names = shipper.shipped.iter().flat_map(|(shipment, _)| &shipment.names);
+        if !shipped_names.any(|shipped| Path::new(&name).starts_with(shipped)) {
+            shipper.ship_as(vec![name], &folder.join(path), None, false)?;
+        }
+    }
+    Ok(())
+}
+
+/// No platforms means any. If the two have none in common, the second decide.
+pub fn common_platforms(mut first: Vec<String>, second: Vec<String>) -> Vec<String> {
+    first.retain(|platform| second.is_empty() || second.iter().any(|wanted| is_platform(platform, wanted)));
+    if first.is_empty() { second } else { first }
+}
+
+pub(super) fn is_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+fn on_path(name: &Path) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|file| file.is_file())
 }
 
 /// By its first bytes. `None` for a script, or anything else.

@@ -8,9 +8,10 @@ use anyhow::Result;
 use gleaner_core::units::MIB;
 use gleaner_core::{Encoded, JobId, JobState, JobStatus, TaskId, bad_input, machine, say};
 use gleaner_parameters::{ResultRow, ResultsTable};
-use gleaner_scheduler::bags::{Builtin, Launch};
+use gleaner_scheduler::bags::{Builtin, Launch, Shipment};
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 /// An answer is looked for in this much of the end of what a task printed.
 const ANSWER_BYTES_MAX: u64 = MIB;
@@ -48,12 +49,20 @@ impl Destination {
     }
 }
 
-pub fn launch_of(bag: &mut Builtin) -> Result<&mut Launch> {
+/// What a retry may change: the files that every task gets, and the limit on its time.
+pub fn equipment_of(bag: &mut Builtin) -> Result<(&mut Vec<Shipment>, &mut Option<Duration>)> {
+    match bag {
+        Builtin::Flow(flow) => Ok((&mut flow.shipments, &mut flow.timeout)),
+        other => launch_of(other).map(|launch| (&mut launch.shipments, &mut launch.timeout)),
+    }
+}
+
+fn launch_of(bag: &mut Builtin) -> Result<&mut Launch> {
     match bag {
         Builtin::Sweep(sweep) => Ok(&mut sweep.launch),
         Builtin::Pairs(pairs) => Ok(&mut pairs.launch),
         Builtin::Fed(fed) => Ok(&mut fed.launch),
-        Builtin::SampleSort(_) | Builtin::Tournament(_) => Err(bad_input!("that job runs no programs")),
+        _ => Err(bad_input!("that job runs no programs")),
     }
 }
 
@@ -127,7 +136,7 @@ impl Collector {
         match (self.destination, self.rescued, self.job) {
             (Destination::Folder(folder), ..) => folder.publish(self.table)?,
             (_, Some(rescued), _) => {
-                say!("tasks wrote files and there was no -o DIR, so they are in {}", rescued.target.display());
+                say!("tasks wrote files and there was no -o DIR, so they are in {}", rescued.target().display());
                 rescued.publish(self.table)?;
             }
             (_, _, Some(job)) if self.has_unfetched_files => {
@@ -156,7 +165,7 @@ impl Collector {
         say!(
             "interrupted; the {ended} of {} tasks that had ended are in {}",
             status.tasks.total,
-            folder.target.display()
+            folder.target().display()
         );
         self.finish(status)
     }

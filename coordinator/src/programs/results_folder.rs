@@ -1,55 +1,50 @@
 //! `-o DIR`: a numbered folder for each task, and `results.csv`. Nothing shows until all of it has been written.
 
-use crate::interrupt;
+use crate::files::StagedFolder;
 use crate::planned::EndedTask;
 use anyhow::{Context, Result};
-use gleaner_core::{Data, bad_input};
+use gleaner_core::{Data, bad_input, create_file};
 use gleaner_parameters::ResultsTable;
 use gleaner_scheduler::bags::Launch;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Component, Path, PathBuf};
-use tempfile::TempDir;
 
 const TABLE_NAME: &str = "results.csv";
 
-pub struct ResultsFolder {
-    pub target: PathBuf,
-    /// Holds `new`, and while it is published, `old`.
-    staging: TempDir,
-}
+pub struct ResultsFolder(StagedFolder);
 
 impl ResultsFolder {
     /// An earlier job's results may be replaced. Nothing else is.
     pub fn create(target: &Path) -> Result<Self> {
         let unwritable = |error: io::Error| bad_input!("cannot write {}: {error}", target.display());
-        let whole = std::path::absolute(target).map_err(unwritable)?;
-        if whole.exists()
-            && !ResultsTable::is_results_file(&whole.join(TABLE_NAME))
-            && let Some(name) = own_entries(&whole).map_err(unwritable)?.first()
+        if target.exists()
+            && !ResultsTable::is_results_file(&target.join(TABLE_NAME))
+            && let Some(name) = own_entries(target).map_err(unwritable)?.first()
         {
             return Err(bad_input!(
                 "{} is in the way, and is not an earlier job's; give -o another folder",
                 name.display()
             ));
         }
-        let beside = whole.ancestors().find(|folder| folder.exists()).unwrap_or(&whole);
-        let staging = interrupt::private_folder_in(beside).map_err(unwritable)?;
-        fs::create_dir(staging.path().join("new")).map_err(unwritable)?;
-        Ok(Self { target: whole, staging })
+        StagedFolder::create(target).map(Self)
+    }
+
+    pub fn target(&self) -> &Path {
+        &self.0.target
     }
 
     /// Chooses a new name beside the target.
     pub fn divert(&mut self) -> Result<()> {
-        let names = (1..).map(|number| self.target.with_added_extension(format!("interrupted-{number}")));
-        self.target = names.take(u16::MAX.into()).find(|name| !name.exists()).context("no name is free")?;
+        let names = (1..).map(|number| self.target().with_added_extension(format!("interrupted-{number}")));
+        self.0.target = names.take(u16::MAX.into()).find(|name| !name.exists()).context("no name is free")?;
         Ok(())
     }
 
     pub fn add(&self, task: &EndedTask) -> Result<()> {
         let number = Launch::number(task.report.task);
-        let folder = self.staging.path().join("new").join(number.to_string());
+        let folder = self.0.path().join(number.to_string());
         let write = || {
             fs::create_dir(&folder)?;
             task.stdout.write_to(&mut File::create_new(folder.join("stdout"))?)?;
@@ -58,29 +53,17 @@ impl ResultsFolder {
             }
             extract_files(task.files.clone(), &folder)
         };
-        write().with_context(|| format!("cannot write the results of task {number} to {}", self.target.display()))
+        write().with_context(|| format!("cannot write the results of task {number} to {}", self.target().display()))
     }
 
     pub fn publish(self, table: ResultsTable) -> Result<()> {
-        let (new, old) = (self.staging.path().join("new"), self.staging.path().join("old"));
-        let publish = || {
-            let mut file = BufWriter::new(File::create_new(new.join(TABLE_NAME))?);
+        let write = || {
+            let mut file = BufWriter::new(File::create_new(self.0.path().join(TABLE_NAME))?);
             table.write(&mut file)?;
-            file.flush()?;
-            let _uninterrupted = interrupt::arrangements();
-            if !self.target.exists() {
-                fs::create_dir_all(self.target.parent().unwrap_or(&self.target))?;
-                return Ok(fs::rename(&new, &self.target)?);
-            }
-            fs::create_dir(&old)?;
-            for (from, to) in [(&self.target, &old), (&new, &self.target)] {
-                for path in own_entries(from)? {
-                    fs::rename(&path, to.join(path.file_name().unwrap_or_default()))?;
-                }
-            }
-            anyhow::Ok(())
+            anyhow::Ok(file.flush()?)
         };
-        publish().with_context(|| format!("cannot write {}", self.target.display()))
+        write().with_context(|| format!("cannot write {}", self.target().display()))?;
+        self.0.publish(own_entries)
     }
 }
 
@@ -111,10 +94,8 @@ fn extract_files(tar: Data, folder: &Path) -> Result<()> {
         }
         path.extend(parts);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o666 | (entry.header().mode()? & 0o111));
-        io::copy(&mut entry, &mut options.write(true).create_new(true).open(path)?)?;
+        let mut file = create_file(&path, entry.header().mode()? & 0o111 != 0)?;
+        io::copy(&mut entry, &mut file)?;
     }
     Ok(())
 }

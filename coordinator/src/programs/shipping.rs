@@ -1,12 +1,16 @@
 //! Getting files to tasks. Embedded, they are used where they lie. For a grid, each becomes a tar that is never stored.
 
 use super::archive;
+use super::executable::is_inside;
 use crate::files::InputFiles;
-use crate::planned::{UPLOAD_BYTES, Venue};
+use crate::interrupt;
+use crate::planned::{PlannedJob, UPLOAD_BYTES, Venue};
 use anyhow::Result;
-use gleaner_core::{Data, FileOnDemand, Mount, bad_input};
+use gleaner_core::{Data, Encoded, FileOnDemand, Mount, Rules, bad_input, create_file, is_executable, machine};
+use gleaner_flow::{BlockName, Extent, File};
 use gleaner_scheduler::bags::{Shipment, Shipped};
 use std::io;
+use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use tar::{EntryType, Header};
 
@@ -40,12 +44,15 @@ impl Shipper {
 
     /// A task finds it under its own name, and also under the relative path that was typed.
     pub fn ship_file(&mut self, path: &Path, platform: Option<String>) -> Result<()> {
-        let whole = path.canonicalize().map_err(|error| unreadable(path, error))?;
+        self.ship_file_of(Path::new(""), path, platform)
+    }
+
+    /// Likewise, for a path that starts from `folder`.
+    pub fn ship_file_of(&mut self, folder: &Path, path: &Path, platform: Option<String>) -> Result<()> {
+        let whole = folder.join(path).canonicalize().map_err(|error| unreadable(&folder.join(path), error))?;
         let own_name = path.file_name().or(whole.file_name()).ok_or_else(|| unreadable(path, "it has no name"))?;
         let mut names = vec![plain_name(Path::new(own_name))?];
-        if path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-            && path.file_name().is_some()
-        {
+        if is_inside(path) && path.file_name().is_some() {
             names.insert(0, plain_name(path)?);
             names.dedup();
         }
@@ -67,6 +74,40 @@ impl Shipper {
         self.files.keep(opened.holder);
         let names = if alias.is_empty() { opened.names } else { vec![plain_name(Path::new(alias))?] };
         self.ship_as(names, &opened.root, None, true)
+    }
+
+    /// Its top folder stays, as it does under Hadoop.
+    pub fn ship_whole_archive(&mut self, path: &Path, name: &str) -> Result<()> {
+        let opened = archive::open(path)?;
+        let root = opened.holder.as_ref().map_or(opened.root, |holder| holder.path().into());
+        self.files.keep(opened.holder);
+        self.ship_as(vec![name.into()], &root, None, true)
+    }
+
+    /// The file itself if it can be executed, and otherwise a copy that can.
+    pub fn executable_copy(&mut self, path: &Path) -> Result<PathBuf> {
+        if is_executable(&path.metadata().map_err(|error| unreadable(path, error))?) {
+            return Ok(path.into());
+        }
+        let folder = interrupt::private_folder_in(&machine::scratch_folder())?;
+        let copy = folder.path().join("program");
+        io::copy(
+            &mut std::fs::File::open(path).map_err(|error| unreadable(path, error))?,
+            &mut create_file(&copy, true)?,
+        )?;
+        self.files.keep(Some(folder));
+        Ok(copy)
+    }
+
+    /// Adds the bytes to the job's inputs.
+    pub fn file_token(&mut self, name: String, data: Data, is_executable: bool) -> File {
+        let (bytes, (inputs, section)) = (data.len(), self.add_input(data, false));
+        let extents = inputs.map(|input| Extent { block: BlockName::JobInput(input), section }).collect();
+        File { name, bytes, is_executable, extents }
+    }
+
+    pub fn into_job(self, name: String, bag: Encoded, rules: Rules) -> (PlannedJob, InputFiles) {
+        (PlannedJob { name, bag, inputs: self.inputs, preparation: None, rules }, self.files)
     }
 
     pub fn ship_as(
@@ -100,20 +141,26 @@ impl Shipper {
             return Ok(Shipped::Local(path.canonicalize().map_err(|error| unreadable(path, error))?));
         }
         let tar = self.tar(path, is_environment)?;
+        let (inputs, section) = self.add_input(tar, is_environment);
+        Ok(Shipped::Uploaded { inputs, section })
+    }
+
+    /// Returns the inputs that hold the data, and its section in each.
+    fn add_input(&mut self, data: Data, is_environment: bool) -> (Range<u64>, u32) {
         let has_room = |sections: &&mut Vec<Data>| {
             sections.len() < SECTIONS_PER_BLOCK_MAX
-                && sections.iter().map(Data::len).sum::<u64>() + tar.len() <= UPLOAD_BYTES
+                && sections.iter().map(Data::len).sum::<u64>() + data.len() <= UPLOAD_BYTES
         };
         // An environment has blocks of its own, by which workers recognise it in a later job.
         let (end, may_share) = (self.first_input + self.inputs.len() as u64, self.is_last_shared && !is_environment);
         if let Some(sections) = self.inputs.last_mut().filter(|_| may_share).filter(has_room) {
-            sections.push(tar);
-            return Ok(Shipped::Uploaded { inputs: end - 1..end, section: sections.len() as u32 - 1 });
+            sections.push(data);
+            return (end - 1..end, sections.len() as u32 - 1);
         }
-        let starts = (0..tar.len()).step_by(UPLOAD_BYTES as usize);
-        self.inputs.extend(starts.map(|start| vec![tar.slice(start..tar.len().min(start + UPLOAD_BYTES))]));
+        let starts = (0..data.len().max(1)).step_by(UPLOAD_BYTES as usize);
+        self.inputs.extend(starts.map(|start| vec![data.slice(start..data.len().min(start + UPLOAD_BYTES))]));
         self.is_last_shared = !is_environment;
-        Ok(Shipped::Uploaded { inputs: end..self.first_input + self.inputs.len() as u64, section: 0 })
+        (end..self.first_input + self.inputs.len() as u64, 0)
     }
 
     /// An environment's links stay links. Others' are followed, since what they name would be left behind.

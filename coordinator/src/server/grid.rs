@@ -12,7 +12,7 @@ use gleaner_core::{Ticket, WorkerId};
 use gleaner_net::Authority;
 use gleaner_net::protocol::{Order, Tails};
 use gleaner_scheduler::{Effect, RECORD_PREFIX, Scheduler, Settings, bags};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
@@ -33,6 +33,7 @@ pub struct Grid {
     pub clock: Clock,
     state: Mutex<State>,
     updated: Condvar,
+    wants_planning: Condvar,
     /// The number of the latest update that is durable.
     committed: watch::Sender<u64>,
     /// Counts revocations, so that each connection can see whether it is still welcome.
@@ -84,6 +85,7 @@ impl Grid {
             clock,
             state: Mutex::new(state),
             updated: Condvar::new(),
+            wants_planning: Condvar::new(),
             committed: watch::Sender::new(0),
             revocations: watch::Sender::new(0),
         });
@@ -98,6 +100,9 @@ impl Grid {
         let outcome = change(&mut state);
         state.settle();
         self.updated.notify_one();
+        if state.scheduler.is_planning() {
+            self.wants_planning.notify_one();
+        }
         outcome
     }
 
@@ -135,6 +140,17 @@ impl Grid {
         }
     }
 
+    /// Fires the transitions that need no worker, a slice at a time. It needs a thread of its own.
+    pub fn plan_forever(&self) {
+        loop {
+            let mut state = self.state.lock();
+            self.wants_planning.wait_while(&mut state, |state| !state.scheduler.is_planning());
+            // Whoever waits for the lock goes first.
+            MutexGuard::unlock_fair(state);
+            self.update(|state| state.scheduler.plan());
+        }
+    }
+
     /// Whatever arrives during one commit joins the next.
     fn commit_forever(&self, records: &Records) -> Result<()> {
         // Deleting a large file is slow, and no answer waits for it. What a crash leaves goes at the next start.
@@ -159,8 +175,12 @@ impl Grid {
             }
             self.committed.send_replace(updates);
             unsaved.doomed_files.into_iter().try_for_each(|file| doom.send(self.files.path(file)))?;
-            self.read(|state| // One that has been adopted again meanwhile must go on.
-confirmed.into_iter().filter(|(worker, ticket)| !state.scheduler.holds_lease(*worker, *ticket)).for_each(|(worker, ticket)| state.sessions.send(worker, Order::Stop(worker, ticket))));
+            self.read(|state| {
+                // One that has been adopted again meanwhile must go on.
+                let ended =
+                    confirmed.into_iter().filter(|(worker, ticket)| !state.scheduler.holds_lease(*worker, *ticket));
+                ended.for_each(|(worker, ticket)| state.sessions.send(worker, Order::Stop(worker, ticket)));
+            });
             if is_busy {
                 std::thread::sleep(COMMIT_INTERVAL.saturating_sub(started.elapsed()));
             }

@@ -5,8 +5,7 @@ use super::grid::State;
 use super::members::Member;
 use super::store::receive_block;
 use anyhow::{Result, ensure};
-use gleaner_core::{Block, JobId, JobState, JobStatus};
-use gleaner_kernels::Splitters;
+use gleaner_core::{Block, JobId, JobState, JobStatus, Part};
 use gleaner_net::protocol::{Role, Submission, Submitted};
 use gleaner_net::{Damaged, Refusal};
 use gleaner_scheduler::NewJob;
@@ -17,7 +16,7 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 impl Call {
     pub async fn upload(&mut self, block: Block) -> Result<()> {
-        ensure!(block.section_bytes.len() <= Splitters::BUCKETS_MAX as usize, "the block has too many sections");
+        ensure!(block.section_bytes.len() <= Block::SECTIONS_MAX, "the block has too many sections");
         let (member, now_unix_ms) = (self.member.id, self.grid.clock.now().unix_ms);
         if self.grid.read(|state| state.catalog.uploaded(member, block.id).is_some()) {
             return self.acknowledge(&false).await;
@@ -70,14 +69,15 @@ impl Call {
     pub async fn fetch_result(&mut self, job: JobId, part: u32) -> Result<()> {
         self.grid.read(|state| status(state, &self.member, job))?;
         let part_or_end = |state: &State| {
-            let block = state.scheduler.result_part(job, part).cloned();
-            (block.is_some() || !state.scheduler.is_running(job)).then_some(block)
+            let part = state.scheduler.result_part(job, part);
+            (part.is_some() || !state.scheduler.is_running(job)).then_some(part)
         };
-        let block = self.grid.wait_for(part_or_end).await;
-        self.stream.sender.answer(&block).await?;
-        let pieces: Vec<_> = block.iter().flat_map(Block::pieces).collect();
-        self.grid.send_pieces(&mut self.stream.sender, &pieces).await?;
-        self.grid.done_with(&pieces);
+        let part = self.grid.wait_for(part_or_end).await;
+        self.stream.sender.answer(&part).await?;
+        if let Some(Part::Piece(piece)) = part {
+            self.grid.send_pieces(&mut self.stream.sender, &[piece]).await?;
+            self.grid.done_with(&[piece]);
+        }
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use super::connections::{Call, printable};
 use super::store::receive_block;
 use anyhow::{Context, Result, ensure};
-use gleaner_core::{Encoded, Failure, Lease, Outcome, Piece, Program, Ticket, Work, WorkerId};
+use gleaner_core::{Block, Encoded, Failure, Lease, Outcome, OutputUse, Piece, Program, Ticket, Work, WorkerId};
 use gleaner_kernels::{Checker, WrongOutput};
 use gleaner_net::random_bytes;
 use std::collections::HashSet;
@@ -68,12 +68,7 @@ impl Call {
         section_bytes: &[Vec<u64>],
         outcome: Outcome,
     ) -> Result<()> {
-        // A built-in task has no say in whether it succeeded.
-        let (has_right_shape, outcome) = match lease.work {
-            Work::Builtin(_) => (section_bytes.len() == lease.outputs.len(), Outcome::default()),
-            Work::Program(_) => (has_programs_shape(lease, section_bytes), tamed(outcome)),
-        };
-        ensure!(has_right_shape, WrongOutput::WronglyDivided);
+        ensure!(has_right_shape(lease, section_bytes), WrongOutput::WronglyDivided);
         let mut checker = check.map(|check| self.checker(lease, &check)).transpose()?;
         checker.iter().try_for_each(|checker| checker.admit(section_bytes))?;
         let mut files =
@@ -90,7 +85,7 @@ impl Call {
         self.grid.update(|state| {
             blocks.iter().zip(files).for_each(|(block, file)| state.catalog.add(file.keep(block.clone())));
             state.scheduler.count_traffic(lease.ticket.job, 0, self.stream.receiver.payload_bytes);
-            state.scheduler.attempt_finished(worker, lease.ticket, blocks, outcome);
+            state.scheduler.attempt_finished(worker, lease.ticket, blocks, tamed(lease, outcome));
         });
         Ok(())
     }
@@ -127,10 +122,17 @@ impl Call {
     }
 }
 
-pub fn has_programs_shape<T>(lease: &Lease, outputs: &[Vec<T>]) -> bool {
-    matches!(lease.work, Work::Program(_)) && outputs.iter().map(Vec::len).eq(Program::SECTIONS)
+/// A bag checks the sections of an output that it reads.
+pub fn has_right_shape<T>(lease: &Lease, outputs: &[Vec<T>]) -> bool {
+    let is_right = |(usage, sections): (&OutputUse, &Vec<T>)| match usage {
+        OutputUse::Kept => sections.len() == Program::SECTIONS[0],
+        OutputUse::Log | OutputUse::Result(_) => sections.len() == 1,
+        OutputUse::Intermediate => (1..=Block::SECTIONS_MAX).contains(&sections.len()),
+    };
+    outputs.len() == lease.outputs.len() && lease.outputs.iter().zip(outputs).all(is_right)
 }
 
-pub fn tamed(outcome: Outcome) -> Outcome {
-    Outcome { failure: outcome.failure.as_deref().map(printable), ..outcome }
+/// A task that runs no program has no say in whether it succeeded.
+pub fn tamed(lease: &Lease, outcome: Outcome) -> Outcome {
+    Outcome { failure: lease.work.program().and(outcome.failure.as_deref()).map(printable), ..outcome }
 }

@@ -4,7 +4,7 @@ use super::connections::{Call, printable};
 use super::grid::{Grid, State};
 use super::sessions::Session;
 use super::store::cannot_store;
-use super::worker_requests::{has_programs_shape, tamed};
+use super::worker_requests::{has_right_shape, tamed};
 use anyhow::Result;
 use gleaner_core::{Failure, Outcome, Ticket, WorkerId};
 use gleaner_net::Stream;
@@ -102,9 +102,9 @@ impl OpenSession {
 
     /// If the disk is full, nothing is confirmed, and so the worker sends it again.
     fn take_small_result(&self, state: &mut State, ticket: Ticket, outcome: Outcome, outputs: &[Vec<Vec<u8>>]) -> bool {
-        if let Some((lease, _)) = state.scheduler.lease_of(self.worker, ticket) {
+        if let Some((lease, check)) = state.scheduler.lease_of(self.worker, ticket) {
             let bytes: usize = outputs.iter().flatten().map(Vec::len).sum();
-            if bytes > SMALL_RESULT_BYTES || !has_programs_shape(&lease, outputs) {
+            if bytes > SMALL_RESULT_BYTES || check.is_some() || !has_right_shape(&lease, outputs) {
                 return false;
             }
             let blocks = outputs
@@ -114,7 +114,7 @@ impl OpenSession {
             state.storage_fault = blocks.as_ref().err().map(cannot_store);
             let Ok(blocks) = blocks else { return true };
             state.scheduler.count_traffic(ticket.job, 0, bytes as u64);
-            state.scheduler.attempt_finished(self.worker, ticket, blocks, tamed(outcome));
+            state.scheduler.attempt_finished(self.worker, ticket, blocks, tamed(&lease, outcome));
         }
         state.unconfirmed.push((self.worker, ticket));
         true

@@ -1,16 +1,16 @@
 //! Following a job on the grid, and fetching each part of its result as soon as it exists.
 
-use crate::files::Output;
+use crate::delivery::Delivery;
 use crate::progress::Progress;
 use anyhow::{Result, ensure};
-use gleaner_core::{Block, BlockId, Data, JobId, JobState, JobStatus, Pager, Urgency};
+use gleaner_core::{Data, JobId, JobState, JobStatus, Pager, Part, Piece, Urgency};
 use gleaner_net::protocol::Request;
-use gleaner_net::{Connection, Damaged, Link};
+use gleaner_net::{Connection, Link, Receiver};
 use std::collections::VecDeque;
 use tokio::task::block_in_place;
 
 /// Parts on their way while an earlier one is written.
-const PARTS_AHEAD: usize = 2;
+const PARTS_AHEAD: u32 = 2;
 
 pub async fn status(link: &Link, job: JobId) -> Result<JobStatus> {
     link.ask(&Request::Watch(job)).await
@@ -32,22 +32,24 @@ pub async fn wait(link: Link, job: JobId) -> Result<JobStatus> {
     .await
 }
 
-/// Publishes the output if, and only if, the job finishes.
-pub async fn download(link: &Link, job: JobId, mut output: Output, pager: &Pager) -> Result<JobStatus> {
-    let mut parts = 0..status(link, job).await?.result_blocks.unwrap_or(0);
+/// Publishes the result if, and only if, the job finishes.
+pub async fn download(link: &Link, job: JobId, mut delivery: Delivery, pager: &Pager) -> Result<JobStatus> {
     let watcher = tokio::spawn(wait(link.clone(), job));
-    let mut fetches = VecDeque::new();
-    let is_whole = loop {
-        let wanted = parts.by_ref().take(PARTS_AHEAD - fetches.len());
-        fetches.extend(wanted.map(|part| tokio::spawn(fetch_part(link.clone(), job, part, pager.clone()))));
-        let Some(fetch) = fetches.pop_front() else { break true };
-        let Some(part) = fetch.await?? else { break false };
-        block_in_place(|| part.write_to(&mut output))?;
-    };
-    let status = if is_whole { watcher.await?? } else { watcher.await?.and(status(link, job).await)? };
+    let fetch = |part| tokio::spawn(fetch_part(link.clone(), job, part, pager.clone()));
+    let (mut fetches, mut taken): (VecDeque<_>, u32) = ((0..PARTS_AHEAD).map(fetch).collect(), 0);
+    while let Some(part) = fetches.pop_front().expect("one is added for each that is taken").await?? {
+        fetches.push_back(fetch(taken + PARTS_AHEAD));
+        block_in_place(|| delivery.take(part))?;
+        taken += 1;
+    }
+    let mut status = watcher.await??;
+    if status.result_parts != Some(taken) {
+        // A part may have been lost after the job ended.
+        status = self::status(link, job).await?;
+    }
     if status.state == JobState::Finished {
-        ensure!(is_whole, "the coordinator has lost part of the result of job {job}");
-        block_in_place(|| output.publish())?;
+        ensure!(status.result_parts == Some(taken), "the coordinator has lost part of the result of job {job}");
+        block_in_place(|| delivery.publish(&status))?;
     }
     Ok(status)
 }
@@ -59,16 +61,20 @@ async fn fetch_part(link: Link, job: JobId, part: u32, pager: Pager) -> Result<O
 
 async fn try_fetch_part(connection: Connection, job: JobId, part: u32, pager: &Pager) -> Result<Option<Data>> {
     let mut stream = connection.start(&Request::FetchResult { job, part }).await?;
-    let Some(block) = stream.receiver.answer::<Option<Block>>().await? else { return Ok(None) };
-    let mut pages = pager.writer(block.section_bytes.iter().sum(), Urgency::Soon);
-    let receive = async {
-        let mut hashes = Vec::new();
-        for piece in block.pieces() {
-            hashes.push(stream.receiver.receive_section(piece.bytes, &mut pages).await?);
-        }
-        ensure!(BlockId::of_sections(&hashes) == block.id, Damaged);
-        Ok(())
-    };
-    connection.report_any_damage(block.id, receive.await).await?;
-    Ok(Some(pages.finish()))
+    Ok(match stream.receiver.answer().await? {
+        None => None,
+        Some(Part::Bytes(bytes)) => Some(bytes.into()),
+        Some(Part::Piece(piece)) => Some(receive_piece(&connection, &mut stream.receiver, piece, pager).await?),
+    })
+}
+
+pub(super) async fn receive_piece(
+    connection: &Connection,
+    receiver: &mut Receiver,
+    piece: Piece,
+    pager: &Pager,
+) -> Result<Data> {
+    let mut pages = pager.writer(piece.bytes, Urgency::Soon);
+    connection.report_any_damage(piece.block, receiver.receive_section(piece.bytes, &mut pages).await).await?;
+    Ok(pages.finish())
 }

@@ -1,10 +1,11 @@
 //! Fetching the tasks of a job that runs programs, as they end.
 
+use super::download::receive_piece;
 use super::{status, wait};
 use crate::planned::EndedTask;
 use crate::programs::Collector;
 use anyhow::Result;
-use gleaner_core::{Data, JobId, JobStatus, Pager, Sequence, TaskReport, Urgency};
+use gleaner_core::{Data, JobId, JobStatus, Pager, Sequence, TaskReport};
 use gleaner_net::protocol::Request;
 use gleaner_net::{Connection, Link};
 use parking_lot::Mutex;
@@ -82,10 +83,7 @@ async fn fetch_rest(
             let mut sections: [Data; 3] = Default::default();
             for (section, piece) in sections.iter_mut().zip(report.pieces(with_files)) {
                 let Some(piece) = piece else { continue };
-                let mut pages = pager.writer(piece.bytes, Urgency::Soon);
-                let received = stream.receiver.receive_section(piece.bytes, &mut pages).await;
-                connection.report_any_damage(piece.block, received).await?;
-                *section = pages.finish();
+                *section = receive_piece(&connection, &mut stream.receiver, piece, pager).await?;
             }
             let [stdout, files, stderr] = sections;
             if next_position > positions.end

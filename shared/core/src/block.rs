@@ -12,6 +12,8 @@ pub struct Block {
 }
 
 impl Block {
+    pub const SECTIONS_MAX: usize = 16_384;
+
     pub fn piece(&self, section: u32) -> Option<Piece> {
         let bytes = *self.section_bytes.get(section as usize)?;
         Some(Piece { block: self.id, section, bytes })
@@ -28,6 +30,14 @@ pub struct Piece {
     pub block: BlockId,
     pub section: u32,
     pub bytes: u64,
+}
+
+/// A stretch of a job's result.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Part {
+    Piece(Piece),
+    /// It comes from the bag itself.
+    Bytes(Vec<u8>),
 }
 
 impl Piece {

@@ -3,6 +3,7 @@
 use crate::Hash;
 use std::io::{self, Write};
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Small enough to stay in a core's own cache between being read and being used.
@@ -16,7 +17,15 @@ pub trait Storage: Send + Sync {
     fn in_memory(&self) -> Option<&[u8]> {
         None
     }
+
+    /// Where another process can read it.
+    fn path(&self) -> Option<&Path> {
+        None
+    }
 }
+
+/// A range of a file.
+pub type Location = (PathBuf, Range<u64>);
 
 impl Storage for Vec<u8> {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
@@ -65,6 +74,14 @@ impl Data {
         }
     }
 
+    /// Adds the newline that a last line may lack.
+    pub fn end_line(&mut self) -> io::Result<()> {
+        if !self.is_empty() && self.read(self.len() - 1..self.len())? != b"\n" {
+            self.append(b"\n".to_vec().into());
+        }
+        Ok(())
+    }
+
     pub fn slice(&self, range: Range<u64>) -> Data {
         let mut slice = Self::default();
         for (storage, part) in self.parts(range) {
@@ -102,6 +119,14 @@ impl Data {
     pub fn in_memory(&self) -> Option<&[u8]> {
         let [span] = &self.spans[..] else { return None };
         Some(&span.storage.in_memory()?[span.offset as usize..][..self.len() as usize])
+    }
+
+    /// Its stretches, each with where it lies if that is in a named file.
+    pub fn stretches(&self) -> impl Iterator<Item = (Data, Option<Location>)> {
+        let stretch = |(storage, part): (&Arc<dyn Storage>, Range<u64>)| {
+            (Self::new(storage.clone(), part.clone()), storage.path().map(|path| (path.into(), part)))
+        };
+        self.parts(0..self.len()).map(stretch)
     }
 
     pub fn write_to(&self, writer: &mut (impl Write + ?Sized)) -> io::Result<()> {

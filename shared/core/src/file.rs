@@ -1,6 +1,6 @@
 //! Files as storage, and private files and folders.
 
-use crate::{Data, Storage};
+use crate::{Data, Location, Storage};
 use anyhow::{Context, Result};
 use positioned_io::ReadAt;
 use std::fs::{self, File, TryLockError};
@@ -16,6 +16,16 @@ impl FileOnDemand {
     pub fn data(path: PathBuf, range: Range<u64>) -> Data {
         Data::new(Arc::new(Self(path)), range)
     }
+
+    pub fn join(locations: &[Location]) -> Data {
+        locations.iter().map(|(path, range)| Self::data(path.clone(), range.clone())).collect()
+    }
+}
+
+impl Storage for File {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.read_exact_at(offset, buffer)
+    }
 }
 
 impl Storage for FileOnDemand {
@@ -27,6 +37,27 @@ impl Storage for FileOnDemand {
             };
             io::Error::new(error.kind(), format!("cannot read {}: {cause}", self.0.display()))
         })
+    }
+
+    fn path(&self) -> Option<&Path> {
+        Some(&self.0)
+    }
+}
+
+/// Creates a file that must not exist yet.
+pub fn create_file(path: &Path, is_executable: bool) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_executable { 0o777 } else { 0o666 });
+    #[cfg(not(unix))]
+    let _ = is_executable;
+    options.write(true).create_new(true).open(path)
+}
+
+pub fn is_executable(metadata: &fs::Metadata) -> bool {
+    cfg_select! {
+        unix => std::os::unix::fs::MetadataExt::mode(metadata) & 0o111 != 0,
+        _ => metadata.is_dir(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! A job as its submitter sees it. The field names are those of `--json`.
 
-use crate::{Block, JobId, Outcome, Piece, TaskId};
+use crate::{Block, Counters, JobId, Outcome, Piece, TaskId};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -17,8 +17,9 @@ pub struct JobStatus {
     pub tasks: TaskCounts,
     pub bytes_to_workers: u64,
     pub bytes_from_workers: u64,
-    /// How many blocks, joined in order, make up the result. `None` if each task has a result of its own.
-    pub result_blocks: Option<u32>,
+    /// How many parts make up the result, which a workflow knows only at its end. `None` if each task has a result of its own.
+    pub result_parts: Option<u32>,
+    pub counters: Counters,
     /// The submitter's `-o`.
     pub output: Option<String>,
 }
@@ -58,9 +59,11 @@ pub struct TaskCounts {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskReport {
     pub task: TaskId,
+    /// In a workflow, its transition.
+    pub kind: String,
     pub outcome: Outcome,
     pub worker: String,
-    /// Empty if no attempt ran to its end.
+    /// Empty if no attempt ran to its end. One that is not the task's own result has no sections.
     pub outputs: Vec<Block>,
 }
 

@@ -2,6 +2,7 @@
 
 use crate::{Encoded, Hash, JobId, Piece, Program, Share, TaskId};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A task as handed to a worker, with everything needed to run it.
@@ -27,6 +28,18 @@ impl Lease {
 pub enum Work {
     Builtin(Encoded),
     Program(Arc<Program>),
+    /// A step of MapReduce. If it runs users' programs, they get this folder and environment, and it has a log.
+    Step(Encoded, Option<Arc<Program>>),
+}
+
+impl Work {
+    pub fn program(&self) -> Option<&Arc<Program>> {
+        match self {
+            Self::Builtin(_) => None,
+            Self::Program(program) => Some(program),
+            Self::Step(_, program) => program.as_ref(),
+        }
+    }
 }
 
 /// Names an attempt in every message about it.
@@ -67,7 +80,26 @@ pub struct Outcome {
     pub failure: Option<String>,
     pub exit_status: Option<i32>,
     pub microseconds: u64,
+    /// It goes to the bag, and is not stored.
+    pub answer: Option<Box<Answer>>,
 }
+
+/// What a workflow's task tells its bag, which cannot read blocks.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Answer {
+    /// What it printed, if that was asked for. If it failed, the end of its log.
+    pub text: Vec<u8>,
+    /// The name of the file in each section after the first, and whether it is executable.
+    pub files: Vec<(String, bool)>,
+    pub counters: Counters,
+}
+
+impl Answer {
+    pub const TEXT_BYTES_MAX: usize = 1 << 20;
+}
+
+/// By group, and then by name.
+pub type Counters = BTreeMap<String, BTreeMap<String, i64>>;
 
 /// Why an attempt ended without a result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod block;
 mod buffer;
+mod codec;
 mod data;
 mod encoded;
 mod exit;
@@ -16,19 +17,20 @@ mod program;
 mod sink;
 pub mod units;
 
-pub use block::{Block, Piece};
+pub use block::{Block, Part, Piece};
 pub use buffer::Buffer;
-pub use data::{Data, Storage};
+pub use codec::{Codec, Encoder};
+pub use data::{Data, Location, Storage};
 pub use encoded::{Encoded, decode, encode, encode_behind_length};
 pub use exit::{BadInput, exit_status};
 pub use file::{
-    FileOnDemand, create_private_folder, create_with_room, lock_folder, private_temporary_folder, reserve_room,
-    sync_folder, write_private_file,
+    FileOnDemand, create_file, create_private_folder, create_with_room, is_executable, lock_folder,
+    private_temporary_folder, reserve_room, sync_folder, write_private_file,
 };
 pub use ids::{BlockId, Hash, JobId, MemberId, TaskId, WorkerId};
 pub use job::{JobState, JobStatus, Sequence, TaskCounts, TaskReport};
-pub use lease::{Failure, Lease, Outcome, OutputUse, TaskInput, Ticket, Work};
+pub use lease::{Answer, Counters, Failure, Lease, Outcome, OutputUse, TaskInput, Ticket, Work};
 pub use needs::{Capacity, Needs, Rules, Share, is_platform};
 pub use pager::{PageWriter, Pager, Urgency};
-pub use program::{Mount, Origin, Program};
+pub use program::{Firing, Mount, Origin, Program, Stdin};
 pub use sink::Sink;

@@ -30,7 +30,7 @@ pub struct Rules {
     pub verify: bool,
 }
 
-/// What each of a job's tasks needs.
+/// What a task needs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Needs {
     pub cores: u16,

@@ -1,7 +1,7 @@
 //! A task that runs a user's program.
 //!
 //! It has two outputs. The first has a section for standard output and one for a tar of the files that it wrote.
-//! The second is its standard error, which two right runs may differ in.
+//! A net's firing has a section for each file instead. The second is its standard error, which two right runs may differ in.
 
 use crate::OutputUse;
 use serde::{Deserialize, Serialize};
@@ -13,9 +13,27 @@ pub struct Program {
     /// The program's name comes first.
     pub arguments: Vec<String>,
     pub environment: Vec<(String, String)>,
-    pub stdin: Vec<u8>,
+    pub stdin: Stdin,
     pub mounts: Vec<Mount>,
     pub timeout: Option<Duration>,
+    pub firing: Option<Firing>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stdin {
+    #[default]
+    Empty,
+    Bytes(Vec<u8>),
+    /// The task's input in this place.
+    Input(u32),
+}
+
+/// How a program that a net fires is judged, and what its [`crate::Answer`] holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Firing {
+    /// The exit statuses that count as success.
+    pub ok: Vec<i32>,
+    pub answers_with_text: bool,
 }
 
 /// A file or folder that appears in the task's folder.
@@ -36,6 +54,8 @@ pub enum Origin {
     Input(u32),
     /// It is already on the machine, as in an embedded run.
     Local(PathBuf),
+    /// The task's input in this place is the file's content.
+    Content { input: u32, is_executable: bool },
 }
 
 impl Program {

@@ -10,6 +10,12 @@ pub trait Sink: Write {
     }
 }
 
+impl<S: Sink + ?Sized> Sink for &mut S {
+    fn append_in_place(&mut self, bytes: usize) -> io::Result<Option<&mut [u8]>> {
+        (**self).append_in_place(bytes)
+    }
+}
+
 impl Sink for File {}
 
 impl Sink for Vec<u8> {}

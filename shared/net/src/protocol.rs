@@ -40,7 +40,7 @@ pub enum Request {
     Jobs,
     /// `JobStatus`, again whenever it changes, until the job has ended.
     Watch(JobId),
-    /// `Option<Block>` once that part is ready, then its sections. `None` if the job ended without it.
+    /// `Option<Part>` once that part is ready, then its piece if it names one. `None` if the job ended without it.
     FetchResult { job: JobId, part: u32 },
     /// Batches of `Vec<(u64, TaskReport)>`, each with the position after it, until an empty batch.
     /// After each come its tasks' sections that are not empty, leaving out their files unless `with_files`.

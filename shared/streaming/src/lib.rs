@@ -55,6 +55,15 @@ enum Stage {
 }
 
 impl Streaming {
+    /// For a program that has another name in the task's folder.
+    pub fn rename_program(&mut self, old: &str, new: &str) {
+        for stage in [&mut self.mapper, &mut self.combiner, &mut self.reducer] {
+            if let Stage::Program(words) = stage {
+                words.iter_mut().take(1).filter(|name| *name == old).for_each(|name| *name = new.into());
+            }
+        }
+    }
+
     /// If one of the user's programs fails, the error is a [`ProgramFailed`].
     pub fn perform(
         &self,

@@ -4,7 +4,7 @@ use crate::Streaming;
 use crate::input::Input;
 use crate::lines::Fields;
 use crate::names::*;
-use crate::part::{Codec, PartFormat};
+use crate::part::{PartFormat, codec};
 use crate::shuffle::Shuffle;
 use anyhow::Result;
 
@@ -43,7 +43,7 @@ impl<'a> Plan<'a> {
             reduce_output,
             part: PartFormat {
                 separator: settings.separator(OUTPUT_SEPARATOR),
-                codec: Codec::new(settings)?,
+                codec: codec(settings)?,
                 is_lazy: job.is_lazy,
             },
             exit_is_failure: settings.flag(EXIT_IS_FAILURE).unwrap_or(true),

@@ -3,9 +3,12 @@
 mod bad_input;
 mod embedded;
 mod faults;
+mod flows;
 mod grid_jobs;
+mod map_reduce;
 mod membership;
 mod own_bag;
 mod protocol;
+mod sort_keys;
 mod sweep_faults;
 mod sweeps;

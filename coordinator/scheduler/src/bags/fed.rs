@@ -1,9 +1,9 @@
 //! A bag that is planned in its submitter's own process, which feeds it tasks and leaves its state here.
 
 use super::{Launch, counted};
-use crate::{Bag, BagRecords, Outline, Task};
+use crate::{Bag, BagRecords, Outline, Task, Wanted};
 use anyhow::{Result, ensure};
-use gleaner_core::{Block, Encoded, TaskId, WorkerId};
+use gleaner_core::{Block, Encoded, Stdin, TaskId};
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
@@ -65,18 +65,19 @@ impl Bag for FedBag {
         !self.waiting.is_empty()
     }
 
-    fn make_task(&mut self, _: Option<WorkerId>, records: &mut BagRecords) -> (TaskId, Task) {
+    fn make_task(&mut self, _: Wanted, records: &mut BagRecords) -> (TaskId, Task) {
         let id = TaskId(self.state.made);
         self.state.made += 1;
         records.remove(id.0);
         records.put(STATE_KEY, &self.state);
-        (id, self.plan.launch.task(id, &[], &[], self.waiting.pop_front().expect("a task is available")))
+        let stdin = Stdin::Bytes(self.waiting.pop_front().expect("a task is available"));
+        (id, self.plan.launch.task(id, &[], &[], stdin))
     }
 
     fn outline(&self) -> Outline {
         let plan =
             format!("own bag: {}{}", counted(self.fed(), "task"), if self.state.is_closed { "" } else { " so far" });
-        Outline { plan, tasks: self.fed(), result_blocks: None }
+        Outline { plan, tasks: self.fed(), result_parts: None }
     }
 
     fn tell(&mut self, message: &Encoded, records: &mut BagRecords) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use crate::{Input, Selection, Source, Task};
 use anyhow::{Result, ensure};
-use gleaner_core::{Block, Mount, Origin, Program, TaskId, Work};
+use gleaner_core::{Block, Mount, Origin, Program, Stdin, TaskId, Work};
 use gleaner_parameters::Template;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -45,46 +45,54 @@ impl Launch {
         task.0 + 1
     }
 
+    pub(super) fn number_variable(task: TaskId) -> (String, String) {
+        ("GLEANER_TASK_ID".into(), Self::number(task).to_string())
+    }
+
     pub fn arguments(&self, task: TaskId, row: &[String]) -> Vec<String> {
         self.command.expand(Self::number(task), row)
     }
 
     /// Each of `own` comes with whether this task is the only one to use it.
-    pub(super) fn task(&self, id: TaskId, row: &[String], own: &[(&Shipment, bool)], stdin: Vec<u8>) -> Task {
+    pub(super) fn task(&self, id: TaskId, row: &[String], own: &[(&Shipment, bool)], stdin: Stdin) -> Task {
         let mut inputs = Vec::new();
-        let mount = |(shipment, last_use): (&Shipment, bool)| {
-            let origin = match shipment.content.clone() {
-                Shipped::Local(path) => Origin::Local(path),
-                Shipped::Uploaded { inputs: numbers, section } => {
-                    inputs
-                        .push(Input { selection: Selection { source: Source::JobInput, numbers, section }, last_use });
-                    Origin::Input(inputs.len() as u32 - 1)
-                }
-            };
-            Mount {
-                names: shipment.names.clone(),
-                origin,
-                platform: shipment.platform.clone(),
-                is_environment: shipment.is_environment,
-            }
-        };
+        let mount = |(shipment, last_use): (&Shipment, bool)| shipment.mount(last_use, &mut inputs);
         let mounts =
             own.iter().copied().chain(self.shipments.iter().map(|shipment| (shipment, false))).map(mount).collect();
         let variable =
             |(name, value): &(String, Template)| (name.clone(), value.expand(Self::number(id), row).concat());
-        let own_number = ("GLEANER_TASK_ID".into(), Self::number(id).to_string());
-        let environment = [own_number].into_iter().chain(self.environment.iter().map(variable)).collect();
-        let program = Program { arguments: self.arguments(id, row), environment, stdin, mounts, timeout: self.timeout };
-        Task { work: Work::Program(program.into()), inputs, outputs: Program::OUTPUTS.into(), check: None }
+        let environment =
+            [Self::number_variable(id)].into_iter().chain(self.environment.iter().map(variable)).collect();
+        let (arguments, timeout) = (self.arguments(id, row), self.timeout);
+        let program = Program { arguments, environment, stdin, mounts, timeout, firing: None };
+        Task { work: Work::Program(program.into()), inputs, outputs: Program::OUTPUTS.into(), check: None, kind: 0 }
     }
 
     pub(super) fn check(&self, further: &[Shipment], inputs: &[Block]) -> Result<()> {
-        for shipment in self.shipments.iter().chain(further) {
-            if let Shipped::Uploaded { inputs: numbers, section } = &shipment.content {
-                let blocks = inputs.get(numbers.start as usize..numbers.end as usize).unwrap_or_default();
-                let exists = !blocks.is_empty() && blocks.iter().all(|block| block.piece(*section).is_some());
-                ensure!(exists, "a shipped file names a missing input");
+        self.shipments.iter().chain(further).try_for_each(|shipment| shipment.check(inputs))
+    }
+}
+
+impl Shipment {
+    /// Adds what it needs to the task's inputs.
+    pub(super) fn mount(&self, last_use: bool, inputs: &mut Vec<Input>) -> Mount {
+        let origin = match self.content.clone() {
+            Shipped::Local(path) => Origin::Local(path),
+            Shipped::Uploaded { inputs: numbers, section } => {
+                let selections = vec![Selection { source: Source::JobInput, numbers, section }];
+                inputs.push(Input { selections, last_use });
+                Origin::Input(inputs.len() as u32 - 1)
             }
+        };
+        let Self { names, platform, is_environment, .. } = self.clone();
+        Mount { names, origin, platform, is_environment }
+    }
+
+    pub(super) fn check(&self, inputs: &[Block]) -> Result<()> {
+        if let Shipped::Uploaded { inputs: numbers, section } = &self.content {
+            let blocks = inputs.get(numbers.start as usize..numbers.end as usize).unwrap_or_default();
+            let exists = !blocks.is_empty() && blocks.iter().all(|block| block.piece(*section).is_some());
+            ensure!(exists, "a shipped file names a missing input");
         }
         Ok(())
     }

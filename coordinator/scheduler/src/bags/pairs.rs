@@ -4,9 +4,9 @@
 //! and one that has none takes the far half of the longest. So among W workers a file moves about √W times.
 
 use super::{Launch, Shipment, counted};
-use crate::{Bag, BagRecords, Outline, Task};
+use crate::{Bag, BagRecords, Outline, Task, Wanted};
 use anyhow::{Result, ensure};
-use gleaner_core::{Block, TaskId, WorkerId};
+use gleaner_core::{Block, Stdin, TaskId};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -60,7 +60,7 @@ impl Pairs {
             id,
             &self.row(id),
             &pair(id, self.files.len()).map(|file| (&self.files[file], false)),
-            Vec::new(),
+            Stdin::Empty,
         )
     }
 }
@@ -82,7 +82,7 @@ impl Bag for PairsBag {
         !self.stretches.is_empty()
     }
 
-    fn make_task(&mut self, worker: Option<WorkerId>, records: &mut BagRecords) -> (TaskId, Task) {
+    fn make_task(&mut self, Wanted { worker, .. }: Wanted, records: &mut BagRecords) -> (TaskId, Task) {
         let owner = worker.map_or(NOBODY, |worker| worker.0);
         let own = self.stretches.get(&owner).cloned().unwrap_or_else(|| {
             let &(length, victim) = self.by_length.last().expect("a task is available");
@@ -109,10 +109,10 @@ impl Bag for PairsBag {
     fn outline(&self) -> Outline {
         let plan =
             format!("pairs: {} of {}", counted(self.plan.tasks, "pair"), counted(self.plan.files.len() as u64, "file"));
-        Outline { plan, tasks: self.plan.tasks, result_blocks: None }
+        Outline { plan, tasks: self.plan.tasks, result_parts: None }
     }
 
-    fn remake(&self, task: TaskId) -> Option<Task> {
+    fn remake(&self, task: TaskId, _: &Task) -> Option<Task> {
         Some(self.plan.task(task))
     }
 }

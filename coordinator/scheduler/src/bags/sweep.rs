@@ -1,9 +1,9 @@
 //! `gleaner run`: one task for each row of parameters.
 
 use super::{Launch, Shipment, counted};
-use crate::{Bag, BagRecords, Outline, Task};
+use crate::{Bag, BagRecords, Outline, Task, Wanted};
 use anyhow::{Result, ensure};
-use gleaner_core::{Block, TaskId, WorkerId};
+use gleaner_core::{Block, Stdin, TaskId};
 use gleaner_parameters::Parameters;
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +33,7 @@ impl Sweep {
 
     fn task(&self, id: TaskId) -> Task {
         let own = self.files.get(id.0 as usize).map(|file| (file, true));
-        self.launch.task(id, &self.parameters.row(id.0), own.as_slice(), Vec::new())
+        self.launch.task(id, &self.parameters.row(id.0), own.as_slice(), Stdin::Empty)
     }
 }
 
@@ -42,7 +42,7 @@ impl Bag for SweepBag {
         self.made < self.plan.tasks
     }
 
-    fn make_task(&mut self, _: Option<WorkerId>, records: &mut BagRecords) -> (TaskId, Task) {
+    fn make_task(&mut self, _: Wanted, records: &mut BagRecords) -> (TaskId, Task) {
         let id = TaskId(self.made);
         self.made += 1;
         records.put(MADE_KEY, &self.made);
@@ -53,11 +53,11 @@ impl Bag for SweepBag {
         Outline {
             plan: format!("sweep: {}", counted(self.plan.tasks, "task")),
             tasks: self.plan.tasks,
-            result_blocks: None,
+            result_parts: None,
         }
     }
 
-    fn remake(&self, task: TaskId) -> Option<Task> {
+    fn remake(&self, task: TaskId, _: &Task) -> Option<Task> {
         Some(self.plan.task(task))
     }
 }

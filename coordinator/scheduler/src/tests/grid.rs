@@ -81,7 +81,8 @@ impl Grid {
         let (worker, lease) = self.running.remove(attempt);
         let printed = ending.unwrap_or_default();
         let blocks = vec![self.store(printed.into(), &[printed.len() as u64, 0]), self.store(encode(&worker), &[1])];
-        let outcome = Outcome { failure: ending.err().map(String::from), exit_status: None, microseconds: 1_000_000 };
+        let outcome =
+            Outcome { failure: ending.err().map(String::from), microseconds: 1_000_000, ..Outcome::default() };
         assert!(self.scheduler.attempt_finished(worker, lease.ticket, blocks, outcome));
         self.settle();
     }
@@ -97,16 +98,16 @@ impl Grid {
         let numbers: Vec<Vec<u64>> = sizes.iter().map(|&size| (0..size).map(|_| random.u64(..)).collect()).collect();
         let bytes = |numbers: &[u64]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<u8>>();
         let inputs = numbers.iter().map(|input| self.store(bytes(input), &[8 * input.len() as u64])).collect();
-        let (format, mut all) = (Format::U64, numbers.concat());
+        let (collation, mut all) = (Format::U64.into(), numbers.concat());
         let bag = Encoded::new(&match plan {
             Plan::Tournament => {
                 let blocks = (0..sizes.len() as u64).map(|input| input..input + 1).collect();
-                Builtin::Tournament(Tournament { format, blocks })
+                Builtin::Tournament(Tournament { collation, blocks })
             }
             Plan::Auto => {
-                let splitters = Splitters::choose(format, &bytes(&all).into(), 3, 1 << 20).unwrap();
-                let partition = Some(Encoded::new(&Procedure::Partition(format, splitters)));
-                Builtin::SampleSort(SampleSort { format, buckets: 3, partition })
+                let splitters = Splitters::choose(&collation, &bytes(&all).into(), 3, 1 << 20).unwrap();
+                let partition = Some(Encoded::new(&Procedure::Partition(collation.clone(), splitters)));
+                Builtin::SampleSort(SampleSort { collation, buckets: 3, partition, buckets_of_one_key: Vec::new() })
             }
         });
         let (name, submitter_name, key, output, rules) = Default::default();
@@ -201,8 +202,13 @@ impl Grid {
     pub fn assert_sorted(&self, job: JobId) {
         assert_eq!(self.status(job).state, JobState::Finished, "{:?}", self.status(job).reason);
         let parts =
-            (0..self.status(job).result_blocks.unwrap()).map(|part| self.scheduler.result_part(job, part).unwrap());
-        let result: Data = parts.flat_map(|block| self.contents[&block.id].clone()).collect();
+            (0..self.status(job).result_parts.unwrap()).map(|part| self.scheduler.result_part(job, part).unwrap());
+        let result: Data = parts
+            .map(|part| match part {
+                Part::Piece(piece) => self.contents[&piece.block][piece.section as usize].clone(),
+                Part::Bytes(bytes) => bytes.into(),
+            })
+            .collect();
         assert!(result.read(0..result.len()).unwrap() == self.expected[&job]);
     }
 
@@ -243,7 +249,7 @@ impl Grid {
             let waiting: usize = job.tasks.values().map(|entry| entry.dependents.len()).sum();
             assert_eq!(
                 job.tasks_where(|entry| !entry.is_finished && entry.attempts.is_empty()).len(),
-                job.ready.len() + waiting
+                job.ready.iter().flatten().count() + waiting
             );
             assert_eq!(job.tasks_where(|entry| !entry.is_finished).len() as u64, job.unfinished);
             assert_eq!(job.tasks.values().map(|entry| entry.attempts.len() as u64).sum::<u64>(), job.attempts);

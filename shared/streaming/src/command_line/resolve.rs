@@ -5,7 +5,6 @@ use super::stages::{shell_note, stage};
 use super::{Invocation, StreamingArgs, support};
 use crate::input::InputFormat;
 use crate::names::*;
-use crate::part::Codec;
 use crate::plan::Plan;
 use crate::settings::Settings;
 use crate::task::Role;
@@ -67,7 +66,7 @@ impl StreamingArgs {
             split_bytes: split_bytes(settings)?,
             maps_hint: settings.number(MAPS)?.filter(|&maps| maps > 0),
             attempts: attempts.map_or(DEFAULT_ATTEMPTS, NonZeroU32::get),
-            part_extension: extension(plan.part.codec),
+            part_extension: plan.part.codec.extension(),
             is_lazy: self.lazy_output,
             notes,
             job,
@@ -114,14 +113,4 @@ fn split_bytes(settings: &Settings) -> Result<Option<u64>> {
     let least = settings.number::<u64>(SPLIT_MIN)?;
     let most = settings.number::<u64>(SPLIT_MAX)?.filter(|&most| most > 0);
     Ok(if most.is_some() { most.max(least) } else { least.filter(|&least| least >= HADOOP_BLOCK_BYTES) })
-}
-
-fn extension(codec: Codec) -> &'static str {
-    match codec {
-        Codec::Plain => "",
-        Codec::Deflate => ".deflate",
-        Codec::Gzip => ".gz",
-        Codec::Bzip2 => ".bz2",
-        Codec::Zstd => ".zst",
-    }
 }

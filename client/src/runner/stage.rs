@@ -1,0 +1,206 @@
+//! Where a task's programs run: their folders, their environment, and how each ended.
+
+use super::child::TOUCHING_FOLDER;
+use super::placement::Placement;
+use super::{ProgramRun, Setup};
+use anyhow::{Context, Result};
+use gleaner_core::{Data, create_private_folder};
+use gleaner_sandbox::{Ending, Event, Launch, Launcher, Limits, empty_folder};
+use gleaner_streaming::Exit;
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
+
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+const THREAD_VARIABLES: [&str; 8] = [
+    "GLEANER_CORES",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+];
+const STDIN_BUFFER_BYTES: usize = 256 << 10;
+
+/// A runner's folders. They are emptied for each task rather than made anew, which is several times faster.
+pub struct Stage {
+    launcher: Launcher,
+    placement: Placement,
+    pub is_confined: bool,
+    folder: PathBuf,
+    shipped_bytes: u64,
+    /// The task's own folder, and the one for its checkpoint. In a sandbox, also its home and temporary folder.
+    writable: Vec<PathBuf>,
+    inherited: BTreeMap<OsString, OsString>,
+}
+
+impl Stage {
+    pub fn new(setup: &Setup, folder: &Path) -> Result<Self> {
+        let _guard = TOUCHING_FOLDER.lock();
+        let is_confined = setup.sandbox.is_some();
+        let names = if is_confined { &["task", "state", "home", "tmp"][..] } else { &["task", "state"] };
+        let writable: Vec<PathBuf> = names.iter().map(|name| folder.join(name)).collect();
+        writable.iter().try_for_each(|folder| create_private_folder(folder))?;
+        let inherited = if is_confined {
+            let own = [("HOME", writable[2].as_os_str()), ("TMPDIR", writable[3].as_os_str())];
+            let fixed = [("PATH", OsStr::new(SYSTEM_PATH)), ("LANG", OsStr::new("C.UTF-8"))];
+            own.into_iter().chain(fixed).map(|(name, value)| (name.into(), value.into())).collect()
+        } else {
+            env::vars_os().collect()
+        };
+        let launcher = setup.sandbox.as_ref().map_or_else(Launcher::unconfined, Launcher::confined)?;
+        Ok(Self {
+            launcher,
+            placement: Placement::new(folder.join("stash"), !is_confined)?,
+            is_confined,
+            folder: folder.into(),
+            shipped_bytes: 0,
+            writable,
+            inherited,
+        })
+    }
+
+    pub fn test_sandbox(&mut self) -> Result<()> {
+        Ok(self.launcher.self_test(&self.folder)?)
+    }
+
+    /// Fills the task's folders, lets `task` run programs there, and empties them.
+    pub fn with_task<T>(
+        &mut self,
+        run: &ProgramRun,
+        inputs: &[Data],
+        task: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let ran = self.prepare(run, inputs).context("cannot prepare the task's folder").and_then(|()| task(self));
+        let _guard = TOUCHING_FOLDER.lock();
+        self.placement.take_back();
+        self.writable.iter().try_for_each(|folder| empty_folder(folder)).context("cannot empty the task's folders")?;
+        ran
+    }
+
+    /// The file has no name, so that no program of this task can have put anything in its way.
+    pub fn stdin(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<File> {
+        let mut file = BufWriter::with_capacity(STDIN_BUFFER_BYTES, tempfile::tempfile_in(&self.writable[1])?);
+        fill(&mut file)?;
+        let mut file = file.into_inner()?;
+        file.rewind()?;
+        Ok(file)
+    }
+
+    pub fn execute(
+        &mut self,
+        run: &ProgramRun,
+        command: &[String],
+        variables: &[(String, String)],
+        stdin: Option<&File>,
+        observe: &mut dyn FnMut(Event) -> io::Result<()>,
+    ) -> Result<Exit> {
+        let (work, mut environment) = (&self.writable[0], self.environment(run, &self.checkpoint())?);
+        environment.extend(variables.iter().map(|(name, value)| (name.into(), value.into())));
+        let name = command.first().context("the task names no program")?;
+        let Some(program) = find_program(name, work, &environment) else {
+            return Ok(describe(Ending::NotStarted("there is no such program".into()), run));
+        };
+        // The folder above a mount is the worker's own. The mount itself could be a link to anywhere.
+        let readable: Vec<PathBuf> =
+            run.mounted.iter().flatten().filter_map(|path| Some(path.parent()?.into())).collect();
+        let launch = Launch {
+            program: &program,
+            arguments: command,
+            environment: &environment.into_iter().collect::<Vec<_>>(),
+            stdin,
+            folder: work,
+            writable: &self.writable,
+            readable: &readable,
+            limits: Limits {
+                time: run.program.timeout,
+                disk_bytes: run.limits.disk_bytes.map(|bytes| bytes + self.shipped_bytes),
+                ..run.limits
+            },
+        };
+        Ok(describe(self.launcher.run(&launch, observe)?, run))
+    }
+
+    /// Lets `read` see what the task has written, without the shipped files that it left unchanged.
+    pub fn harvest<T>(&mut self, read: impl FnOnce(&Path) -> T) -> T {
+        let _guard = TOUCHING_FOLDER.lock();
+        self.placement.take_back();
+        read(&self.writable[0])
+    }
+
+    pub fn checkpoint(&self) -> PathBuf {
+        self.writable[1].join("checkpoint")
+    }
+
+    fn prepare(&mut self, run: &ProgramRun, inputs: &[Data]) -> Result<()> {
+        let _guard = TOUCHING_FOLDER.lock();
+        let work = self.folder.join(&run.name);
+        fs::rename(&self.writable[0], &work)?;
+        self.writable[0] = work;
+        self.shipped_bytes =
+            self.placement.place(&self.writable[0], run.program.mounts.iter().zip(&run.mounted), inputs)?;
+        if let Some(saved) = &run.checkpoint {
+            fs::copy(saved, self.checkpoint())?;
+        }
+        Ok(())
+    }
+
+    fn environment(&self, run: &ProgramRun, checkpoint: &Path) -> Result<BTreeMap<OsString, OsString>> {
+        let mut variables = self.inherited.clone();
+        let mut set = |name: &str, value: OsString| variables.insert(name.into(), value);
+        THREAD_VARIABLES.iter().for_each(|name| drop(set(name, run.cores.to_string().into())));
+        set("PWD", self.writable[0].clone().into());
+        set("GLEANER_CHECKPOINT", checkpoint.into());
+        if self.is_confined || !run.gpus.is_empty() {
+            set("CUDA_VISIBLE_DEVICES", run.gpus.iter().map(u16::to_string).collect::<Vec<_>>().join(",").into());
+        }
+        run.program.environment.iter().for_each(|(name, value)| drop(set(name, value.into())));
+
+        let environments = run.program.mounts.iter().zip(&run.mounted).filter(|(mount, _)| mount.is_environment);
+        let roots = environments.filter_map(|(_, root)| root.as_ref());
+        let mut path: Vec<PathBuf> =
+            roots.map(|root| if cfg!(windows) { root.clone() } else { root.join("bin") }).collect();
+        if !path.is_empty() {
+            path.extend(variables.get(OsStr::new("PATH")).into_iter().flat_map(env::split_paths));
+            variables.insert("PATH".into(), env::join_paths(path)?);
+        }
+        Ok(variables)
+    }
+}
+
+/// A shipped file comes before the `PATH`.
+fn find_program(name: &str, folder: &Path, environment: &BTreeMap<OsString, OsString>) -> Option<PathBuf> {
+    if name.contains(std::path::is_separator) {
+        return Some(folder.join(name));
+    }
+    let path = environment.get(OsStr::new("PATH")).into_iter().flat_map(env::split_paths);
+    [PathBuf::new()]
+        .into_iter()
+        .chain(path)
+        .map(|place| folder.join(place).join(name))
+        .find(|program| program.is_file())
+}
+
+pub fn describe(ending: Ending, run: &ProgramRun) -> Exit {
+    let failure = match ending {
+        Ending::Exited(status) => {
+            let is_ok = run.program.firing.as_ref().map_or(status == 0, |firing| firing.ok.contains(&status));
+            return Exit { failure: (!is_ok).then(|| format!("exit status {status}")), status: Some(status) };
+        }
+        Ending::Signalled(signal) => format!("killed by signal {signal}"),
+        Ending::TimedOut => {
+            format!("timed out after {}", humantime::format_duration(run.program.timeout.unwrap_or_default()))
+        }
+        Ending::OverMemory => "over its memory limit, which --task-memory sets".into(),
+        Ending::OverDisk => "over its disk limit, which is its cores' share of the client's --cache".into(),
+        Ending::OverOutput => "over the limit on what a task prints".into(),
+        Ending::OverProcesses => "over the limit on a task's processes".into(),
+        Ending::NotStarted(cause) => format!("the program cannot start: {cause}"),
+    };
+    Exit { failure: Some(failure), status: None }
+}

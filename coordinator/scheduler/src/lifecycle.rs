@@ -1,0 +1,107 @@
+//! A job's start and end, and what follows each change between them.
+
+use crate::job::End;
+use crate::{Effect, LatePart, Scheduler};
+use gleaner_core::{JobId, JobState, OutputUse, Part};
+
+impl Scheduler {
+    /// Whether some bag has work of its own to do. The driver then calls [`Self::plan`], letting other events between.
+    pub fn is_planning(&self) -> bool {
+        self.running.iter().any(|id| self.jobs[id].bag.is_planning())
+    }
+
+    /// Gives one such bag a few milliseconds. They take turns.
+    pub fn plan(&mut self) {
+        let mut in_turn = self.running.range(JobId(self.last_planned.0 + 1)..).chain(&self.running);
+        let Some(&id) = in_turn.find(|id| self.jobs[id].bag.is_planning()) else { return };
+        self.last_planned = id;
+        match self.jobs.get_mut(&id).expect("a running job exists").bag.plan() {
+            Ok(()) => self.review(id),
+            Err(cause) => self.end(id, JobState::Failed, Some(format!("{cause:#}"))),
+        }
+    }
+
+    pub(crate) fn start(&mut self, id: JobId) {
+        self.running.insert(id);
+        self.accounts.job_started(self.jobs[&id].definition.submitter);
+    }
+
+    /// Follows every change to a job.
+    pub(crate) fn review(&mut self, id: JobId) {
+        self.unsaved.insert(id);
+        let job = self.jobs.get_mut(&id).expect("only a known job changes");
+        for task in job.bag.take_spent() {
+            if job.tasks[&task].task.outputs[0] == OutputUse::Intermediate {
+                job.drop_output(task, 0, &mut self.effects);
+            }
+        }
+        if !job.is_running() || !job.is_complete() {
+            return;
+        }
+        let verdict = match job.progress.failed {
+            0 => self.take_late_parts(id),
+            failed => Err(format!("{failed} of {} tasks failed", job.bag.outline().tasks)),
+        };
+        match verdict {
+            Ok(true) => self.end(id, JobState::Finished, None),
+            Ok(false) => {}
+            Err(cause) => self.end(id, JobState::Failed, Some(cause)),
+        }
+    }
+
+    /// Returns false if a part has been lost, and must first be made again.
+    fn take_late_parts(&mut self, id: JobId) -> Result<bool, String> {
+        let job = self.jobs.get_mut(&id).expect("only a known job ends");
+        let mut parts = Vec::new();
+        for part in job.bag.conclude().map_err(|cause| format!("{cause:#}"))? {
+            match part {
+                LatePart::Bytes(bytes) => parts.push(Part::Bytes(bytes)),
+                LatePart::Sections(selection) => {
+                    for (maker, place) in selection.outputs() {
+                        if !job.tasks[&maker].outputs[place].held && job.reopen(maker) {
+                            job.enqueue(maker);
+                        }
+                    }
+                    parts.extend(job.select(&selection).map(|(piece, _)| Part::Piece(piece)));
+                }
+            }
+        }
+        if job.unfinished == 0 && !parts.is_empty() {
+            (job.late_parts, job.unsaved_definition) = (parts, true);
+            self.effects.extend(job.late_blocks().map(Effect::Hold));
+        }
+        Ok(job.unfinished == 0)
+    }
+
+    /// Stops the job's attempts, and drops every block but its results and what a retry would need.
+    pub(crate) fn end(&mut self, id: JobId, state: JobState, failure: Option<String>) {
+        for attempt in self.jobs[&id].tasks.values().flat_map(|entry| entry.attempts.clone()).collect::<Vec<_>>() {
+            self.release(attempt.worker, attempt.ticket);
+            self.effects.push(Effect::Stop(attempt.worker, attempt.ticket));
+        }
+        let job = self.jobs.get_mut(&id).expect("only a known job ends");
+        if self.running.remove(&id) {
+            self.accounts.job_ended(job.definition.submitter);
+        }
+        let unix_ms = job.progress.ended.as_ref().map_or(self.now.unix_ms, |end| end.unix_ms);
+        job.progress.ended = Some(End { state, failure, unix_ms });
+        job.ready.iter_mut().for_each(|queue| queue.clear());
+        let may_resume = state != JobState::Finished && job.bag.can_resume();
+        if state == JobState::Finished || !(job.has_result_per_task || may_resume) {
+            job.drop_inputs(&mut self.effects);
+        }
+        for task in job.tasks_where(|entry| entry.checkpoint().is_some()) {
+            job.replace_checkpoint(task, None, &mut self.effects);
+        }
+        let is_spent = |usage| match usage {
+            OutputUse::Intermediate => true,
+            OutputUse::Result(_) => state != JobState::Finished,
+            OutputUse::Kept | OutputUse::Log => false,
+        };
+        for (task, place) in job.held_outputs(|_, usage| is_spent(usage) && !may_resume) {
+            job.drop_output(task, place, &mut self.effects);
+        }
+        self.unsaved.insert(id);
+        self.effects.push(Effect::JobEnded(id));
+    }
+}

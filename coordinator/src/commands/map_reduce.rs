@@ -1,0 +1,146 @@
+//! `gleaner mapreduce`.
+
+use super::launch::{JobOptions, Target};
+use super::needs_options::NeedsOptions;
+use crate::budget::Budget;
+use crate::delivery::{Delivery, PartsFolder};
+use crate::files::read_files;
+use crate::map_reduce_plan::{Shuffle, layout, planned};
+use crate::planned::Venue;
+use crate::programs::{Shipper, arrange_command, common_platforms, ship_python};
+use anyhow::Result;
+use clap::Args;
+use gleaner_core::units::{GIB, MIB};
+use gleaner_core::{Block, Codec, Data, Needs, bad_input, say};
+use gleaner_kernels::Format;
+use gleaner_mapreduce::Source;
+use gleaner_net::Link;
+use gleaner_scheduler::bags::{FlowJob, Layout, PartFiles};
+use gleaner_steps::{Computation, cut_lines};
+use gleaner_streaming::{Invocation, StreamingArgs};
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+
+/// Hadoop's block. Below the least, starting another mapper costs more than it gains.
+const SPLIT_BYTES_MAX: u64 = 128 * MIB;
+const SPLIT_BYTES_MIN: u64 = 8 * MIB;
+/// Hadoop gives a gzip file to one mapper, and scripts rely on that. A worker's disk sets the limit.
+const UNSPLIT_BYTES_MAX: u64 = GIB;
+const MAPS_MAX: usize = 1_000_000;
+
+#[derive(Args)]
+pub struct MapReduceArgs {
+    #[command(flatten)]
+    streaming: StreamingArgs,
+    /// Build and ship a Python with these requirements
+    #[arg(long, value_name = "REQUIREMENTS")]
+    python: Option<PathBuf>,
+    #[command(flatten)]
+    needs: NeedsOptions,
+    #[command(flatten)]
+    job: JobOptions,
+}
+
+impl MapReduceArgs {
+    pub fn run(self) -> Result<()> {
+        let invocation = self.streaming.resolve()?;
+        let part_files = PartFiles { extension: invocation.part_extension.into(), is_lazy: invocation.is_lazy };
+        self.job.run(
+            &invocation.output,
+            |path| Ok(Target::Parts(Delivery::Parts(PartsFolder::create(path, part_files.clone())?))),
+            |link, budget| {
+                let (paths, mut shipper) = (invocation.list_inputs()?, Shipper::new(Venue::of(link), 0));
+                let mut needs = self.needs.needs();
+                if let Some(requirements) = &self.python {
+                    needs.platforms = ship_python(&mut shipper, requirements, &needs.labels, link)?;
+                }
+                let mut job = streaming_job(&invocation, Path::new(""), needs, &mut shipper, link, budget)?;
+                (job.retries, job.timeout) = (self.needs.retries.or(job.retries), self.needs.timeout);
+                let files = read_files(paths, Format::Lines, budget, &mut shipper.files)?;
+                let cores = if link.is_some() { 16 } else { budget.threads.into() };
+                let (chunks, part_files) = (splits(&invocation, files, cores)?, Some(part_files.clone()));
+                let shuffle = Shuffle { chunks, sample: Data::default(), partitions: invocation.reducers, part_files };
+                let name = invocation.name.clone().unwrap_or_else(|| format!("mapreduce {}", invocation.inputs[0]));
+                Ok(planned(name, job, shuffle, shipper))
+            },
+        )
+    }
+}
+
+/// Ships what the job's programs need. Their relative paths start from `folder`.
+pub fn streaming_job(
+    invocation: &Invocation,
+    folder: &Path,
+    mut needs: Needs,
+    shipper: &mut Shipper,
+    link: Option<&Link>,
+    budget: &Budget,
+) -> Result<FlowJob> {
+    if invocation.reducers as usize > Block::SECTIONS_MAX {
+        return Err(bad_input!("a job has at most {} reducers", Block::SECTIONS_MAX));
+    }
+    invocation.notes.iter().for_each(|note| say!("{note}"));
+    for (path, name) in &invocation.files {
+        // Hadoop makes a shipped program executable.
+        let is_program = invocation.programs.iter().any(|words| words[0].strip_prefix("./") == Some(name));
+        let path = if is_program { shipper.executable_copy(&folder.join(path))? } else { folder.join(path) };
+        shipper.ship_as(vec![name.clone()], &path, None, false)?;
+    }
+    invocation.archives.iter().try_for_each(|(path, name)| shipper.ship_whole_archive(&folder.join(path), name))?;
+    let mut streaming = invocation.job.clone();
+    for words in &invocation.programs {
+        let trusts_workers = link.is_some() && !needs.labels.is_empty();
+        let (program, platforms) = arrange_command(words, folder, shipper, trusts_workers)?;
+        streaming.rename_program(&words[0], &program);
+        needs.platforms = common_platforms(needs.platforms, platforms);
+    }
+    Ok(FlowJob {
+        computation: Computation::Streaming(streaming.into()),
+        program: Some(Default::default()),
+        needs,
+        retries: Some(invocation.attempts.saturating_sub(1)),
+        timeout: None,
+        layout: Layout { partitions: Some(invocation.reducers), ..layout(Venue::of(link), budget) },
+    })
+}
+
+/// A mapper's input never spans two files.
+fn splits(invocation: &Invocation, files: Vec<(PathBuf, Data)>, cores: u64) -> Result<Vec<(Data, Vec<Source>)>> {
+    let total: u64 = files.iter().map(|(_, data)| data.len()).sum();
+    let by_size = match invocation.maps_hint {
+        Some(maps) => total.div_ceil(maps.max(1).into()).min(SPLIT_BYTES_MAX),
+        None => total.div_ceil(cores).clamp(SPLIT_BYTES_MIN, SPLIT_BYTES_MAX),
+    };
+    let mut splits = Vec::new();
+    for (path, data) in files {
+        let is_splittable = matches!(Codec::of(&path), Codec::Plain | Codec::Bzip2);
+        let split_bytes = if is_splittable { invocation.split_bytes.unwrap_or(by_size) } else { UNSPLIT_BYTES_MAX };
+        let pieces = match invocation.lines_per_map {
+            Some(lines) => cut_every(lines, &data)?,
+            None if data.is_empty() => vec![data],
+            None => cut_lines(data, split_bytes.max(total / MAPS_MAX as u64))?,
+        };
+        let (name, mut offset) = (format!("file:{}", std::path::absolute(&path)?.display()), 0);
+        for piece in pieces {
+            let source = Source { name: name.clone(), offset, bytes: piece.len() };
+            offset += source.bytes;
+            splits.push((piece, vec![source]));
+        }
+        if splits.len() > MAPS_MAX {
+            return Err(bad_input!("a job has at most {MAPS_MAX} mappers; give each more lines, or join small files"));
+        }
+    }
+    Ok(splits)
+}
+
+fn cut_every(lines: u64, text: &Data) -> Result<Vec<Data>> {
+    let (mut reader, mut lengths) = (text.clone().into_reader(), Vec::new());
+    while lengths.len() <= MAPS_MAX {
+        let line_lengths = (0..lines).map(|_| reader.skip_until(b'\n')).take_while(|length| !matches!(length, Ok(0)));
+        match line_lengths.sum::<std::io::Result<usize>>()? {
+            0 => break,
+            bytes => lengths.push(bytes as u64),
+        }
+    }
+    Ok(text.split(&lengths))
+}

@@ -1,0 +1,44 @@
+//! A Streaming job's output folder, as Hadoop lays it out.
+
+use crate::files::{StagedFolder, is_standard_stream};
+use anyhow::{Context, Result};
+use gleaner_core::{Data, bad_input};
+use gleaner_scheduler::bags::PartFiles;
+use std::fs::File;
+use std::path::Path;
+
+pub struct PartsFolder {
+    folder: StagedFolder,
+    files: PartFiles,
+    taken: u32,
+}
+
+impl PartsFolder {
+    pub fn create(target: &Path, files: PartFiles) -> Result<Self> {
+        if is_standard_stream(target) {
+            return Err(bad_input!("the result is a folder of parts, so it needs a folder's name"));
+        }
+        if target.symlink_metadata().is_ok() {
+            return Err(bad_input!(
+                "the output folder {} already exists; remove it, or name another",
+                target.display()
+            ));
+        }
+        Ok(Self { folder: StagedFolder::create(target)?, files, taken: 0 })
+    }
+
+    pub fn take(&mut self, part: &Data) -> Result<()> {
+        let name = format!("part-{:05}{}", self.taken, self.files.extension);
+        self.taken += 1;
+        if part.is_empty() && self.files.is_lazy {
+            return Ok(());
+        }
+        let written = File::create_new(self.folder.path().join(&name)).and_then(|mut file| part.write_to(&mut file));
+        written.with_context(|| format!("cannot write {}", self.folder.target.join(name).display()))
+    }
+
+    pub fn publish(self) -> Result<()> {
+        File::create_new(self.folder.path().join("_SUCCESS"))?;
+        self.folder.publish(|_| Ok(Vec::new()))
+    }
+}

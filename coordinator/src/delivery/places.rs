@@ -1,0 +1,177 @@
+//! A workflow's outputs: a folder for each place's files and `outputs.json`, or else standard output.
+
+use crate::files::{Output, StagedFolder, is_standard_stream};
+use crate::programs::plain_name;
+use anyhow::{Context, Result, ensure};
+use gleaner_core::{Data, bad_input, create_file, decode, say};
+use gleaner_flow::{File, Value};
+use gleaner_scheduler::bags::Ending;
+use std::collections::{HashMap, VecDeque};
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+const INDEX_NAME: &str = "outputs.json";
+const LENGTH_BYTES: u64 = 8;
+
+pub struct Places {
+    target: Target,
+    /// The start of the result, until it holds the whole [`Ending`].
+    head: Data,
+    /// What is still to be written. `None` until the ending has come.
+    pending: Option<VecDeque<Item>>,
+    file: Option<fs::File>,
+    leftovers: Option<String>,
+}
+
+enum Target {
+    Stream(Output),
+    Folder(StagedFolder),
+}
+
+enum Item {
+    Text(Vec<u8>),
+    Open(PathBuf, bool),
+    /// This many bytes of the parts to come.
+    Content(u64),
+}
+
+impl Places {
+    /// An earlier workflow's outputs may be replaced. Nothing else is.
+    pub fn create(path: &Path) -> Result<Self> {
+        let target = if is_standard_stream(path) {
+            Target::Stream(Output::create(path)?)
+        } else {
+            let is_free = !path.exists() || path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+            if !is_free && own_entries(path).is_err() {
+                let path = path.display();
+                return Err(bad_input!(
+                    "{path} is in the way, and is not an earlier workflow's; give -o another folder"
+                ));
+            }
+            Target::Folder(StagedFolder::create(path)?)
+        };
+        Ok(Self { target, head: Data::default(), pending: None, file: None, leftovers: None })
+    }
+
+    pub fn take(&mut self, mut part: Data) -> Result<()> {
+        if self.pending.is_none() {
+            self.head.append(std::mem::take(&mut part));
+            let mut length = [0; LENGTH_BYTES as usize];
+            self.head.read_at(0, &mut length)?;
+            if self.head.len() - LENGTH_BYTES < u64::from_le_bytes(length) {
+                return Ok(());
+            }
+            let ending: Ending =
+                decode(&std::mem::take(&mut self.head).read(LENGTH_BYTES..LENGTH_BYTES + u64::from_le_bytes(length))?)?;
+            self.pending = Some(if let Target::Stream(_) = self.target { printed(&ending) } else { filed(&ending)? });
+            self.leftovers = ending.leftovers;
+        }
+        while let Some(item) = self.pending.as_mut().and_then(VecDeque::pop_front) {
+            match (item, &self.target) {
+                (Item::Text(text), _) => self.writer().write_all(&text)?,
+                (Item::Open(name, is_executable), Target::Folder(folder)) => {
+                    let path = folder.path().join(&name);
+                    let file = fs::create_dir_all(path.parent().unwrap_or(&path))
+                        .and_then(|()| create_file(&path, is_executable));
+                    self.file =
+                        Some(file.with_context(|| format!("cannot write {}", folder.target.join(name).display()))?);
+                }
+                (Item::Open(..), Target::Stream(_)) => {}
+                (Item::Content(bytes), _) => {
+                    let now = bytes.min(part.len());
+                    part.slice(0..now).write_to(self.writer())?;
+                    part = part.slice(now..part.len());
+                    if now < bytes {
+                        self.pending.iter_mut().for_each(|pending| pending.push_front(Item::Content(bytes - now)));
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn publish(self) -> Result<()> {
+        ensure!(self.pending.is_some_and(|pending| pending.is_empty()), "the workflow's result is cut short");
+        self.leftovers.inspect(|tokens| say!("the net ended with tokens that no transition could take: {tokens}"));
+        match self.target {
+            Target::Stream(output) => Ok(output.publish()?),
+            Target::Folder(folder) => folder.publish(|target| own_entries(target).or(Ok(Vec::new()))),
+        }
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match (&mut self.target, &mut self.file) {
+            (Target::Stream(output), _) => output,
+            (_, file) => file.as_mut().expect("a file is opened before it is written"),
+        }
+    }
+}
+
+/// A string is a line, a file is its content, and any other value is a line of JSON, followed by the files in it.
+fn printed(ending: &Ending) -> VecDeque<Item> {
+    let (mut items, mut text) = (VecDeque::new(), Vec::new());
+    for (place, tokens) in &ending.outputs {
+        if ending.outputs.len() > 1 {
+            text.extend(format!("== {place}\n").bytes());
+        }
+        for token in tokens {
+            match token {
+                Value::File(_) => {}
+                Value::Text(line) => text.extend(line.bytes().chain(*b"\n")),
+                other => text.extend(format!("{}\n", other.to_json(&mut |file| file.name.clone().into())).bytes()),
+            }
+            token.for_each_file(&mut |file| {
+                items.extend([Item::Text(std::mem::take(&mut text)), Item::Content(file.bytes)])
+            });
+        }
+    }
+    items.push_back(Item::Text(text));
+    items
+}
+
+fn filed(ending: &Ending) -> Result<VecDeque<Item>> {
+    let (mut items, mut index) = (VecDeque::new(), serde_json::Map::new());
+    for (place, tokens) in &ending.outputs {
+        let mut files = Vec::new();
+        tokens.iter().for_each(|token| token.for_each_file(&mut |file| files.push(file.clone())));
+        let names = files.iter().map(|file| plain_name(Path::new(&file.name))).collect::<Result<Vec<_>>>()?;
+        // If one name is another's, or another's folder, each file gets a numbered folder.
+        let mut uses: HashMap<&Path, usize> = HashMap::new();
+        names.iter().flat_map(|name| Path::new(name).ancestors()).for_each(|path| *uses.entry(path).or_default() += 1);
+        let is_numbered = names.iter().any(|name| uses[Path::new(name)] > 1);
+        let folder = plain_name(Path::new(place))?;
+        let mut paths = (1..).zip(&names).map(|(number, name)| match is_numbered {
+            true => format!("{folder}/{number}/{name}"),
+            false => format!("{folder}/{name}"),
+        });
+        let mut file_it = |file: &File| {
+            let path = paths.next().unwrap_or_default();
+            items.extend([Item::Open(path.clone().into(), file.is_executable), Item::Content(file.bytes)]);
+            path.into()
+        };
+        index.insert(place.clone(), tokens.iter().map(|token| token.to_json(&mut file_it)).collect());
+    }
+    let mut text = BufWriter::new(Vec::new());
+    serde_json::to_writer_pretty(&mut text, &index)?;
+    writeln!(text)?;
+    items.extend([Item::Open(INDEX_NAME.into(), false), Item::Text(text.into_inner()?)]);
+    Ok(items)
+}
+
+/// What an earlier workflow left in the folder, by its index.
+fn own_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let index: HashMap<String, Vec<serde::de::IgnoredAny>> =
+        serde_json::from_slice(&fs::read(folder.join(INDEX_NAME))?)?;
+    let is_own = |entry: &fs::DirEntry| {
+        entry.file_name().to_str().is_some_and(|name| name == INDEX_NAME || index.contains_key(name))
+    };
+    Ok(folder
+        .read_dir()?
+        .collect::<io::Result<Vec<_>>>()?
+        .into_iter()
+        .filter(is_own)
+        .map(|entry| entry.path())
+        .collect())
+}

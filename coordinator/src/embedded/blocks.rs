@@ -1,0 +1,55 @@
+//! An embedded run's blocks, which are never hashed or copied.
+
+use gleaner_core::{Block, BlockId, Data, Piece};
+use std::collections::HashMap;
+
+#[derive(Default)]
+pub struct Blocks {
+    /// Each block's holds and sections.
+    stored: HashMap<BlockId, (u32, Vec<Data>)>,
+    made: u64,
+    /// Those that may have no hold.
+    doubtful: Vec<BlockId>,
+}
+
+impl Blocks {
+    pub fn store(&mut self, sections: Vec<Data>) -> Block {
+        self.made += 1;
+        let block =
+            Block { id: BlockId::in_process(self.made), section_bytes: sections.iter().map(Data::len).collect() };
+        self.stored.insert(block.id, (0, sections));
+        self.doubtful.push(block.id);
+        block
+    }
+
+    pub fn hold(&mut self, block: BlockId) {
+        self.stored.entry(block).and_modify(|(holds, _)| *holds += 1);
+    }
+
+    pub fn drop_hold(&mut self, block: BlockId) {
+        self.stored.entry(block).and_modify(|(holds, _)| *holds -= 1);
+        self.doubtful.push(block);
+    }
+
+    pub fn drop_unheld(&mut self) {
+        for block in self.doubtful.drain(..) {
+            if self.stored.get(&block).is_some_and(|(holds, _)| *holds == 0) {
+                self.stored.remove(&block);
+            }
+        }
+    }
+
+    pub fn remove(&mut self, block: BlockId) {
+        self.stored.remove(&block);
+    }
+
+    /// At its last use a section leaves, so that its pages are free as soon as they have been read.
+    pub fn join(&mut self, pieces: &[Piece], is_last_use: bool) -> Data {
+        let section = |piece: &Piece| {
+            let section =
+                &mut self.stored.get_mut(&piece.block).expect("a named block is held").1[piece.section as usize];
+            if is_last_use { std::mem::take(section) } else { section.clone() }
+        };
+        pieces.iter().map(section).collect()
+    }
+}

@@ -1,0 +1,126 @@
+//! Running a task's programs, under a runner that belongs to one core of an embedded run.
+
+use super::Engine;
+use anyhow::{Context, Result, bail};
+use gleaner_client::runner::{Assignment, Message, ProgramRun, Ran, Runner, Setup};
+use gleaner_core::{
+    Data, FileOnDemand, Lease, Location, Origin, Outcome, OutputUse, Program, Urgency, encode_behind_length, machine,
+};
+use gleaner_sandbox::Limits;
+use gleaner_scheduler::bags::Launch;
+use parking_lot::Mutex;
+use std::io::{self, BufRead, Seek, Write};
+use std::path::PathBuf;
+use std::process::ChildStdin;
+use std::sync::Arc;
+use tempfile::NamedTempFile;
+
+pub(super) struct OwnRunner {
+    input: Arc<Mutex<Option<ChildStdin>>>,
+    process: Runner,
+}
+
+impl Engine<'_> {
+    pub(super) fn run_program(
+        &self,
+        lease: &Lease,
+        program: &Arc<Program>,
+        inputs: &[Data],
+        runner: &mut Option<OwnRunner>,
+    ) -> Result<(Vec<Vec<Data>>, Outcome)> {
+        let runner = match runner {
+            Some(runner) => runner,
+            None => runner.insert(self.start_runner()?),
+        };
+        let mut state = self.state.lock();
+        let gpus: Vec<u16> = (0..lease.share.gpus).filter_map(|_| state.free_gpus.pop()).collect();
+        let memory_bytes = state.scheduler.kind_of(lease.ticket).needs.memory_bytes;
+        drop(state);
+        let mounted = program.mounts.iter().map(|mount| match &mount.origin {
+            Origin::Local(path) if mount.is_for(&machine::platform()) => Some(path.clone()),
+            _ => None,
+        });
+        let run = ProgramRun {
+            program: program.clone(),
+            name: format!("task-{}", Launch::number(lease.ticket.task)),
+            mounted: mounted.collect(),
+            cores: lease.share.cores,
+            gpus: gpus.clone(),
+            limits: Limits { memory_bytes, ..Limits::default() },
+            checkpoint: None,
+        };
+        let mut handed_over = None;
+        let inputs = inputs.iter().map(|input| locate(input, &mut handed_over)).collect::<io::Result<_>>();
+        let inputs = inputs
+            .with_context(|| format!("cannot write to {}; TMPDIR moves it", machine::scratch_folder().display()))?;
+        let assignment = encode_behind_length(&Assignment::of(lease, Some(run), inputs)?);
+        let sent = runner.input.lock().as_mut().map(|input| input.write_all(&assignment).is_ok());
+        let answer = sent.context("the job has ended").and_then(|_| runner.process.next_message());
+        let Ran { outcome, outputs } = match answer.context("the process that runs tasks has gone")? {
+            Message::Ran(ran) => ran,
+            Message::Error(cause) => bail!(cause),
+            _ => bail!("the process that runs tasks gave the wrong kind of answer"),
+        };
+        self.state.lock().free_gpus.extend(gpus);
+        let outputs = outputs.into_iter().map(|output| output.into_sections(|path, bytes| self.keep(path, bytes)));
+        let mut outputs = outputs.collect::<Result<Vec<_>>>()?;
+        // Nobody collects a workflow's logs, so they are shown at once. A failure's comes with its message.
+        if let ([first, OutputUse::Log], [_, log]) = (&lease.outputs[..], &mut outputs[..])
+            && *first != OutputUse::Kept
+        {
+            log.iter_mut().map(std::mem::take).filter(|_| outcome.failure.is_none()).for_each(show_log);
+        }
+        Ok((outputs, outcome))
+    }
+
+    fn start_runner(&self) -> Result<OwnRunner> {
+        let parent_folder = std::path::absolute(machine::scratch_folder())?;
+        let setup = Setup { memory_bytes: self.budget.bytes_per_thread(), parent_folder, sandbox: None };
+        let mut process = Runner::start(&setup).context("cannot start a process to run tasks")?;
+        let (input, mut state) = (process.take_input(), self.state.lock());
+        let input = Arc::new(Mutex::new(state.scheduler.is_running(self.job).then_some(input)));
+        state.runners.push(input.clone());
+        Ok(OwnRunner { input, process })
+    }
+
+    /// Through the pager, because results can wait for a long time behind one slow task.
+    fn keep(&self, path: PathBuf, bytes: u64) -> Result<Data> {
+        let _file = tempfile::TempPath::try_from_path(&path)?;
+        let mut pages = self.budget.pager.writer(bytes, Urgency::Later);
+        FileOnDemand::data(path, 0..bytes).write_to(&mut pages)?;
+        Ok(pages.finish())
+    }
+}
+
+impl Drop for OwnRunner {
+    fn drop(&mut self) {
+        *self.input.lock() = None;
+    }
+}
+
+/// What lies in no file that the runner can open is written to one.
+fn locate(data: &Data, handed_over: &mut Option<(NamedTempFile, tempfile::TempDir)>) -> io::Result<Vec<Location>> {
+    let locate = |(stretch, location): (Data, Option<Location>)| {
+        if let Some(location) = location {
+            return Ok(location);
+        }
+        let (file, _) = match handed_over {
+            Some(existing) => existing,
+            None => {
+                let folder = crate::interrupt::private_folder_in(&machine::scratch_folder())?;
+                handed_over.insert((NamedTempFile::new_in(&folder)?, folder))
+            }
+        };
+        let start = file.stream_position()?;
+        stretch.write_to(file).map(|()| (file.path().into(), start..start + stretch.len()))
+    };
+    data.stretches().map(locate).collect()
+}
+
+/// Hadoop's counters and statuses are not for people.
+fn show_log(log: Data) {
+    for line in log.into_reader().split(b'\n').map_while(Result::ok).filter(|line| !line.starts_with(b"reporter:")) {
+        crate::progress::make_way();
+        let _ = io::stderr().write_all(&[&line[..], b"\n"].concat());
+    }
+}

@@ -1,0 +1,168 @@
+//! Word count, Streaming jobs and users' own, embedded and on a grid.
+
+use crate::flows::in_both_modes;
+use gleaner_tests::{Desk, Grid, Process, wait_until};
+use std::collections::BTreeMap;
+use std::process::Command;
+
+/// Lines of common and of rare words.
+fn text(bytes: usize) -> String {
+    let (mut random, mut text) = (fastrand::Rng::with_seed(bytes as u64), String::new());
+    while text.len() < bytes {
+        let rarity = [10, 1000, 1_000_000][random.usize(..3)];
+        text += &format!("w{}{}", random.u32(..rarity), [" ", " ", "\t", "  ", "\n", "\r\n"][random.usize(..6)]);
+    }
+    text
+}
+
+fn counts(text: &str) -> String {
+    let mut counts = BTreeMap::<&str, u64>::new();
+    text.split_whitespace().for_each(|word| *counts.entry(word).or_default() += 1);
+    counts.iter().map(|(word, count)| format!("{word}\t{count}\n")).collect()
+}
+
+fn shell(desk: &Desk, script: &str) -> String {
+    let mut command = Command::new("sh");
+    command.args(["-c", script]).current_dir(desk.path("")).env("LC_ALL", "C");
+    Process::start(command).finish().text()
+}
+
+#[test]
+fn word_count_is_right_at_any_size_memory_and_fan_in() {
+    in_both_modes(|desk| {
+        for bytes in [0, 100, 6_000_000] {
+            let text = text(bytes);
+            desk.write("in/a.txt", &text);
+            shell(desk, "gzip -c in/a.txt > in/b.gz; bzip2 -c in/a.txt > in/c.bz2");
+            let expected = counts(&[&*text; 3].join("\n"));
+            assert!(desk.run("gleaner wordcount in").text() == expected);
+            let mut merging = desk.command("gleaner wordcount in --memory 16M -o out");
+            merging.env("GLEANER_FAN_IN", "2");
+            Process::start(merging).finish().succeeds();
+            assert!(desk.text("out") == expected);
+        }
+    });
+}
+
+#[test]
+fn a_streaming_job_has_hadoops_layout_counters_and_settings() {
+    in_both_modes(|desk| {
+        let text = text(300_000);
+        desk.write("in/a.txt", &text);
+        desk.write("in/_SUCCESS", "skipped");
+        desk.write(
+            "words.sh",
+            "#!/bin/sh\necho reporter:counter:Mine,Maps,1 >&2\ntr -s ' \\t\\r' '\\n' | sed -n \"/./s/$/\\t$ONE/p\"\n",
+        );
+        desk.script("sum.sh", r#"awk -F'\t' '$1 != key { if (NR > 1) print key "\t" sum; key = $1; sum = 0 } { sum += $2 } END { if (NR) print key "\t" sum }'"#);
+        let line = "gleaner mapreduce -files words.sh -input in -output out -mapper words.sh -combiner ./sum.sh \
+            -reducer ./sum.sh -numReduceTasks 3 -cmdenv ONE=1 -D mapred.output.compress=true \
+            -D mapred.output.compression.codec=org.apache.hadoop.io.compress.GzipCodec --json";
+        let status = desk.run(line).json();
+        assert_eq!(status["counters"]["Mine"]["Maps"], 1);
+        assert_eq!(status["counters"]["Map-Reduce Framework"]["Reduce output records"], counts(&text).lines().count());
+        assert_eq!(shell(desk, "ls out"), "_SUCCESS\npart-00000.gz\npart-00001.gz\npart-00002.gz\n");
+        assert!(shell(desk, "zcat out/part* | sort") == counts(&text));
+        desk.run(line).fails(2, "already exists");
+        desk.run("gleaner mapreduce -input in -output new -inputformat SequenceFileInputFormat")
+            .fails(2, "SequenceFileInputFormat");
+    });
+}
+
+#[test]
+fn mappers_get_their_own_file_their_lines_and_an_archive() {
+    in_both_modes(|desk| {
+        desk.write("in/a", "1\n2\n3\n");
+        desk.write("in/b", "4");
+        desk.write("pack/inner/name", "packed");
+        shell(desk, "tar czf pack.tgz -C pack inner");
+        desk.script(
+            "map.sh",
+            r#"echo "${mapreduce_map_input_file##*/} $(cut -f2 | tr -d '\n') $(cat lib/inner/name)""#,
+        );
+        desk.run(
+            "gleaner mapreduce -archives pack.tgz#lib -D mapred.line.input.format.linespermap=2 -input in -output out \
+            -inputformat org.apache.hadoop.mapred.lib.NLineInputFormat -mapper ./map.sh -numReduceTasks 0",
+        )
+        .succeeds();
+        assert_eq!(shell(desk, "cat out/part-0000[012]"), "a 12 packed\t\na 3 packed\t\nb 4 packed\t\n");
+    });
+}
+
+#[test]
+fn a_mapper_that_crashes_or_never_reads_and_one_enormous_key_end_cleanly() {
+    in_both_modes(|desk| {
+        desk.write("in", "key\tvalue\n".repeat(1_500_000));
+        desk.script("crash.sh", "head -n 1; echo out of cheese >&2; kill -SEGV $$");
+        let outcome = desk.run("gleaner mapreduce --input in --output out --mapper ./crash.sh --reducer cat");
+        assert!(outcome.stderr.contains("crash.sh") && outcome.stderr.contains("signal 11"), "{}", outcome.stderr);
+        outcome.fails(1, "| out of cheese");
+        assert!(!desk.path("out").exists());
+        desk.run("gleaner mapreduce --input in --output deaf --mapper true --reducer cat").succeeds();
+        assert_eq!(desk.text("deaf/part-00000"), "");
+        desk.script("count.sh", "wc -l");
+        desk.run("gleaner mapreduce --input in --output one --reducer ./count.sh --memory 16M").succeeds();
+        assert_eq!(desk.text("one/part-00000"), "1500000\t\n");
+    });
+}
+
+#[test]
+fn a_workflow_runs_word_count_and_streaming_on_its_files() {
+    in_both_modes(|desk| {
+        let text = text(200_000);
+        desk.write("in/a.txt", &text);
+        shell(desk, "gzip -c in/a.txt > in/b.gz");
+        let net = r#"
+            [places]
+            texts = { type = "list<file>", input = true }
+            counts = "file"
+            lines = "file"
+            [transitions.count]
+            take = "texts"
+            job = "wordcount"
+            input = "texts"
+            give.counts = "stdout"
+            [transitions.lines]
+            take = "counts"
+            job = "mapreduce --mapper 'cut -f2' --reducer 'wc -l'"
+            give.lines = "concat([counts, stdout])"
+        "#;
+        desk.write("net.toml", net);
+        let expected = counts(&[&*text; 2].join("\n"));
+        assert!(
+            desk.run("gleaner flow run net.toml --input texts=in").text()
+                == format!("{expected}{}\t\n", expected.lines().count())
+        );
+    });
+}
+
+#[test]
+fn the_rust_examples_give_the_same_in_both_modes() {
+    in_both_modes(|desk| {
+        desk.write("a.txt", "red fish\nblue fish\n");
+        desk.write("b.txt", "red sky\n");
+        desk.run("examples/inverted_index a.txt b.txt index").succeeds();
+        assert_eq!(desk.text("index"), "INDEX");
+    });
+}
+
+#[test]
+fn word_count_survives_a_restart_and_the_loss_of_every_run() {
+    let mut grid = Grid::start(0);
+    let text = text(20_000_000);
+    grid.admin.write("in", &text);
+    grid.admin.run("gleaner wordcount in -o out --detach").succeeds();
+    let inputs = grid.block_files();
+    grid.add_client("");
+    wait_until("maps finish", || (grid.job(1)["tasks"]["finished"].as_u64() >= Some(3)).then_some(()));
+    grid.clients[0].0 = None;
+    let is_running = grid.job(1)["state"] == "running";
+    grid.coordinator = None;
+    for run in grid.block_files().iter().filter(|file| is_running && !inputs.contains(file)) {
+        std::fs::remove_file(run).unwrap();
+    }
+    grid.start_coordinator();
+    grid.start_client(0, "");
+    grid.admin.run("gleaner job fetch 1").succeeds();
+    assert!(grid.admin.text("out") == counts(&text));
+}
