@@ -12,4 +12,5 @@ mod text;
 pub use parameters::Parameters;
 pub use quote::shell_line;
 pub use results::{ResultRow, ResultsTable};
-pub use template::Template;
+pub use template::{Braces, Part, Placeholders, Template, near_miss, split_command, split_value};
+pub use text::Text;

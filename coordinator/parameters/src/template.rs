@@ -1,14 +1,17 @@
 //! A command with placeholders. It is split into pieces once, so a value is never searched for placeholders.
 
 mod braces;
+mod columns;
+mod parts;
 mod scripts;
 
 use anyhow::Result;
 use gleaner_core::bad_input;
 use serde::{Deserialize, Serialize};
 
-use self::braces::Braces;
-use self::scripts::Role;
+pub use self::braces::{Braces, near_miss};
+use self::columns::Columns;
+pub use self::parts::{Part, Placeholders, split_command, split_value};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Template {
@@ -16,7 +19,7 @@ pub struct Template {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-enum Piece {
+pub enum Piece {
     Text(String),
     Id,
     Column(usize),
@@ -33,13 +36,12 @@ impl Template {
         if words.first().is_none_or(String::is_empty) {
             return Err(bad_input!("there is no program to run: name it after --"));
         }
-        let words = words.iter().zip(scripts::roles(words)).map(|(word, role)| split(word, role, columns));
-        Ok(Self { words: words.collect::<Result<_>>()? })
+        Ok(Self { words: split_command(words, &Columns(columns))?.into_iter().map(pieces).collect() })
     }
 
     /// One word that is no command, such as the value in `--env NAME={x}`.
     pub fn parse_value(text: &str, columns: &[String]) -> Result<Self> {
-        Ok(Self { words: vec![split(text, Role::Argument, columns)?] })
+        Ok(Self { words: vec![pieces(split_value(text, &Columns(columns))?)] })
     }
 
     /// A column that `row` lacks counts as empty.
@@ -70,21 +72,10 @@ impl Template {
     }
 }
 
-fn split(word: &str, role: Role, columns: &[String]) -> Result<Vec<Piece>> {
-    let mut pieces = Vec::new();
-    let mut text = String::new();
-    let mut done = 0;
-    for braces in Braces::innermost(word) {
-        let Some(meaning) = braces.meaning(role, columns) else { continue };
-        text.push_str(&word[done..braces.start]);
-        done = braces.end;
-        if braces.is_doubled() {
-            text.push_str(braces.name());
-        } else {
-            pieces.extend([Piece::Text(std::mem::take(&mut text)), meaning?]);
-        }
-    }
-    pieces.push(Piece::Text(text + &word[done..]));
-    pieces.retain(|piece| !matches!(piece, Piece::Text(text) if text.is_empty()));
-    Ok(pieces)
+fn pieces(parts: Vec<Part<Piece>>) -> Vec<Piece> {
+    let piece = |part| match part {
+        Part::Text(text) => Piece::Text(text),
+        Part::Placeholder(piece) => piece,
+    };
+    parts.into_iter().map(piece).collect()
 }

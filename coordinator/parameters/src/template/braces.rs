@@ -3,10 +3,8 @@
 use anyhow::{Error, Result};
 use gleaner_core::bad_input;
 
-use super::Piece;
+use super::parts::Placeholders;
 use super::scripts::Role;
-
-const COLUMNS_LISTED_MAX: usize = 20;
 
 pub struct Braces<'a> {
     word: &'a str,
@@ -27,37 +25,33 @@ impl<'a> Braces<'a> {
         &self.word[self.start + 1..self.end - 1]
     }
 
-    pub fn is_doubled(&self) -> bool {
+    pub(super) fn is_doubled(&self) -> bool {
         self.word[..self.start].ends_with('{') && self.word[self.end..].starts_with('}')
     }
 
     /// `None` if the braces pass through untouched.
-    pub(super) fn meaning(&self, role: Role, columns: &[String]) -> Option<Result<Piece>> {
+    pub(super) fn meaning<P: Placeholders>(&self, role: Role, placeholders: &P) -> Option<Result<P::Meaning>> {
         let name = self.name();
         let is_variable = self.word[..self.start].ends_with('$');
-        let column = columns.iter().position(|column| column == name);
-        if column.is_some() || name.is_empty() || name == "id" {
-            return Some(match (role, column) {
-                (Role::ShellScript(_), _) if is_variable => return None,
-                (Role::ShellScript(shell), _) => Err(self.refuse(&format!(
+        if let Some(meaning) = placeholders.meaning(name) {
+            return Some(match role {
+                Role::ShellScript(_) if is_variable => return None,
+                Role::ShellScript(shell) => Err(self.refuse(&format!(
                     "is inside a shell's script, where a value could run as code: {}",
                     shell.safe_spelling(name)
                 ))),
-                (_, Some(column)) => Ok(Piece::Column(column)),
-                _ if name == "id" => Ok(Piece::Id),
-                _ if columns.len() == 1 => Ok(Piece::Column(0)),
-                _ => Err(self.refuse(&format!("needs exactly one column: {}", choices(columns)))),
+                _ => meaning.map_err(|problem| self.refuse(&problem)),
             });
         }
         let is_filter = role == Role::FilterScript;
         if is_variable || (is_filter && self.word.len() == self.end - self.start) {
             return None;
         }
-        if let Some(meant) = near_miss(name, columns) {
+        if let Some(meant) = placeholders.near_miss(name) {
             return Some(Err(self.refuse(&format!("is an unknown placeholder: did you mean {{{meant}}}?"))));
         }
         (!is_filter && self.looks_like_placeholder())
-            .then(|| Err(self.refuse(&format!("is an unknown placeholder: {}", choices(columns)))))
+            .then(|| Err(self.refuse(&format!("is an unknown placeholder: {}", placeholders.choices()))))
     }
 
     /// A name, in a word that is otherwise an option or a path rather than code.
@@ -75,10 +69,10 @@ impl<'a> Braces<'a> {
     }
 }
 
-fn near_miss<'a>(name: &str, columns: &'a [String]) -> Option<&'a str> {
+/// The candidate that `name` is probably a misspelling of.
+pub fn near_miss<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let folded = |text: &str| text.to_lowercase().replace([' ', '_', '-'], "");
     let typed = folded(name);
-    let candidates = columns.iter().map(String::as_str).chain(["id"]);
     // Punctuation that the column lacks, as in `{$line}`, is a sign of code.
     let candidates = candidates.filter(|column| name.chars().all(|c| is_name_character(c) || column.contains(c)));
     let close = candidates.filter_map(|column| {
@@ -90,13 +84,4 @@ fn near_miss<'a>(name: &str, columns: &'a [String]) -> Option<&'a str> {
 
 fn is_name_character(c: char) -> bool {
     c.is_alphanumeric() || " _-".contains(c)
-}
-
-fn choices(columns: &[String]) -> String {
-    if columns.is_empty() {
-        return "there are no columns, so add --array, --each-line, --each-file or --table".to_owned();
-    }
-    let listed: Vec<_> = columns.iter().take(COLUMNS_LISTED_MAX).map(|column| format!("{{{column}}}")).collect();
-    let more = if columns.len() > listed.len() { ", ..." } else { "" };
-    format!("use {}{more} or {{id}}", listed.join(", "))
 }
