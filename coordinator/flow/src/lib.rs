@@ -1,5 +1,22 @@
 //! Workflows as Petri nets: their language, and firing them.
+//!
+//! [`Sources`] are compiled into a [`Net`], which a [`Run`] fires. Only [`Sources::read`] does I/O.
 
+mod command;
+mod compile;
+mod document;
+mod expression;
+mod inputs;
+mod kind;
+mod net;
+mod rule;
+mod run;
+mod sources;
+mod suggest;
 mod value;
 
+pub use kind::Kind;
+pub use net::{Action, Edge, Graph, JobCommand, Needs, Net, Parameter, Place, Runs, Transition};
+pub use run::{Launch, Limits, Results, Run, TEXT_BYTES_MAX};
+pub use sources::Sources;
 pub use value::{BlockName, Extent, File, Value};

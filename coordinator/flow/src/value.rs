@@ -1,8 +1,15 @@
 //! What a token holds.
 
+mod json;
+mod show;
+mod size;
+
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+pub(crate) use show::shortened;
+pub(crate) use size::{VALUE_BYTES, map_bytes};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Value {
@@ -18,7 +25,7 @@ pub enum Value {
 }
 
 /// A file's bytes stay in blocks. A token only names them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct File {
     /// A relative path, with `/` between its parts.
     pub name: String,
@@ -28,7 +35,7 @@ pub struct File {
     pub extents: Vec<Extent>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Extent {
     pub block: BlockName,
     pub section: u32,
@@ -39,4 +46,84 @@ pub enum BlockName {
     JobInput(u64),
     /// The first output of this task.
     Output(u64),
+}
+
+impl Value {
+    pub fn map<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+        Self::Map(Arc::new(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()))
+    }
+
+    pub fn list(items: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect())
+    }
+
+    /// A field of a map.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        if let Self::Map(entries) = self { entries.get(key) } else { None }
+    }
+
+    pub fn as_int(&self) -> Option<i64> {
+        if let Self::Int(number) = self { Some(*number) } else { None }
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    pub fn as_list(&self) -> Option<&[Value]> {
+        if let Self::List(items) = self { Some(items) } else { None }
+    }
+
+    pub fn as_file(&self) -> Option<&Arc<File>> {
+        if let Self::File(file) = self { Some(file) } else { None }
+    }
+
+    /// Visits the files at any depth.
+    pub fn for_each_file(&self, visit: &mut impl FnMut(&Arc<File>)) {
+        match self {
+            Self::File(file) => visit(file),
+            Self::List(items) => items.iter().for_each(|item| item.for_each_file(visit)),
+            Self::Map(entries) => entries.values().for_each(|value| value.for_each_file(visit)),
+            _ => {}
+        }
+    }
+}
+
+impl File {
+    /// Whether `name` stays inside a folder, on every system.
+    pub(crate) fn is_safe_name(name: &str) -> bool {
+        let is_safe_part = |part: &str| !matches!(part, "" | "." | "..") && part.len() <= 255;
+        let is_short = name.len() <= 1024 && name.matches('/').count() < 32;
+        is_short && !name.contains(['\\', ':', '\0']) && name.split('/').all(is_safe_part)
+    }
+}
+
+impl From<bool> for Value {
+    fn from(value: bool) -> Self {
+        Self::Bool(value)
+    }
+}
+
+impl From<i64> for Value {
+    fn from(value: i64) -> Self {
+        Self::Int(value)
+    }
+}
+
+impl From<f64> for Value {
+    fn from(value: f64) -> Self {
+        Self::Float(value)
+    }
+}
+
+impl From<&str> for Value {
+    fn from(value: &str) -> Self {
+        Self::Text(value.into())
+    }
+}
+
+impl From<File> for Value {
+    fn from(value: File) -> Self {
+        Self::File(Arc::new(value))
+    }
 }
