@@ -29,7 +29,7 @@ pub struct CheckArgs {
     /// Start with N tokens in this place [default: as the net says, and 1 in an input]
     #[arg(long, value_name = "PLACE=N", value_parser = parse_tokens)]
     tokens: Vec<(String, u64)>,
-    /// The most states to explore [default: 50000000, or 200000 more once the net is seen to grow]
+    /// The most states to explore [default: 50000000, and far fewer once the net is seen to grow]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     max_states: Option<usize>,
     /// The most memory for the states [default: half of this machine's]
@@ -65,7 +65,14 @@ impl CheckArgs {
     fn place_tokens(&self, net: &mut Net) -> Result<()> {
         for (name, tokens) in &self.tokens {
             let place = net.place_named(name).map_err(|problem| bad_input!("--tokens: {problem}"))?;
-            net.places[place].tokens = *tokens;
+            let place = &mut net.places[place];
+            // The compiler has dropped transitions on the grounds that such a place starts empty.
+            if net.is_workflow && !place.is_input && place.tokens == 0 {
+                return Err(bad_input!(
+                    "--tokens: `{name}` always starts empty: name an input, or a place with tokens"
+                ));
+            }
+            place.tokens = *tokens;
         }
         Ok(())
     }

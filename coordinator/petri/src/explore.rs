@@ -2,6 +2,7 @@
 
 mod enabling;
 mod growth;
+mod index;
 mod limits;
 mod markings;
 mod packing;
@@ -11,7 +12,7 @@ pub use enabling::Enabling;
 pub use limits::{Limits, Stop};
 pub use search::explore;
 
-use crate::graph::Graph;
+use crate::graph::{Components, Graph};
 use markings::Markings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,7 +29,7 @@ pub struct Space {
     pub markings: Markings,
     pub graph: Graph,
     /// How each state was first reached.
-    arrivals: Vec<Arrival>,
+    arrivals: Vec<Firing>,
     /// Each edge's transition, kept only in [`Mode::Possible`].
     pub labels: Vec<u32>,
     /// The states in which nothing is enabled, even if every guard holds.
@@ -52,7 +53,7 @@ pub struct Pump {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Arrival {
+struct Firing {
     from: u32,
     transition: u32,
 }
@@ -66,6 +67,15 @@ impl Space {
         trace
     }
 
+    pub fn components(&self) -> Components {
+        // The first state leads to every other, so they are one component if each leads back.
+        let states = self.markings.len();
+        if self.stop.is_none() && self.dead_states.is_empty() && self.graph.quickly_shows_all_reach_the_first() {
+            return Components { of: vec![0; states], count: 1 };
+        }
+        self.graph.components(states)
+    }
+
     /// The state, its parent, and so on to the initial one.
     fn ancestry(&self, state: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(state), |&state| (state > 0).then(|| self.arrivals[state].from as usize))
@@ -73,7 +83,7 @@ impl Space {
 
     fn bytes(&self) -> usize {
         self.markings.bytes_with(&self.markings.packing)
-            + self.markings.len() * (Graph::NODE_BYTES + size_of::<Arrival>())
+            + self.markings.len() * (Graph::NODE_BYTES + size_of::<Firing>())
             + self.graph.edge_count() * Graph::EDGE_BYTES
             + size_of_val(&*self.labels)
             + size_of_val(&*self.dead_states)

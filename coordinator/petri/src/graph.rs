@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+/// Reading the edges this many times in order takes about as long as one depth-first search.
+const SWEPT_EDGES_FACTOR: usize = 16;
+
 /// Nodes are added in order, each with its edges. One that is only a target so far has none.
 #[derive(Default)]
 pub struct Graph {
@@ -40,6 +43,29 @@ impl Graph {
 
     pub fn targets(&self, node: usize) -> &[u32] {
         &self.targets[self.edges(node)]
+    }
+
+    /// Sweeps over the nodes in order, both ways in turn, which unlike a depth-first search stays in the cache.
+    /// `false` may mean only that it gave up.
+    pub fn quickly_shows_all_reach_the_first(&self) -> bool {
+        let mut reaches = vec![false; self.node_count()];
+        reaches[0] = true;
+        let mut others: Vec<_> = (1..self.node_count() as u32).collect();
+        let mut edges_swept = 0;
+        while !others.is_empty() && edges_swept <= SWEPT_EDGES_FACTOR * self.edge_count() {
+            let before = others.len();
+            others.retain(|&node| {
+                let targets = self.targets(node as usize);
+                edges_swept += targets.len() + 1;
+                reaches[node as usize] = targets.iter().any(|&target| reaches[target as usize]);
+                !reaches[node as usize]
+            });
+            if others.len() == before {
+                break;
+            }
+            others.reverse();
+        }
+        others.is_empty()
     }
 
     /// Tarjan's algorithm in Pearce's form, which keeps one number for each node: 0 before its visit, then the lowest

@@ -22,7 +22,7 @@ pub fn load(path: &Path) -> Result<(Net, Vec<Net>)> {
     if has_ending(path, "pnml") || has_ending(path, "xml") || pnml::is_xml(&bytes) {
         return Ok((pnml::read(&name, &bytes)?, Vec::new()));
     }
-    workflow::read(path)
+    workflow::read(path, &bytes)
 }
 
 pub fn has_ending(path: &Path, ending: &str) -> bool {

@@ -65,7 +65,7 @@ pub struct Pump {
 
 impl Report {
     pub(crate) fn about(net: &Net) -> Self {
-        let inputs = net.places.iter().filter(|place| place.is_input);
+        let inputs = net.places.iter().filter(|place| place.is_input && place.tokens > 0);
         let dropped = net.transitions.iter().filter_map(|it| Some((it.name.clone(), it.dropped.clone()?)));
         Self {
             net: net.name.clone(),

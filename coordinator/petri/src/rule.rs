@@ -1,6 +1,6 @@
 //! When a transition may fire and what that does, with its arcs summed for each place.
 
-use crate::net::{ArcKind, Transition, Weight};
+use crate::net::{ArcKind, Net, Transition, Weight};
 use std::collections::BTreeMap;
 
 /// The count of a place that may hold any number of tokens: Karp and Miller's ω.
@@ -33,7 +33,7 @@ pub struct Change {
 }
 
 impl Rule {
-    pub fn new(transition: &Transition) -> Self {
+    pub fn new(net: &Net, transition: &Transition) -> Self {
         let mut by_place = BTreeMap::<usize, Vec<_>>::new();
         for arc in &transition.arcs {
             by_place.entry(arc.place).or_default().push(arc);
@@ -48,7 +48,9 @@ impl Rule {
             let sum = |kind| fixed(kind).fold(0, i64::saturating_add_unsigned);
             let is_computed = |kind| weights(kind).any(|weight| weight == Weight::Computed);
 
-            let least = fixed(ArcKind::Read).fold(sum(ArcKind::Take) as u64, u64::max);
+            // Each of a workflow's variables has tokens of its own, whereas PNML's read arcs only test a count.
+            let join = if net.is_workflow { u64::saturating_add } else { u64::max };
+            let least = fixed(ArcKind::Read).fold(sum(ArcKind::Take) as u64, join);
             let most = fixed(ArcKind::Inhibit).min().map_or(MANY, |weight| weight.saturating_sub(1));
             if least > 0 || most < MANY {
                 rule.conditions.push(Condition { place, least, most });

@@ -9,7 +9,7 @@ mod liveness;
 mod reach;
 mod termination;
 
-use crate::explore::{Limits, Mode, Space, explore};
+use crate::explore::{Limits, Mode, Space, Stop, explore};
 use crate::goal::Goal;
 use crate::graph::Components;
 use crate::net::Net;
@@ -19,6 +19,7 @@ use crate::wording::listed;
 use std::collections::HashSet;
 
 const CAUSES_SHOWN: usize = 3;
+const UNBOUNDED: &str = "the net is unbounded";
 
 /// The error is the reason why the answer is unknown.
 type Answer<T> = Result<T, String>;
@@ -51,9 +52,9 @@ struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     fn gather(net: &'a Net, limits: Limits) -> Self {
-        let rules: Vec<_> = net.transitions.iter().map(Rule::new).collect();
+        let rules: Vec<_> = net.transitions.iter().map(|transition| Rule::new(net, transition)).collect();
         let certain = explore(net, &rules, Mode::Certain, limits);
-        let certain_components = certain.graph.components(certain.markings.len());
+        let certain_components = certain.components();
         let is_partial = enabled_in(&certain).any(|transition| !rules[transition].is_certain());
         let possible = (is_partial || certain.pump.is_some())
             .then(|| explore(net, &rules, Mode::Possible, limits.beside(&certain)));
@@ -63,7 +64,7 @@ impl<'a> Evidence<'a> {
     /// A space that every real run stays within.
     fn enclosing(&self) -> Answer<&Space> {
         let space = self.widest();
-        space.stop.map_or(Ok(space), |stop| Err(stop.to_string()))
+        space.stop.map_or(Ok(space), |stop| Err(self.explain(stop)))
     }
 
     fn widest(&self) -> &Space {
@@ -74,7 +75,7 @@ impl<'a> Evidence<'a> {
     fn exact(&self) -> Answer<&Space> {
         match &self.possible {
             None => self.enclosing(),
-            Some(_) if self.certain.pump.is_some() => Err("the net is unbounded".into()),
+            Some(_) if self.certain.pump.is_some() => Err(UNBOUNDED.into()),
             Some(space) => Err(self.doubt(enabled_in(space))),
         }
     }
@@ -95,12 +96,13 @@ impl<'a> Evidence<'a> {
             causes = causes_among(&mut enabled_in(self.widest()));
         }
         match self.certain.stop {
-            Some(stop) if causes.is_empty() && self.certain.pump.is_some() => {
-                format!("the net is unbounded, and {stop}")
-            }
-            Some(stop) if causes.is_empty() => stop.to_string(),
+            Some(stop) if causes.is_empty() => self.explain(stop),
             _ => format!("it depends on {}", listed(causes, CAUSES_SHOWN)),
         }
+    }
+
+    fn explain(&self, stop: Stop) -> String {
+        if self.certain.pump.is_some() { format!("{UNBOUNDED}, and {stop}") } else { stop.to_string() }
     }
 
     fn names(&self, transitions: &[usize]) -> Vec<String> {

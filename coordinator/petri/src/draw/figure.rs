@@ -74,7 +74,7 @@ fn circle(place: &Place) -> Node {
         (false, false) => (None, "#ffffff"),
     };
     let tokens = match place.tokens {
-        few @ 0..=DOTS_MAX => "•".repeat(few as usize),
+        few @ 0..=DOTS_MAX => "●".repeat(few as usize),
         many => many.to_string(),
     };
     let details = place.token_type.as_deref().into_iter().chain(role).map(shortened).collect();

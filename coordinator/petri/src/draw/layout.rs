@@ -6,13 +6,15 @@ use crate::net::Net;
 use anyhow::{Context, Result, anyhow};
 use dagre::graph::{Graph, GraphOptions};
 use dagre::layout::types::{GraphLabel, LabelPos};
-use dagre::{EdgeLabel, LayoutOptions, NodeLabel};
+use dagre::{EdgeLabel, LayoutOptions, NodeLabel, Ranker};
 use gleaner_core::bad_input;
 use std::thread;
 
 /// Beyond these a layout takes minutes, and nobody could read it.
 const NODES_MAX: usize = 2_000;
 const ROWS_CROSSED_MAX: usize = 20_000;
+/// The best choice of rows takes about the cube of the edges in time.
+const EDGES_RANKED_BEST: usize = 700;
 /// dagre recurses along paths.
 const STACK_BYTES: usize = 64 << 20;
 const MARGIN: f64 = 16.0;
@@ -68,8 +70,10 @@ fn run_dagre(figure: &Figure, points_up: &[bool], nodes: &[Size], labels: &[Size
         let label = EdgeLabel { width, height, labelpos: LabelPos::Right, label_offset: 5.0, ..EdgeLabel::default() };
         graph.set_edge(upper, lower, Some(label), Some(&name));
     }
-    let (nodesep, edgesep, ranksep) = (24.0, 16.0, 40.0);
-    let options = LayoutOptions { nodesep, edgesep, ranksep, marginx: MARGIN, marginy: MARGIN, ..Default::default() };
+    let ranker = if labels.len() <= EDGES_RANKED_BEST { Ranker::NetworkSimplex } else { Ranker::TightTree };
+    let (nodesep, edgesep, ranksep) = (24.0, 16.0, 56.0);
+    let options =
+        LayoutOptions { ranker, nodesep, edgesep, ranksep, marginx: MARGIN, marginy: MARGIN, ..Default::default() };
     dagre::layout(&mut graph, Some(options));
 
     let centre = |node: usize| graph.node(&node.to_string()).and_then(|node| Some([node.x?, node.y?]));

@@ -1,6 +1,14 @@
 //! The curve of an edge.
 
 use super::layout::{Point, Size};
+use std::f64::consts::FRAC_PI_2;
+
+/// An edge meets a node squarely for this far, which leaves room for its arrowhead.
+const APPROACH: f64 = 15.0;
+/// In radians from the top or bottom of a circle. Further round, an edge would cross the caption.
+const TURN_MAX: f64 = 0.7;
+/// The share of a box's top or bottom that edges may meet.
+const SIDE_USED: f64 = 0.9;
 
 #[derive(Clone, Copy)]
 pub enum Outline {
@@ -10,27 +18,27 @@ pub enum Outline {
 
 /// SVG path data for a smooth curve from the outline of one node, past the bends, to that of another.
 pub fn curve(from: (Point, Outline), bends: &[Point], to: (Point, Outline)) -> String {
-    let start = leave(from, *bends.first().unwrap_or(&to.0));
-    let end = leave(to, *bends.last().unwrap_or(&from.0));
+    let [start, after_start] = leave(from, *bends.first().unwrap_or(&to.0));
+    let [end, before_end] = leave(to, *bends.last().unwrap_or(&from.0));
+    let controls = [&[after_start], bends, &[before_end]].concat();
     let show = |[x, y]: Point| format!("{x:.1},{y:.1}");
     let mut data = format!("M{}", show(start));
-    for (index, &bend) in bends.iter().enumerate() {
-        let joint = bends.get(index + 1).map_or(end, |next| [bend[0].midpoint(next[0]), bend[1].midpoint(next[1])]);
-        data += &format!(" Q{} {}", show(bend), show(joint));
+    for (index, &[x, y]) in controls.iter().enumerate() {
+        let joint = controls.get(index + 1).map_or(end, |next| [x.midpoint(next[0]), y.midpoint(next[1])]);
+        data += &format!(" Q{} {}", show([x, y]), show(joint));
     }
-    if bends.is_empty() { format!("{data} L{}", show(end)) } else { data }
+    data
 }
 
-/// Where an edge meets a node. That is on its top or bottom, which keeps it clear of what is beside the node.
-fn leave(([x, y], outline): (Point, Outline), towards: Point) -> Point {
+/// Where an edge meets a node, and a point a little further out.
+fn leave(([x, y], outline): (Point, Outline), towards: Point) -> [Point; 2] {
     let (across, down) = (towards[0] - x, towards[1] - y);
-    // From -1 to 1, and never the same for two edges, so that their arrowheads stay apart.
-    let slant = across.atan2(down.abs()) / std::f64::consts::FRAC_PI_2;
-    match outline {
-        Outline::Circle { radius } => [x + radius * slant.sin(), y + (radius * slant.cos()).copysign(down)],
-        Outline::Box([width, height]) => {
-            let reach = (slant * width / 2.0).abs().min(across.abs());
-            [x + reach.copysign(across), y + (height / 2.0).copysign(down)]
-        }
-    }
+    // From -1 to 1, and different for each edge, so that their arrowheads stay apart.
+    let slant = across.atan2(down.abs()) / FRAC_PI_2;
+    let (sin, cos) = (slant * TURN_MAX).sin_cos();
+    let [right, below] = match outline {
+        Outline::Circle { radius } => [radius * sin, radius * cos],
+        Outline::Box([width, height]) => [(across / width / 2.0).tanh() * width * SIDE_USED / 2.0, height / 2.0],
+    };
+    [0.0, APPROACH].map(|out| [x + right + out * sin, y + (below + out * cos).copysign(down)])
 }

@@ -5,11 +5,13 @@ use crate::rule::{MANY, Rule};
 
 /// Enough to compare every marking of a small net with all its ancestors.
 const FIRST_CREDIT_WORDS: usize = 4 << 20;
-/// What a new marking earns once the net is known to grow, when a missed comparison multiplies the states.
+/// What a new marking earns: more than it adds to the depth, so that even a chain is compared again and again.
+const CREDIT: usize = 2;
+/// What it earns once the net is known to grow, when a missed comparison multiplies the states.
 const CREDIT_WHILE_GROWING: usize = 256;
 
 /// Comparing every marking with all its ancestors would take quadratic time on a long chain. So each new marking earns
-/// one comparison, and a marking is compared when enough are saved. In a net that grows, nearly any deep one shows it.
+/// some comparisons, and a marking is compared when enough are saved. In a net that grows, most deep ones show it.
 pub struct GrowthWatch {
     credit: usize,
     /// More tokens in such a place could stop the firings from repeating.
@@ -32,7 +34,7 @@ impl GrowthWatch {
 
     /// Compares a successor of `parent`, which is `depth` firings from the start, with its ancestors, nearest first.
     pub fn find(&mut self, space: &Space, marking: &[u64], parent: usize, depth: usize) -> Option<Growth> {
-        self.credit += if space.grows { CREDIT_WHILE_GROWING } else { 1 };
+        self.credit += if space.grows { CREDIT_WHILE_GROWING } else { CREDIT };
         self.credit = self.credit.checked_sub(depth)?;
         let packing = &space.markings.packing;
         space.ancestry(parent).find_map(|ancestor| {

@@ -7,7 +7,7 @@ const STATES_DEFAULT: usize = 50_000_000;
 /// States are 32-bit numbers, and the search for components needs as many again.
 const STATES_MAX: usize = i32::MAX as usize - 1;
 /// A net that grows has no last state, so the search for a deadlock or a marking in it is kept short.
-const STATES_AFTER_GROWTH: usize = 200_000;
+const BYTES_AFTER_GROWTH: usize = 32 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -33,8 +33,9 @@ impl Limits {
         self.states.unwrap_or(STATES_DEFAULT).min(STATES_MAX)
     }
 
-    pub(super) fn states_max_after_growth(&self, states: usize) -> usize {
-        self.states_max().min(self.states.unwrap_or(states + STATES_AFTER_GROWTH))
+    /// The size at which to give up on a space that has just been seen to grow.
+    pub(super) fn patience_bytes(&self, bytes: usize) -> usize {
+        if self.states.is_some() { usize::MAX } else { bytes + BYTES_AFTER_GROWTH }
     }
 
     pub(super) fn allow_bytes(&self, bytes: usize, states: usize) -> Result<(), Stop> {

@@ -1,54 +1,53 @@
 //! The set of markings found so far. A state is a marking's number, in order of discovery.
 
+use super::Stop;
+use super::index::Index;
 use super::packing::Packing;
-use foldhash::fast::FixedState;
-use hashbrown::HashTable;
+use foldhash::quality::FixedState;
 use std::hash::{BuildHasher, Hasher};
-
-/// The index takes 5 bytes a slot, and holds both its old slots and twice as many while it grows.
-const INDEX_BYTES: usize = 18;
 
 pub struct Markings {
     pub packing: Packing,
-    width: usize,
+    pub index: Index,
+    len: usize,
     words: Vec<u64>,
-    index: HashTable<u32>,
 }
 
 impl Markings {
     pub fn starting_with(initial: &[u64], has_many: bool) -> Self {
-        let mut markings = Self::empty(Packing::fitting(initial, has_many), 1);
-        let mut packed = vec![0; markings.width];
-        markings.packing.pack(initial.iter().copied().enumerate(), &mut packed);
-        markings.insert(&packed);
-        markings
+        let counts = [initial.iter().copied().enumerate()].into_iter();
+        Self::of(counts, Packing::fitting(initial, has_many)).ok().expect("there is memory for one marking")
     }
 
-    fn empty(packing: Packing, capacity: usize) -> Self {
-        Self { width: packing.words(), packing, words: Vec::new(), index: HashTable::with_capacity(capacity) }
+    pub fn repacked(&self, packing: Packing) -> Result<Self, Stop> {
+        Self::of((0..self.len).map(|state| self.counts(state)), packing)
     }
 
-    pub fn repacked(&self, packing: Packing) -> Self {
-        let mut markings = Self::empty(packing, self.len());
-        let mut packed = vec![0; markings.width];
-        for state in 0..self.len() {
-            markings.packing.pack(self.counts(state), &mut packed);
-            markings.insert(&packed);
+    fn of(
+        markings: impl ExactSizeIterator<Item = impl Iterator<Item = (usize, u64)>>,
+        packing: Packing,
+    ) -> Result<Self, Stop> {
+        let index = Index::with_room_for(markings.len()).ok_or(Stop::Memory { states: markings.len() })?;
+        let mut packed = vec![0; packing.words()];
+        let mut set = Self { packing, index, len: 0, words: Vec::new() };
+        for counts in markings {
+            set.packing.pack(counts, &mut packed);
+            set.insert(&packed)?;
         }
-        markings
+        Ok(set)
     }
 
     pub fn len(&self) -> usize {
-        self.index.len()
+        self.len
     }
 
     pub fn bytes_with(&self, packing: &Packing) -> usize {
-        self.len() * (packing.words() * size_of::<u64>() + INDEX_BYTES)
+        self.len * (packing.words() * size_of::<u64>() + Index::STATE_BYTES)
     }
 
     #[inline]
     pub fn packed(&self, state: usize) -> &[u64] {
-        &self.words[state * self.width..][..self.width]
+        &self.words[state * self.packing.words()..][..self.packing.words()]
     }
 
     pub fn tokens(&self, state: usize, place: usize) -> u64 {
@@ -61,25 +60,24 @@ impl Markings {
     }
 
     #[inline]
-    pub fn find(&self, marking: &[u64]) -> Option<u32> {
+    pub fn find(&self, marking: &[u64], hash: u32) -> Option<u32> {
         // Comparing slices with `==` calls `memcmp`, which is slow for a word or two.
-        let is_same = |&state: &u32| self.packed(state as usize).iter().zip(marking).all(|(a, b)| a == b);
-        self.index.find(hash(marking), is_same).copied()
+        self.index.find(hash, |state| self.packed(state).iter().zip(marking).all(|(a, b)| a == b))
     }
 
     /// The marking is not in the set yet.
-    pub fn insert(&mut self, marking: &[u64]) -> u32 {
-        let state = self.len() as u32;
+    pub fn insert(&mut self, marking: &[u64]) -> Result<u32, Stop> {
+        let state = self.len as u32;
+        self.index.insert(hash(marking), state).ok_or(Stop::Memory { states: self.len })?;
         self.words.extend_from_slice(marking);
-        let rehash = |&state: &u32| hash(&self.words[state as usize * self.width..][..self.width]);
-        self.index.insert_unique(hash(marking), state, rehash);
-        state
+        self.len += 1;
+        Ok(state)
     }
 }
 
 #[inline]
-fn hash(marking: &[u64]) -> u64 {
+pub fn hash(marking: &[u64]) -> u32 {
     let mut hasher = FixedState::default().build_hasher();
     marking.iter().for_each(|&word| hasher.write_u64(word));
-    hasher.finish()
+    hasher.finish() as u32
 }

@@ -3,6 +3,8 @@
 use crate::rule::MANY;
 use std::cmp::Reverse;
 
+/// Adding any weight to this still fits 64 bits.
+pub const COUNT_MAX: u64 = i64::MAX as u64;
 const WORD_BITS: u32 = u64::BITS;
 
 pub struct Packing {
@@ -47,7 +49,7 @@ impl Packing {
         let (mut fields, mut place_at_bit) = (vec![Field::default(); widths.len()], Vec::new());
         for place in order {
             let (bit, mask) = (place_at_bit.len() as u32, u64::MAX >> (WORD_BITS - widths[place]));
-            let most = mask - u64::from(has_many);
+            let most = COUNT_MAX.min(mask - u64::from(has_many));
             fields[place] = Field { word: bit / WORD_BITS, shift: bit % WORD_BITS, mask, most };
             place_at_bit.resize((bit + widths[place]) as usize, place as u32);
         }
@@ -68,11 +70,11 @@ impl Packing {
     #[inline]
     pub fn set(&self, marking: &mut [u64], place: usize, tokens: u64) -> Result<(), Overflow> {
         let field = self.fields[place];
-        if tokens > field.most && tokens != MANY {
+        if tokens > field.most {
             return Err(Overflow { place, tokens });
         }
         let word = &mut marking[field.word as usize];
-        *word = *word & !(field.mask << field.shift) | (tokens & field.mask) << field.shift;
+        *word = *word & !(field.mask << field.shift) | tokens << field.shift;
         Ok(())
     }
 
@@ -100,7 +102,10 @@ impl Packing {
     pub fn pack(&self, counts: impl Iterator<Item = (usize, u64)>, marking: &mut [u64]) {
         marking.fill(0);
         for (place, tokens) in counts {
-            assert!(self.set(marking, place, tokens).is_ok(), "a field is too narrow");
+            match tokens {
+                MANY => self.set_many(marking, place),
+                _ => assert!(self.set(marking, place, tokens).is_ok(), "a field is too narrow"),
+            }
         }
     }
 

@@ -27,6 +27,9 @@ impl Evidence<'_> {
     }
 
     fn rule_out_deadlock(&self, ends: &ProperEnds, report: &mut Report) -> Answer<bool> {
+        if self.rules.iter().any(|rule| rule.conditions.is_empty() && !rule.may_refuse && !rule.is_dropped) {
+            return Ok(false);
+        }
         let suspect = self.possible.as_ref().and_then(|space| {
             let standstills = (0..space.graph.node_count()).filter_map(|state| self.standstill(space, state));
             let improper =

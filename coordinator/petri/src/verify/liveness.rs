@@ -1,6 +1,6 @@
 //! Which transitions never fire, and whether each can always fire again.
 
-use super::{Answer, Evidence, enabled_in};
+use super::{Answer, Evidence, UNBOUNDED, enabled_in};
 use crate::explore::{Enabling, Space};
 use crate::graph::Components;
 use crate::report::Report;
@@ -24,17 +24,18 @@ impl Evidence<'_> {
 
     pub(super) fn is_live(&self, report: &Report) -> Answer<bool> {
         let can_stop = !self.certain.dead_states.is_empty() || report.terminates == Some(true);
-        if can_stop || !report.dead_transitions.is_empty() {
+        let one_runs_dry = self.without_those_that_run_dry(vec![true; self.rules.len()]).len() < self.rules.len();
+        if can_stop || one_runs_dry || !report.dead_transitions.is_empty() {
             return Ok(false);
         }
         let space = self.enclosing()?;
         if self.possible.is_none() {
             return Ok(self.all_fire_at_the_bottom(space, &self.certain_components));
         }
-        if self.is_plain() && !self.all_fire_at_the_bottom(space, &space.graph.components(space.markings.len())) {
+        if self.is_plain() && !self.all_fire_at_the_bottom(space, &space.components()) {
             return Ok(false);
         }
-        Err(if self.is_plain() { "the net is unbounded".into() } else { self.doubt(enabled_in(space)) })
+        Err(if self.is_plain() { UNBOUNDED.into() } else { self.doubt(enabled_in(space)) })
     }
 
     /// Every run can enter a component that no edge leaves, so each such component must enable every transition.

@@ -29,7 +29,7 @@ impl Evidence<'_> {
 
     /// For each transition, whether one of its edges lies on a cycle.
     fn on_cycles(&self, space: &Space) -> Vec<bool> {
-        let components = space.graph.components(space.markings.len());
+        let components = space.components();
         let mut on_cycle = vec![false; self.rules.len()];
         for state in 0..space.graph.node_count() {
             for (&transition, &target) in space.labels[space.graph.edges(state)].iter().zip(space.graph.targets(state))
@@ -42,7 +42,7 @@ impl Evidence<'_> {
 
     /// A transition cannot fire for ever if it drains a place that only finitely many firings refill. This is what
     /// shows that the work after a fan-out ends.
-    fn without_those_that_run_dry(&self, mut is_suspect: Vec<bool>) -> Vec<usize> {
+    pub(super) fn without_those_that_run_dry(&self, mut is_suspect: Vec<bool>) -> Vec<usize> {
         let places = self.net.places.len();
         let (mut fillers, mut drainers) = (vec![0_usize; places], vec![Vec::new(); places]);
         for (transition, rule) in self.rules.iter().enumerate().filter(|&(transition, _)| is_suspect[transition]) {

@@ -27,7 +27,7 @@ fn names_stay_text() {
     (net.name, net.places[0].name, net.transitions[0].guard) = (name.into(), name.into(), Some("\u{1b}".into()));
     let text = to_svg(&net).unwrap();
     assert!(Document::parse(&text).unwrap().descendants().any(|it| it.has_tag_name("text") && it.text() == Some(name)));
-    assert!(to_dot(&net).contains(r#"label="<b>\"x\" &amp;lt; \\N ]]> 日本\\\n•""#));
+    assert!(to_dot(&net).contains(r#"label="<b>\"x\" &amp;lt; \\N ]]> 日本\\\n●""#));
 }
 
 #[test]

@@ -23,7 +23,7 @@ impl Naive {
         while !naive.is_complete() && naive.markings.len() < STATES_MAX {
             let (state, mut edges) = (naive.edges.len(), Vec::new());
             for (number, transition) in net.transitions.iter().enumerate() {
-                let Some(next) = fire(transition, &naive.markings[state], &mut data) else { continue };
+                let Some(next) = fire(net, transition, &naive.markings[state], &mut data) else { continue };
                 let target = *states.entry(next.clone()).or_insert_with(|| {
                     naive.markings.push(next);
                     naive.depths.push(naive.depths[state] + 1);
@@ -73,11 +73,11 @@ pub fn replay(net: &Net, marking: Marking, trace: &[String]) -> Marking {
     trace.iter().fold(marking, |marking, name| {
         let transition = net.transitions.iter().find(|transition| transition.name == *name).unwrap();
         assert!(transition.guard.is_none() && transition.arcs.iter().all(|arc| arc.weight != Weight::Computed));
-        fire(transition, &marking, &mut fastrand::Rng::with_seed(0)).unwrap()
+        fire(net, transition, &marking, &mut fastrand::Rng::with_seed(0)).unwrap()
     })
 }
 
-fn fire(transition: &Transition, before: &Marking, data: &mut fastrand::Rng) -> Option<Marking> {
+fn fire(net: &Net, transition: &Transition, before: &Marking, data: &mut fastrand::Rng) -> Option<Marking> {
     if transition.guard.is_some() && data.bool() {
         return None;
     }
@@ -87,6 +87,10 @@ fn fire(transition: &Transition, before: &Marking, data: &mut fastrand::Rng) -> 
         match arc.kind {
             ArcKind::Take => left[arc.place] = left[arc.place].checked_sub(weight)?,
             ArcKind::Give => given[arc.place] += weight,
+            ArcKind::Read if net.is_workflow => {
+                left[arc.place] = left[arc.place].checked_sub(weight)?;
+                given[arc.place] += weight;
+            }
             ArcKind::Read if before[arc.place] < weight => return None,
             ArcKind::Inhibit if before[arc.place] >= weight => return None,
             ArcKind::Read | ArcKind::Inhibit => {}
