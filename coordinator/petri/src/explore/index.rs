@@ -15,12 +15,12 @@ type Slot = u64;
 pub struct Index(Buffer);
 
 impl Index {
-    /// At most three quarters full, and while it grows it has its old slots and twice as many.
-    pub const STATE_BYTES: usize = 4 * size_of::<Slot>();
+    /// At most half full, and while it grows it has its old slots and twice as many.
+    pub const STATE_BYTES: usize = 6 * size_of::<Slot>();
 
     /// `None` if the system has no memory for it.
     pub fn with_room_for(states: usize) -> Option<Self> {
-        let slots = (states + states / 3 + 1).next_power_of_two().max(FIRST_SLOTS);
+        let slots = (2 * states).next_power_of_two().max(FIRST_SLOTS);
         Buffer::new(slots * size_of::<Slot>()).ok().map(Self)
     }
 
@@ -31,14 +31,19 @@ impl Index {
 
     #[inline]
     pub fn find(&self, hash: u32, is_wanted: impl Fn(usize) -> bool) -> Option<u32> {
-        let occupied = self.probes(hash).map(|at| self.slots()[at]).take_while(|&slot| slot != EMPTY);
-        let mut candidates = occupied.filter(|&slot| hash_in(slot) == hash).map(|slot| slot as u32 - 1);
-        candidates.find(|&state| is_wanted(state as usize))
+        let slots = self.slots();
+        for at in self.probes(hash) {
+            let Some(state) = (slots[at] as u32).checked_sub(1) else { break };
+            if hash_in(slots[at]) == hash && is_wanted(state as usize) {
+                return Some(state);
+            }
+        }
+        None
     }
 
     /// States are inserted in order. `None` if the system has no memory for more.
     pub fn insert(&mut self, hash: u32, state: u32) -> Option<()> {
-        if state as usize >= self.slots().len() / 4 * 3 {
+        if state as usize >= self.slots().len() / 2 {
             let mut larger = Self::with_room_for(self.slots().len())?;
             self.slots().iter().filter(|&&slot| slot != EMPTY).for_each(|&slot| larger.put(slot));
             *self = larger;
