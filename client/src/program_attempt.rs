@@ -23,16 +23,14 @@ impl Workshop {
             bail!("{fault}");
         }
         let (mounts, mut folders) = (program.map_or(&[][..], |program| &program.mounts), Vec::new());
-        // Inputs that are not tars are read where they lie in the cache.
-        let mut plain_inputs = lease.inputs.clone();
         for mount in mounts {
             let is_shipped = !matches!(mount.origin, Origin::Content { .. });
             let is_wanted = is_shipped && mount.is_for(&machine::platform());
             folders.push(if is_wanted { Some(Box::pin(self.unpacked(lease, mount)).await?) } else { None });
-            if let Origin::Input(place) = mount.origin {
-                plain_inputs.iter_mut().skip(place as usize).take(1).for_each(|tar| tar.pieces.clear());
-            }
         }
+        // The inputs before the tars are read where they lie in the cache.
+        let tars = mounts.iter().filter(|mount| matches!(mount.origin, Origin::Input(_))).count();
+        let plain_inputs = &lease.inputs[..lease.inputs.len().saturating_sub(tars)];
         let pieces: Vec<Piece> =
             plain_inputs.iter().flat_map(|input| &input.pieces).chain(&lease.checkpoint).copied().collect();
         let (room, copies) = if pieces.is_empty() {
@@ -77,7 +75,7 @@ impl Workshop {
             message = seat.next_message().await?;
         };
         drop((seat, folders));
-        room.inspect(|room| room.put_back(&plain_inputs, copies));
+        room.inspect(|room| room.put_back(plain_inputs, copies));
         self.hand_in(lease, ran).await
     }
 

@@ -57,7 +57,9 @@ mod sort_plan;
 mod submit;
 
 pub use gleaner_core::Counters;
-pub use gleaner_mapreduce::{Combine, Compare, Emitter, Line, Lines, MapReduce, Output, Partition, Values};
+pub use gleaner_mapreduce::{
+    Combine, Compare, Emitter, Line, Lines, MapReduce, Output, Partition, Separators, Span, Values, hash_partition,
+};
 pub use own_bag::{Bag, run, run_here};
 pub use own_map_reduce::map_reduce;
 use std::io::{self, ErrorKind};

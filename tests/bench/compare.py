@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import nets
 from contenders import PROGRAMS, Contender, Run, embedded, grid, peer, sort_unstable, time_command
 
 DATA = Path(os.environ["PEERS"]) / "data"
@@ -185,12 +186,29 @@ def tasks(folder: Path, rounds: int) -> None:
     verdict("the coordinator grew by", f"{growth / 1e6:.1f} MB", "under 100", growth < 100e6)
 
 
+def flows(folder: Path, rounds: int) -> None:
+    def timer(verb: str, name: str, text: str) -> Callable[[], Run]:
+        (folder / name).write_text(text)
+        return lambda: time_command([PROGRAMS / "gleaner", "flow", verb, folder / name], folder)
+
+    timers = {
+        "none waiting": timer("run", "alone.toml", nets.counter(0)),
+        "a million waiting": timer("run", "crowded.toml", nets.counter(1_000_000)),
+    }
+    for name, run in alternate(f"{nets.FIRINGS:,} firings", timers, rounds).items():
+        rate = nets.FIRINGS / run.seconds
+        verdict(name, f"{rate:,.0f} a second, {run.peak_bytes / 1e6:.0f} MB", "200,000", rate >= 200_000)
+    check = alternate("Kanban", {"flow check": timer("check", "kanban.toml", nets.kanban(5))}, rounds)["flow check"]
+    verdict("2.5 million states", f"{check.seconds:.2f} s, {check.peak_bytes / 1e6:.0f} MB", "under 5", check.seconds < 5)
+
+
 SUITES: dict[str, Callable[[Path, int], None]] = {
     "small": small,
     "tasks": tasks,
     "lines": lines,
     "table": table,
     "words": words,
+    "flows": flows,
     "array": array,
     "paper": paper,
 }

@@ -28,7 +28,8 @@ pub fn serve_tasks() -> Result<()> {
         leave(&watched)
     });
 
-    let mut memory = CoreMemory::new(setup.memory_bytes, Pager::new(0, setup.parent_folder.clone()));
+    let mut memory =
+        CoreMemory::new(setup.memory_bytes / 4 * 3, Pager::new(setup.memory_bytes / 4, setup.parent_folder.clone()));
     let mut stage = None;
     while let Ok(assignment) = read_message(&mut input) {
         let answer = perform(assignment, &mut memory, &mut stage, &setup, &folder);

@@ -57,7 +57,9 @@ pub fn run(stage: &mut Stage, run: &ProgramRun, inputs: &[Data], handover_folder
 
 fn past_a_limit(firing: &Firing, stdout: &Spool, files: &[(PathBuf, Metadata)]) -> Option<String> {
     if firing.answers_with_text && stdout.bytes > Answer::TEXT_BYTES_MAX as u64 {
-        return Some("it printed over 1 MiB, the limit for text, lines and json; give stdout as a file instead".into());
+        return Some(
+            "it printed over 16 MiB, the limit for text, lines and json; give stdout as a file instead".into(),
+        );
     }
     (files.len() >= Block::SECTIONS_MAX).then(|| format!("it left over {} files", Block::SECTIONS_MAX - 1))
 }

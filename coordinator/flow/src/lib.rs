@@ -17,6 +17,6 @@ mod value;
 
 pub use kind::Kind;
 pub use net::{Action, Edge, Graph, JobCommand, Needs, Net, Parameter, Place, Runs, Transition};
-pub use run::{Launch, Limits, Results, Run, TEXT_BYTES_MAX};
+pub use run::{Launch, Limits, Results, Run};
 pub use sources::Sources;
 pub use value::{BlockName, Extent, File, Value};

@@ -26,7 +26,7 @@ use self::batch::Start;
 use self::instance::Instance;
 use self::ledger::Ledger;
 pub use self::limits::Limits;
-pub use self::results::{Results, TEXT_BYTES_MAX, program_results, reads_text};
+pub use self::results::{Results, program_results, reads_text};
 use self::sub_nets::Crowd;
 pub use self::tasks::Launch;
 use self::tasks::{Bound, Task};

@@ -59,7 +59,7 @@ pub trait Bag: Send {
         Counters::new()
     }
 
-    /// Whether a job that has failed keeps its blocks for a retry. Then a task that failed is accepted again.
+    /// Whether a job that has failed keeps its blocks for a retry, in which the bag makes new tasks for those that failed.
     fn can_resume(&self) -> bool {
         false
     }

@@ -163,7 +163,8 @@ impl Job {
     pub fn status(&self, now_unix_ms: u64, why_waiting: Option<String>) -> JobStatus {
         let Progress { ref ended, finished, failed, retried, bytes_to_workers, bytes_from_workers, .. } = self.progress;
         let Outline { plan, tasks: total, result_parts } = self.bag.outline();
-        let cancelled = if self.is_running() { 0 } else { total.saturating_sub(finished + failed) };
+        let was_cut_short = ended.as_ref().is_some_and(|end| end.state != JobState::Finished);
+        let cancelled = if was_cut_short { total.saturating_sub(finished + failed) } else { 0 };
         let ended_unix_ms = ended.as_ref().map_or(now_unix_ms, |end| end.unix_ms);
         JobStatus {
             id: self.id,

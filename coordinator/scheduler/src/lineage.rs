@@ -138,10 +138,16 @@ impl Job {
         let outputs = self.held_outputs(|block, _| block.id == lost);
         outputs.iter().for_each(|&(task, place)| self.drop_output(task, place, effects));
         for (task, place) in outputs {
-            if !self.is_running() {
+            let entry = &self.tasks[&task];
+            let is_a_result = match entry.task.outputs[place] {
+                OutputUse::Intermediate => false,
+                OutputUse::Result(_) => !entry.has_failed(),
+                OutputUse::Kept | OutputUse::Log => self.has_result_per_task,
+            };
+            if is_a_result && !self.is_running() {
                 return Err(RESULT_DAMAGED.into());
             }
-            if self.tasks[&task].task.outputs[place] != OutputUse::Intermediate && self.reopen(task) {
+            if is_a_result && self.reopen(task) {
                 self.enqueue(task);
             }
         }
@@ -190,8 +196,10 @@ impl Job {
         self.unsaved_definition |= !std::mem::take(&mut self.late_parts).is_empty();
     }
 
+    /// A task that failed has used nothing up.
     pub fn last_uses(&self, task: TaskId) -> Vec<(TaskId, usize)> {
-        let inputs = self.tasks[&task].task.produced_inputs();
+        let entry = &self.tasks[&task];
+        let inputs = entry.task.produced_inputs().filter(|_| !entry.has_failed());
         inputs.filter(|(.., last_use)| *last_use).map(|(maker, place, _)| (maker, place)).collect()
     }
 }

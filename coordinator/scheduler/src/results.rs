@@ -170,7 +170,7 @@ impl Job {
         let mut first_outputs = entry.outputs.iter().zip(&entry.task.outputs).enumerate();
         let is_same = first_outputs
             .all(|(place, (first, usage))| *usage == OutputUse::Log || blocks.get(place) == Some(&first.block));
-        if !is_same && !self.has_result_per_task && !entry.has_failed() {
+        if !is_same && !self.has_result_per_task {
             return Err(format!("task {task} ran again to replace a lost block, and gave different bytes"));
         }
         let (failure, answer) = (outcome.failure.clone(), outcome.answer.take());
@@ -182,12 +182,12 @@ impl Job {
         *self.count_of(failure.is_some()) += 1;
         match earlier {
             Some((_, had_failed)) => *self.count_of(had_failed) -= 1,
-            None => self.ended_tasks.push(task),
-        }
-        if earlier.is_none_or(|(_, had_failed)| had_failed && self.bag.can_resume()) {
-            let (description, outcome) = (&self.tasks[&task].task, &Outcome { answer, ..outcome });
-            let ended = Ended { task, description, outputs: blocks, outcome };
-            self.bag.accept(ended, &mut self.records).map_err(|error| format!("{error:#}"))?;
+            None => {
+                self.ended_tasks.push(task);
+                let (description, outcome) = (&self.tasks[&task].task, &Outcome { answer, ..outcome });
+                let ended = Ended { task, description, outputs: blocks, outcome };
+                self.bag.accept(ended, &mut self.records).map_err(|error| format!("{error:#}"))?;
+            }
         }
 
         self.progress.opening = match (std::mem::take(&mut self.progress.opening), failure) {

@@ -98,12 +98,15 @@ impl Scheduler {
         let bag = (self.settings.open_bag)(&description, &inputs, &job.records)?;
         let is_same = |bag: &dyn Bag| (bag.outline().plan, bag.kinds().map(|kinds| kinds.len()));
         ensure!(is_same(&*bag) == is_same(&*job.bag), "a retry cannot change what the tasks are");
-        let open = job.tasks_where(|entry| !entry.is_finished || entry.has_failed());
+        let open = job.tasks_where(|entry| !entry.is_finished || (entry.has_failed() && !bag.can_resume()));
         let remade: Option<Vec<_>> = open.iter().map(|task| bag.remake(*task, &job.tasks[task].task)).collect();
         let remade = remade.context("this kind of job cannot be tried again")?;
 
         self.effects.extend(new_inputs.iter().map(|input| Effect::Hold(input.id)));
         (job.definition.key, job.definition.bag, job.definition.inputs) = (key, description, inputs);
+        if bag.can_resume() {
+            job.progress.retried += std::mem::take(&mut job.progress.failed);
+        }
         (job.bag, job.unsaved_definition) = (bag, true);
         (job.progress.ended, job.progress.opening) = (None, Opening::Unknown);
         for (task, description) in open.into_iter().zip(remade) {

@@ -26,10 +26,10 @@ const TOURNAMENT_BLOCKS: u32 = 8;
 // To GNU sort, -h is an order.
 #[command(disable_help_flag = true, args = unsupported_orders())]
 pub struct SortArgs {
-    /// Files and folders, or - for standard input. Names that end in .gz or .zst are decompressed
+    /// Files and folders, or - for standard input. Names that end in .gz, .zst or .bz2 are decompressed
     #[arg(value_name = "IN", default_value = "-")]
     inputs: Vec<PathBuf>,
-    /// The file to write, or - for standard output. It may be one of the inputs, and may end in .gz or .zst
+    /// The file to write, or - for standard output. It may be one of the inputs, and may end in .gz, .zst or .bz2
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
     /// lines (in byte order), u64, i64, f64 (little-endian) or record:LENGTH:KEYLENGTH

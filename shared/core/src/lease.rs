@@ -95,7 +95,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub const TEXT_BYTES_MAX: usize = 1 << 20;
+    pub const TEXT_BYTES_MAX: usize = 16 << 20;
 }
 
 /// By group, and then by name.

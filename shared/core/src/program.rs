@@ -50,7 +50,7 @@ pub struct Mount {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
-    /// The task's input in this place is a tar, in which it is called [`Mount::ROOT`].
+    /// The task's input in this place is a tar, in which it is called [`Mount::ROOT`]. Such inputs come last.
     Input(u32),
     /// It is already on the machine, as in an embedded run.
     Local(PathBuf),

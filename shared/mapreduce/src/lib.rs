@@ -35,6 +35,6 @@ pub use runs::{Collector, Merger, merge_runs};
 pub use scratch::Scratch;
 pub use shuffle::hash_partition;
 pub use sizes::{Sizes, sizes};
-pub use step::{Counters, Made, Source, Step};
+pub use step::{Made, Source, Step};
 pub use values::Values;
 pub use word_count::WordCount;

@@ -1,8 +1,9 @@
 //! Where a job's result goes.
 
+use crate::Made;
 use crate::staging::Staging;
-use crate::{Counters, Made};
 use anyhow::Result;
+use gleaner_core::Counters;
 use std::io::{self, Write};
 
 /// A part of the job's result. It is buffered, and works with `write!` and `writeln!`.

@@ -38,6 +38,11 @@ impl Scratch {
         }
     }
 
+    /// For what a step must set aside.
+    pub fn pager(&self) -> Pager {
+        self.sorting.pager.clone()
+    }
+
     /// The longest line, and the longest key with its value, that a step accepts.
     pub fn record_bytes_max(&self) -> usize {
         self.sorting.limit.0

@@ -2,8 +2,9 @@
 
 use crate::runs::Order;
 use crate::scratch::Sorting;
-use crate::{Collector, Counters, MapReduce, value};
+use crate::{Collector, MapReduce, value};
 use anyhow::Result;
+use gleaner_core::Counters;
 
 pub struct Shuffle<'a, J> {
     job: &'a J,

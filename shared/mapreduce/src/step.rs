@@ -1,7 +1,7 @@
 //! What the tasks of MapReduce's net do. Each has one output block.
 
+use gleaner_core::Counters;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
 /// A *run* is pairs sorted by key. Runs that are joined end to end can be told apart again, and an empty one has no bytes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,6 +32,3 @@ pub struct Made {
     pub section_bytes: Vec<u64>,
     pub counters: Counters,
 }
-
-/// By group, and then by name.
-pub type Counters = BTreeMap<String, BTreeMap<String, i64>>;

@@ -6,7 +6,7 @@ use crate::shuffle::Sorter;
 use crate::task::{Role, Task};
 use crate::{Stage, aggregate};
 use anyhow::{Result, bail};
-use gleaner_core::{Data, Pager, Urgency, machine};
+use gleaner_core::{Data, Pager, Urgency};
 use gleaner_mapreduce::{Made, Scratch, Source};
 use std::io::{self, BufWriter, Write};
 
@@ -39,9 +39,10 @@ pub fn perform(
         }
         Stage::Program(command) => {
             // One partition, so that the combiner finds all of its lines in order.
+            let pager = scratch.pager();
             let mut unsorted = plan.shuffle.sorter(1, scratch);
             let mapped = run_mapper(&mut task, chunk, source, |key, value| unsorted.push(key, value))?;
-            let lines = sorted_lines(&task, unsorted, chunk.len())?;
+            let lines = sorted_lines(&task, unsorted, &pager, chunk.len())?;
             let mut sorter = plan.shuffle.sorter(partitions, scratch);
             if mapped > 0 {
                 let emit = |key: &[u8], value: &[u8]| sorter.push(key, value);
@@ -79,8 +80,7 @@ fn run_mapper(
 }
 
 /// The combiner's input, set aside because its output needs the memory in which this was sorted.
-fn sorted_lines(task: &Task, sorter: Sorter, expected_bytes: u64) -> Result<Data> {
-    let pager = Pager::new(task.line_bytes_max as u64, machine::scratch_folder());
+fn sorted_lines(task: &Task, sorter: Sorter, pager: &Pager, expected_bytes: u64) -> Result<Data> {
     let mut lines = BufWriter::with_capacity(BUFFER_BYTES, pager.writer(expected_bytes, Urgency::Later));
     sorter.collector.replay(|_, key, value| {
         let (key, value) = task.plan.shuffle.decode(key, value);

@@ -1,7 +1,7 @@
 //! Counters and the status, which a program reports on standard error.
 
 use anyhow::{Result, ensure};
-use gleaner_mapreduce::Counters;
+use gleaner_core::Counters;
 use std::io::{self, Write};
 
 /// Hadoop allows 120 unless it is told otherwise.

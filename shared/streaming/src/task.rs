@@ -6,7 +6,8 @@ use crate::plan::Plan;
 use crate::reporter::Reporter;
 use crate::{Exit, ProgramFailed, Programs};
 use anyhow::{Context, Result, ensure};
-use gleaner_mapreduce::{Counters, Made};
+use gleaner_core::Counters;
+use gleaner_mapreduce::Made;
 use std::fmt;
 use std::io::{BufWriter, Write};
 

@@ -142,7 +142,12 @@ fn the_rust_examples_give_the_same_in_both_modes() {
         desk.write("a.txt", "red fish\nblue fish\n");
         desk.write("b.txt", "red sky\n");
         desk.run("examples/inverted_index a.txt b.txt index").succeeds();
-        assert_eq!(desk.text("index"), "INDEX");
+        assert_eq!(desk.text("index"), "blue\ta.txt:9\nfish\ta.txt:0 a.txt:9\nred\ta.txt:0 b.txt:0\nsky\tb.txt:0\n");
+        desk.write("people", "2\tBo\n1\tAda\n");
+        desk.write("orders", "1\tink\n3\tcup\n2\tpen\n1\tmap\n");
+        assert_eq!(desk.run("examples/join people orders -").text(), "1\tAda\tink\n1\tAda\tmap\n2\tBo\tpen\n");
+        desk.write("orders", "1\tink\nragged\n");
+        desk.run("examples/join people orders -").fails(1, "the row has only one column");
     });
 }
 

@@ -20,7 +20,9 @@ impl Run {
     pub(super) fn check_firings(&self, transition: &Transition) -> Result<()> {
         if self.firings >= self.limits.firings {
             let (Transition { location, name, .. }, limit) = (transition, self.limits.firings);
-            bail!("{location}: the net has reached its limit of {limit} firings, and `{name}` is still firing");
+            bail!(
+                "{location}: the net has reached its limit of {limit} firings, and `{name}` is still firing; --max-firings sets the limit"
+            );
         }
         Ok(())
     }

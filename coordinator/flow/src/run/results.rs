@@ -1,6 +1,5 @@
 //! What a task hands back, as the variables that its gives see.
 
-use gleaner_core::units::{MIB, show_size};
 use std::sync::Arc;
 
 use crate::expression::Meter;
@@ -8,14 +7,12 @@ use crate::kind::Kind;
 use crate::rule::{Gift, Rule};
 use crate::value::{File, Value, map_bytes, shortened};
 
-/// The most standard output that `text`, `lines` and `json` read.
-pub const TEXT_BYTES_MAX: u64 = 16 * MIB;
 /// Memory for one line or one JSON value, besides its text.
 const ITEM_BYTES: u64 = 80;
 
 #[derive(Clone, Debug)]
 pub enum Results {
-    /// `text` is standard output, if the action reads text and that is within [`TEXT_BYTES_MAX`].
+    /// `text` is standard output, if the action reads text.
     Program {
         stdout: File,
         text: Option<Vec<u8>>,
@@ -93,10 +90,8 @@ impl Outcome {
 
 fn decoded(text: &Option<Vec<u8>>) -> Result<&str, String> {
     let advice = "give `stdout`, which is a file";
-    let bytes = text.as_deref().filter(|bytes| bytes.len() as u64 <= TEXT_BYTES_MAX);
-    let bytes =
-        bytes.ok_or_else(|| format!("the program printed more than {}: {advice}", show_size(TEXT_BYTES_MAX)))?;
-    let text = str::from_utf8(bytes).map_err(|_| format!("the program's output is not UTF-8: {advice}"))?;
+    let text = str::from_utf8(text.as_deref().unwrap_or_default())
+        .map_err(|_| format!("the program's output is not UTF-8: {advice}"))?;
     Ok(text.trim_start_matches('\u{feff}'))
 }
 

@@ -12,7 +12,7 @@ use crate::{Bag, BagRecords, Ended, Kind, LatePart, Outline, Task, Wanted};
 use anyhow::{Result, ensure};
 pub use ending::Ending;
 use gleaner_core::{Block, Counters, Needs, TaskId, Work};
-use gleaner_flow::{BlockName, Launch, Limits, Net, Run};
+use gleaner_flow::{BlockName, Launch, Limits, Net, Results, Run};
 use gleaner_steps::Computation;
 pub use map_reduce::{Chunk, Layout, MapReducePlan, PartFiles};
 use serde::{Deserialize, Serialize};
@@ -95,6 +95,20 @@ impl Flow {
     }
 }
 
+impl FlowBag {
+    fn results(&self, ended: &Ended) -> Result<Results> {
+        ensure!(ended.outcome.failure.is_none(), self.describe_failure(ended));
+        ensure!(
+            self.state.made <= TASKS_MAX,
+            "the net has run {TASKS_MAX} tasks, which is the limit; does a loop never end?"
+        );
+        match &ended.description.work {
+            Work::Step(operation, _) => self.step_results(&operation.decode()?, ended),
+            _ => programs::results(&self.net.actions[usize::from(ended.description.kind)], ended),
+        }
+    }
+}
+
 impl Bag for FlowBag {
     fn has_task(&self) -> bool {
         (0..self.net.actions.len()).any(|action| self.run.has_launch(action))
@@ -118,15 +132,7 @@ impl Bag for FlowBag {
     }
 
     fn accept(&mut self, ended: Ended, _: &mut BagRecords) -> Result<()> {
-        ensure!(ended.outcome.failure.is_none(), self.describe_failure(&ended));
-        ensure!(
-            self.state.made <= TASKS_MAX,
-            "the net has run {TASKS_MAX} tasks, which is the limit; does a loop never end?"
-        );
-        let results = match &ended.description.work {
-            Work::Step(operation, _) => self.step_results(&operation.decode()?, &ended)?,
-            _ => programs::results(&self.net.actions[usize::from(ended.description.kind)], &ended)?,
-        };
+        let results = self.results(&ended).inspect_err(|_| self.run.abort(ended.task.0))?;
         self.run.complete(ended.task.0, results)?;
         ended.outcome.answer.iter().for_each(|answer| add_counters(&mut self.state.counters, &answer.counters));
         self.run.advance(FUEL_PER_RESULT)
@@ -179,7 +185,6 @@ impl Bag for FlowBag {
     }
 
     fn conclude(&self) -> Result<Vec<LatePart>> {
-        ensure!(self.run.is_done(), "a firing never ended; submit the job again");
         match self.plan.start {
             Start::MapReduce(_) => Ok(Vec::new()),
             Start::Net { .. } => Ok(Ending::of(&self.net.graphs[0], &self.run)?.into_parts()),

@@ -1,8 +1,9 @@
 //! A small driver: one map task for each input, a merge of the first two, and the reducers.
 
 use anyhow::Result;
+use gleaner_core::Counters;
 use gleaner_core::{Data, Pager};
-use gleaner_mapreduce::{Counters, Scratch, Source, Step};
+use gleaner_mapreduce::{Scratch, Source, Step};
 use gleaner_streaming::{Exit, Invocation, Programs, Streaming};
 use std::io::{self, Seek, Write};
 use std::process::{Command, Stdio};

@@ -23,7 +23,9 @@ pub enum Given {
 impl Start {
     pub(super) fn compile(&self) -> Result<Net> {
         match self {
-            Self::Net { sources, .. } => Net::compile(sources),
+            Self::Net { sources, .. } => {
+                Some(Net::compile(sources)?).filter(|net| !net.graphs[0].is_shipped).context("the net has no text")
+            }
             Self::MapReduce(_) => Net::compile(&Sources::mapreduce()),
         }
     }
