@@ -14,38 +14,45 @@ mod step;
 mod watch;
 
 pub use child::serve_tasks;
-use gleaner_core::{decode, encode_behind_length};
+use gleaner_core::{create_private_folder, decode};
 pub use messages::{Assignment, Message, Output, ProgramRun, Ran, Setup, Spooled};
 use serde::de::DeserializeOwned;
 use std::io::{self, Read, Write};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 /// The hidden subcommand that must lead to [`serve_tasks`].
 pub const COMMAND: &str = "task-runner";
 
 /// A runner for a thread that waits for it.
-pub struct Runner(Child);
+pub struct Runner {
+    child: Child,
+    /// The runner removes it when it ends.
+    pub folder: PathBuf,
+}
 
 impl Runner {
     pub fn start(setup: &Setup) -> io::Result<Self> {
-        let mut runner = Self(command()?.spawn()?);
-        runner.0.stdin.as_mut().expect("piped").write_all(&encode_behind_length(setup))?;
-        Ok(runner)
+        let mut child = command()?.spawn()?;
+        let (greeting, folder) = setup.greeting();
+        child.stdin.as_mut().expect("piped").write_all(&greeting)?;
+        create_private_folder(&folder).map_err(io::Error::other)?;
+        Ok(Self { child, folder })
     }
 
     /// Until this is dropped, the runner lives. Another thread can drop it to end the task.
     pub fn take_input(&mut self) -> std::process::ChildStdin {
-        self.0.stdin.take().expect("taken once")
+        self.child.stdin.take().expect("taken once")
     }
 
     pub fn next_message(&mut self) -> anyhow::Result<Message> {
-        read_message(self.0.stdout.as_mut().expect("piped"))
+        read_message(self.child.stdout.as_mut().expect("piped"))
     }
 }
 
 impl Drop for Runner {
     fn drop(&mut self) {
-        let _ = self.0.wait();
+        let _ = self.child.wait();
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod flow;
 mod grid;
+mod job_retry;
 mod job_tasks;
 mod jobs;
 mod launch;

@@ -57,8 +57,10 @@ pub fn run(
 ) -> Result<JobStatus> {
     let PlannedJob { name, bag, inputs, rules, .. } = job;
     let (clock, mut blocks) = (Clock::start(), Blocks::default());
-    let mut scheduler =
-        Scheduler::new(Settings { open_bag: bags::open, lease: Duration::MAX, errors_max: 1 }, clock.now());
+    let mut scheduler = Scheduler::new(
+        Settings { open_bag: bags::open, lease: Duration::MAX, errors_max: 1, may_lose_blocks: false },
+        clock.now(),
+    );
     let inputs = inputs.into_iter().map(|sections| blocks.store(sections)).collect();
     let (key, submitter, submitter_name) = ([0; 16], MemberId(0), String::new());
     let job = scheduler.submit(NewJob { key, name, submitter, submitter_name, bag, inputs, rules, output: None })?;

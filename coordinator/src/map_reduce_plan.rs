@@ -6,7 +6,7 @@ use crate::planned::{PlannedJob, UPLOAD_BYTES, Venue};
 use crate::programs::Shipper;
 use anyhow::Result;
 use gleaner_core::units::MIB;
-use gleaner_core::{Data, Encoded, Needs, Rules};
+use gleaner_core::{Codec, Data, Encoded, Needs, Rules};
 use gleaner_flow::Limits;
 use gleaner_kernels::Format;
 use gleaner_mapreduce::{Sizes, Source};
@@ -67,7 +67,7 @@ impl LinesJob {
                 (left, offset) = (left - bytes, (offset + bytes) % data.len());
                 files.next_if(|_| offset == 0);
             }
-            (chunk, sources)
+            (chunk, sources, Codec::Plain)
         };
         let chunks = cut_lines(text, chunk_bytes)?.into_iter().map(with_sources).collect();
         Ok(planned(name, self.job, Shuffle { chunks, sample, partitions, part_files: None }, shipper))
@@ -75,7 +75,7 @@ impl LinesJob {
 }
 
 pub struct Shuffle {
-    pub chunks: Vec<(Data, Vec<Source>)>,
+    pub chunks: Vec<(Data, Vec<Source>, Codec)>,
     pub sample: Data,
     pub partitions: u32,
     pub part_files: Option<PartFiles>,
@@ -90,7 +90,8 @@ pub fn layout(venue: Venue, budget: &Budget) -> Layout {
 pub fn planned(name: String, job: FlowJob, shuffle: Shuffle, mut shipper: Shipper) -> (PlannedJob, InputFiles) {
     let Shuffle { chunks, sample, partitions, part_files } = shuffle;
     let sample = shipper.file_token("sample".into(), sample, false);
-    let chunk = |(data, sources)| Chunk { data: shipper.file_token("chunk".into(), data, false), sources };
+    let chunk =
+        |(data, sources, codec)| Chunk { data: shipper.file_token("chunk".into(), data, false), sources, codec };
     let chunks = chunks.into_iter().map(chunk).collect();
     let fan_in = std::env::var("GLEANER_FAN_IN")
         .ok()

@@ -9,7 +9,7 @@ use crate::map_reduce_plan::LinesJob;
 use crate::planned::Venue;
 use crate::programs::Shipper;
 use anyhow::Result;
-use gleaner_core::{Counters, Data, Encoded, Needs, Sink, machine};
+use gleaner_core::{Counters, Data, Encoded, Needs, Program, Sink, machine};
 use gleaner_mapreduce::{MapReduce, Scratch, Step, combines, is_ordered, perform};
 use gleaner_steps::{Computation, own};
 use std::any::type_name;
@@ -49,7 +49,8 @@ pub fn map_reduce<J: MapReduce>(job: J, inputs: &[impl AsRef<Path>], output: imp
             shipper.ship_as(vec!["program".into()], &program, None, false)?;
             let arguments = env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
             let environment = vec![(STEP_VARIABLE.into(), type_name::<J>().into())];
-            lines.job.program = Some((["./program".into()].into_iter().chain(arguments).collect(), environment));
+            let arguments = ["./program".into()].into_iter().chain(arguments).collect();
+            lines.job.program = Some(Program { arguments, environment, ..Program::default() });
             lines.job.needs = Needs { platforms: vec![machine::platform()], ..Needs::default() };
         }
         lines.plan(program.file_name().unwrap_or_default().display().to_string(), &inputs, shipper, budget)

@@ -3,12 +3,16 @@
 mod archive;
 mod executable;
 mod failures;
+mod log;
 mod python;
 mod results;
 mod results_folder;
 mod shipping;
 
-pub use executable::{arrange_command, arrange_program, common_platforms, platform_of, ship_named_files};
+pub use executable::{
+    arrange_command, arrange_program, common_platforms, is_installed, is_script, platform_of, ship_scripts,
+};
+pub use log::write_log;
 pub use python::ship_python;
 pub use results::{Collector, Destination, equipment_of};
 pub use shipping::{Shipper, plain_name};

@@ -199,7 +199,9 @@ def flows(folder: Path, rounds: int) -> None:
         rate = nets.FIRINGS / run.seconds
         verdict(name, f"{rate:,.0f} a second, {run.peak_bytes / 1e6:.0f} MB", "200,000", rate >= 200_000)
     check = alternate("Kanban", {"flow check": timer("check", "kanban.toml", nets.kanban(5))}, rounds)["flow check"]
-    verdict("2.5 million states", f"{check.seconds:.2f} s, {check.peak_bytes / 1e6:.0f} MB", "under 5", check.seconds < 5)
+    verdict(
+        "2.5 million states", f"{check.seconds:.2f} s, {check.peak_bytes / 1e6:.0f} MB", "under 5", check.seconds < 5
+    )
 
 
 SUITES: dict[str, Callable[[Path, int], None]] = {

@@ -31,7 +31,9 @@ def kanban(cards: int) -> str:
     """Ciardo and Tilgner's four cells. With 5 cards it has the 2,546,432 states of the contest's Kanban-PT-00005."""
     places, arcs = [], {}
     for cell in "1234":
-        places += [f"free{cell} = {{ tokens = {cards} }}"] + [f'{name}{cell} = "token"' for name in ["busy", "back", "out"]]
+        places += [f"free{cell} = {{ tokens = {cards} }}"] + [
+            f'{name}{cell} = "token"' for name in ["busy", "back", "out"]
+        ]
         arcs[f"redo{cell}"] = ([f"busy{cell}"], [f"back{cell}"])
         arcs[f"again{cell}"] = ([f"back{cell}"], [f"busy{cell}"])
         arcs[f"ok{cell}"] = ([f"busy{cell}"], [f"out{cell}"])

@@ -4,7 +4,7 @@ use super::stage::Stage;
 use super::{Assignment, Message, Setup, program, read_message, step};
 use crate::remove_all;
 use anyhow::{Context, Result};
-use gleaner_core::{Data, FileOnDemand, Location, Pager, encode_behind_length, private_temporary_folder};
+use gleaner_core::{Data, FileOnDemand, Location, Pager, create_private_folder, encode_behind_length};
 use gleaner_kernels::Procedure;
 use gleaner_steps::CoreMemory;
 use parking_lot::Mutex;
@@ -18,9 +18,8 @@ pub(super) static TOUCHING_FOLDER: Mutex<()> = Mutex::new(());
 /// The runner's main function.
 pub fn serve_tasks() -> Result<()> {
     let mut input = io::stdin().lock();
-    let setup: Setup = read_message(&mut input)?;
-    let folder = private_temporary_folder(&setup.parent_folder).map(tempfile::TempDir::keep);
-    let folder = folder.with_context(|| format!("cannot make a folder in {}", setup.parent_folder.display()))?;
+    let (setup, folder): (Setup, PathBuf) = read_message(&mut input)?;
+    create_private_folder(&folder)?;
     let (watched, signalled) = (folder.clone(), folder.clone());
     ctrlc::set_handler(move || leave(&signalled))?;
     std::thread::spawn(move || {

@@ -1,14 +1,15 @@
 //! What a worker and its runner say to each other.
 
 use anyhow::{Context, Result};
-use gleaner_core::{Data, Encoded, JobId, Lease, Location, Outcome, Program, Work};
+use gleaner_core::{Data, Encoded, JobId, Lease, Location, Outcome, Program, Work, encode_behind_length};
 use gleaner_net::protocol::Tails;
+use gleaner_net::random_bytes;
 use gleaner_sandbox::{Limits, Openings};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// A runner's first message.
+/// How a runner works.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
     /// For built-in tasks.
@@ -17,6 +18,14 @@ pub struct Setup {
     pub parent_folder: PathBuf,
     /// `None` runs programs as this user, with this user's environment.
     pub sandbox: Option<Openings>,
+}
+
+impl Setup {
+    /// The first message, and the folder that it names as the runner's own.
+    pub(super) fn greeting(&self) -> (Vec<u8>, PathBuf) {
+        let folder = self.parent_folder.join(format!(".gleaner-{:x}", u128::from_le_bytes(random_bytes())));
+        (encode_behind_length(&(self, &folder)), folder)
+    }
 }
 
 #[derive(Serialize, Deserialize)]

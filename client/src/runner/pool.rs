@@ -66,7 +66,7 @@ impl Runners {
         let mut child = Command::from(command()?).spawn()?;
         let (mut input, output) =
             (child.stdin.take().expect("piped"), BufReader::new(child.stdout.take().expect("piped")));
-        input.write_all(&encode_behind_length(&self.setup)).await?;
+        input.write_all(&self.setup.greeting().0).await?;
         Ok(Process { child, input, output })
     }
 }

@@ -4,7 +4,7 @@ use super::child::TOUCHING_FOLDER;
 use super::placement::Placement;
 use super::{ProgramRun, Setup};
 use anyhow::{Context, Result};
-use gleaner_core::{Data, create_private_folder};
+use gleaner_core::{Data, FileOnDemand, create_private_folder};
 use gleaner_sandbox::{Ending, Event, Launch, Launcher, Limits, empty_folder};
 use gleaner_streaming::Exit;
 use std::collections::BTreeMap;
@@ -123,7 +123,10 @@ impl Stage {
                 ..run.limits
             },
         };
-        Ok(describe(self.launcher.run(&launch, observe)?, run))
+        Ok(match self.launcher.run(&launch, observe)? {
+            Ending::NotStarted(cause) => describe(Ending::NotStarted(explain_start(cause, &program)), run),
+            ending => describe(ending, run),
+        })
     }
 
     /// Lets `read` see what the task has written, without the shipped files that it left unchanged.
@@ -184,6 +187,19 @@ fn find_program(name: &str, folder: &Path, environment: &BTreeMap<OsString, OsSt
         .chain(path)
         .map(|place| folder.join(place).join(name))
         .find(|program| program.is_file())
+}
+
+/// The system blames the script for what is wrong with its first line.
+fn explain_start(cause: String, program: &Path) -> String {
+    let start = FileOnDemand::data(program.into(), 0..fs::metadata(program).map_or(0, |file| file.len().min(200)));
+    let start = start.read(0..start.len()).unwrap_or_default();
+    match str::from_utf8(start.split(|byte| *byte == b'\n').next().unwrap_or_default()) {
+        Ok(line) if line.starts_with("#!") && cause.contains("os error 2)") => {
+            format!("its interpreter is missing ({line})")
+        }
+        Ok(_) if cause.contains("os error 8)") => "it has no #! line; add one, or name its interpreter first".into(),
+        _ => cause,
+    }
 }
 
 pub fn describe(ending: Ending, run: &ProgramRun) -> Exit {

@@ -40,7 +40,12 @@ impl Command {
         Self { words, environment, stdin, mentioned, location }
     }
 
-    pub fn launch(&self, frame: &Frame, shipped: &[PathBuf], evaluator: &mut Evaluator) -> Result<Launch, String> {
+    pub fn launch(
+        &self,
+        frame: &Frame,
+        shipped: &[(PathBuf, PathBuf)],
+        evaluator: &mut Evaluator,
+    ) -> Result<Launch, String> {
         let mut filling = Filling { command: self, frame, evaluator, mounts: Mounts::beside(shipped) };
         for file in self.mentioned.iter().filter_map(|variable| frame.variables[*variable].as_file()) {
             filling.allocate(file.memory_bytes())?;

@@ -12,10 +12,11 @@ mod transition;
 
 use anyhow::Result;
 use gleaner_core::units::show_size;
+use std::path::PathBuf;
 
 use crate::document::{Document, Item};
 use crate::net::{Graph, Needs, Net};
-use crate::sources::{BYTES_MAX, Source, Sources, beside};
+use crate::sources::{BYTES_MAX, Source, Sources, beside, folder_of};
 
 const JOB_NET: &str = include_str!("../nets/job.toml");
 const MAPREDUCE_NET: &str = include_str!("../nets/mapreduce.toml");
@@ -110,13 +111,19 @@ impl<'a> Compiler<'a> {
         Ok(index)
     }
 
+    /// That of the innermost of the user's files that are being compiled.
+    fn folder(&self) -> PathBuf {
+        let file = |origin: &Origin| if let Origin::File(index) = origin { Some(self.file(*index)) } else { None };
+        self.callers.iter().rev().find_map(file).map(|file| folder_of(&file.path).into()).unwrap_or_default()
+    }
+
     fn file(&self, index: usize) -> &'a Source {
         &self.sources.files[index]
     }
 
     fn record_files(&mut self, root: Item, path: &str) -> Result<()> {
         for item in root.get("ship").iter().flat_map(Item::items) {
-            let shipped = beside(path, item.text()?);
+            let shipped = (folder_of(path).into(), PathBuf::from(item.text()?));
             if !self.net.ship.contains(&shipped) {
                 self.net.ship.push(shipped);
             }

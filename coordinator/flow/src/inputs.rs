@@ -8,6 +8,8 @@ use crate::net::{Graph, Net};
 use crate::suggest::unknown;
 use crate::value::{Value, shortened};
 
+const COUNT_MAX: u32 = 2_000_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Input {
     Place(usize),
@@ -21,12 +23,17 @@ impl Net {
         Ok(root.kind_of(root.input(name).map_err(|problem| bad_input!("{}: {problem}", root.name))?))
     }
 
-    /// Reads the text of `--input name=text` as one value.
+    /// Reads the text of `--input name=text` as one value. For a place of plain tokens, that is their count.
     pub fn parse_input(&self, name: &str, text: &str) -> Result<Value> {
         let kind = self.input_kind(name)?;
         let json = || serde_json::from_str(text).map(|json| Value::from_json(&json));
         let parsed = match kind {
-            Kind::Token => Ok(Value::Null),
+            Kind::Token => {
+                let count = text.trim().parse::<u32>().ok().filter(|count| *count <= COUNT_MAX);
+                let problem =
+                    || bad_input!("--input {name}={}: expected a count of tokens, up to {COUNT_MAX}", shortened(text));
+                return count.map(|count| Value::Int(count.into())).ok_or_else(problem);
+            }
             Kind::Text => Ok(text.into()),
             Kind::Bool => text.trim().parse().map(Value::Bool).map_err(|_| "expected true or false".to_owned()),
             Kind::Int => text.trim().parse().map(Value::Int).map_err(|_| "expected an int, such as 10".to_owned()),

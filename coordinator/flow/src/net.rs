@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::inputs::Input;
 use crate::kind::Kind;
-use crate::rule::{Rule, Watcher};
+use crate::rule::{Gift, Rule, Watcher, Work};
 use crate::value::Value;
 
 #[derive(Debug, Default)]
@@ -14,7 +15,8 @@ pub struct Net {
     pub graphs: Vec<Graph>,
     pub actions: Vec<Action>,
     pub jobs: Vec<JobCommand>,
-    pub ship: Vec<PathBuf>,
+    /// Each with the folder of the file that names it, from which it starts.
+    pub ship: Vec<(PathBuf, PathBuf)>,
     pub python: Option<PathBuf>,
 }
 
@@ -70,8 +72,24 @@ pub struct Transition {
     pub(crate) rule: Rule,
 }
 
+impl Transition {
+    /// The arcs from it to its sub-net's input places.
+    pub fn sub_net_inputs(&self) -> Vec<Edge> {
+        let Work::Net { inputs, .. } = &self.rule.work else { return Vec::new() };
+        let edge = |(input, gift): &(Input, Gift)| {
+            let count = match gift {
+                Gift::Plain(count) => Some(*count),
+                Gift::One(_) => Some(1),
+                Gift::Each(_) => None,
+            };
+            if let Input::Place(place) = *input { Some(Edge { place, count }) } else { None }
+        };
+        inputs.iter().filter_map(edge).collect()
+    }
+}
+
 /// An arc of the net. A transition may have several to one place.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Edge {
     pub place: usize,
     /// `None` if it depends on tokens or parameters.
@@ -92,6 +110,8 @@ pub enum Runs {
 pub struct Action {
     /// The path of transitions from the root, such as `outer/inner`.
     pub name: String,
+    /// That of the user's file that it is written in.
+    pub folder: PathBuf,
     /// For a step, an index into [`Net::jobs`].
     pub job: Option<usize>,
     pub step: Option<String>,

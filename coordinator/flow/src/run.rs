@@ -32,6 +32,8 @@ pub use self::tasks::Launch;
 use self::tasks::{Bound, Task};
 use self::trial::Binding;
 use crate::expression::{Evaluator, Meter};
+use crate::inputs::Input;
+use crate::kind::Kind;
 use crate::net::Net;
 use crate::value::{BlockName, Value};
 
@@ -67,7 +69,11 @@ impl Run {
         let mut start = Start::new(root);
         for (name, value) in inputs {
             let input = root.input(&name).map_err(|problem| bad_input!("{}: {problem}", root.name))?;
-            start.set(input, value).map_err(|problem| bad_input!("--input {name}: {problem}"))?;
+            let set = match (input, root.kind_of(input), value) {
+                (Input::Place(place), Kind::Token, Value::Int(count)) => start.set_plain(place, count),
+                (_, _, value) => start.set(input, value).map(drop),
+            };
+            set.map_err(|problem| bad_input!("--input {name}: {problem}"))?;
         }
         if let Some(name) = root.missing_input(|input| start.has(input)) {
             return Err(bad_input!("{}: the input `{name}` has no token: add --input {name}=...", root.name));

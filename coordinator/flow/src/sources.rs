@@ -93,7 +93,11 @@ impl Source {
 
 /// Resolves a path that the file at `path` names.
 pub(crate) fn beside(path: &str, named: &str) -> PathBuf {
-    Path::new(path).parent().unwrap_or(Path::new("")).join(named)
+    folder_of(path).join(named)
+}
+
+pub(crate) fn folder_of(path: &str) -> &Path {
+    Path::new(path).parent().unwrap_or(Path::new(""))
 }
 
 pub(crate) fn too_large(path: &Path) -> anyhow::Error {

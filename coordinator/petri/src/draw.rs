@@ -13,9 +13,7 @@ pub use svg::to_svg;
 use crate::load::{has_ending, load};
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use gleaner_core::{bad_input, private_temporary_folder};
-use std::fs::{self, File};
-use std::io::{self, Write};
+use gleaner_core::bad_input;
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -27,7 +25,7 @@ pub struct DrawArgs {
     net: PathBuf,
     /// The file to write, or - for standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
-    output: PathBuf,
+    pub output: PathBuf,
     /// [default: by the ending of FILE, and dot on standard output]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
@@ -42,22 +40,13 @@ enum Format {
 }
 
 impl DrawArgs {
-    pub fn net(&self) -> &Path {
-        &self.net
-    }
-
-    pub fn run(self) -> Result<()> {
+    pub fn drawing(&self) -> Result<String> {
         let format = self.format.map_or_else(|| format_of(&self.output), Ok)?;
         let (net, _) = load(&self.net)?;
-        let drawing = match format {
-            Format::Dot => to_dot(&net),
-            Format::Svg => to_svg(&net)?,
-        };
-        if self.output == Path::new("-") {
-            return Ok(io::stdout().lock().write_all(drawing.as_bytes())?);
+        match format {
+            Format::Dot => Ok(to_dot(&net)),
+            Format::Svg => to_svg(&net),
         }
-        write_whole(&self.output, &drawing)
-            .map_err(|error| bad_input!("cannot write {}: {error}", self.output.display()))
     }
 }
 
@@ -69,24 +58,4 @@ fn format_of(output: &Path) -> Result<Format> {
     } else {
         Err(bad_input!("cannot tell the format of {}: end it in .svg or .dot, or give --format", output.display()))
     }
-}
-
-fn write_whole(path: &Path, content: &str) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    // A device or a pipe is written to, not replaced.
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return fs::write(path, content);
-    }
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let hideout = private_temporary_folder(target.parent().unwrap_or(&target))?;
-    let staged = hideout.path().join("drawing");
-    let mut file = File::create_new(&staged)?;
-    file.write_all(content.as_bytes())?;
-    if let Some(old) = old {
-        // A rename would replace even a file that this user may not write to.
-        File::options().write(true).open(&target)?;
-        file.set_permissions(old.permissions())?;
-        file.sync_all()?;
-    }
-    fs::rename(staged, target)
 }

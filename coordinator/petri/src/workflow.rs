@@ -5,7 +5,6 @@ mod calls;
 use crate::net::{Arc, ArcKind, Net, Place, Transition, Weight};
 use crate::wording::one_line;
 use anyhow::Result;
-use calls::Caller;
 use gleaner_flow::{self as flow, Kind, Runs, Sources};
 use std::collections::HashSet;
 use std::path::Path;
@@ -18,28 +17,23 @@ pub fn read(path: &Path, content: &[u8]) -> Result<(Net, Vec<Net>)> {
         false => Sources::from_texts(&[(&path.to_string_lossy(), &String::from_utf8_lossy(content))])?,
     };
     let graphs = flow::Net::compile(&sources)?.graphs;
-    Ok((net(&graphs[0]), subnets(&graphs)?))
+    Ok((net(&graphs[0]), subnets(&graphs)))
 }
 
 /// Each of the user's files once for each way in which it is called.
-fn subnets(graphs: &[flow::Graph]) -> Result<Vec<Net>> {
+fn subnets(graphs: &[flow::Graph]) -> Vec<Net> {
     let (mut nets, mut seen_callers, mut seen_calls) = (Vec::new(), HashSet::new(), HashSet::new());
     for graph in graphs.iter().filter(|graph| seen_callers.insert(&graph.name)) {
         let user_net =
             |runs| if let Runs::Net(it) = runs { Some(&graphs[it]).filter(|it| !it.is_shipped) } else { None };
-        let callees: Vec<_> = graph.transitions.iter().filter_map(|it| Some((&it.name, user_net(it.runs)?))).collect();
-        if callees.is_empty() {
-            continue;
-        }
-        let caller = Caller::read(Path::new(&graph.name))?;
-        for (transition, callee) in callees {
-            let call = caller.call(transition);
-            if seen_calls.insert((&callee.name, call.clone())) {
-                nets.push(call.fill(net(callee)));
+        let callees = graph.transitions.iter().filter_map(|it| Some((it.sub_net_inputs(), user_net(it.runs)?)));
+        for (inputs, callee) in callees {
+            if seen_calls.insert((&callee.name, inputs.clone())) {
+                nets.push(calls::fill(net(callee), &inputs));
             }
         }
     }
-    Ok(nets)
+    nets
 }
 
 fn net(graph: &flow::Graph) -> Net {

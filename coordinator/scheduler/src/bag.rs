@@ -137,8 +137,7 @@ impl BagRecords {
     }
 
     pub fn remove(&mut self, key: u64) {
-        self.values.remove(&key);
-        self.unsaved.insert(key);
+        self.unsaved.extend(self.values.remove(&key).map(|_| key));
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: u64) -> Result<Option<T>> {

@@ -33,6 +33,9 @@ impl Scheduler {
         for task in job.bag.take_spent() {
             if job.tasks[&task].task.outputs[0] == OutputUse::Intermediate {
                 job.drop_output(task, 0, &mut self.effects);
+                if !self.settings.may_lose_blocks {
+                    job.task_mut(task).outputs[0].block.section_bytes = Default::default();
+                }
             }
         }
         if !job.is_running() || !job.is_complete() {

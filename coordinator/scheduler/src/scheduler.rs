@@ -31,6 +31,8 @@ pub struct Settings {
     pub lease: Duration,
     /// How often workers may be unable to carry out a task before it is given up.
     pub errors_max: u32,
+    /// Otherwise a task never runs again once it has ended, and little of it is kept.
+    pub may_lose_blocks: bool,
 }
 
 #[derive(Clone, Copy, Default)]

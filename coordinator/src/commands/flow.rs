@@ -1,24 +1,26 @@
 //! `gleaner flow`.
 
+mod equipment;
 mod inputs;
 mod jobs;
 
 use super::launch::{JobOptions, Target, job_name};
 use crate::budget::Budget;
 use crate::delivery::{Delivery, Places};
-use crate::files::InputFiles;
+use crate::files::{InputFiles, Output};
 use crate::planned::{PlannedJob, Venue};
-use crate::programs::{Shipper, arrange_command, common_platforms, ship_named_files, ship_python};
-use anyhow::{Context, Result};
+use crate::programs::Shipper;
+use anyhow::Result;
 use clap::{Args, Subcommand};
+use equipment::Equipment;
 use gleaner_core::units::MIB;
-use gleaner_core::{Encoded, Rules, say};
+use gleaner_core::{Encoded, Rules, bad_input, say};
 use gleaner_flow::{Limits, Net, Run, Sources};
 use gleaner_net::Link;
 use gleaner_petri::{CheckArgs, DrawArgs};
-use gleaner_scheduler::bags::{Builtin, Flow, Placed, Start};
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use gleaner_scheduler::bags::{Builtin, Flow, Start};
+use std::io::Write;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// Millions of tokens. A grid's coordinator holds them for many jobs at once, and stores each.
@@ -43,7 +45,7 @@ pub struct FlowRunArgs {
     /// The net's TOML file
     net: PathBuf,
     /// A token for an input place, or a parameter's value. A folder gives each of its files
-    #[arg(short, long = "input", value_name = "NAME=VALUE", num_args = 1..)]
+    #[arg(short, long = "input", value_name = "NAME=VALUE")]
     inputs: Vec<String>,
     /// Keep the output places' files here, with an outputs.json [default: print the tokens]
     #[arg(short, long, value_name = "DIR", default_value = "-", hide_default_value = true)]
@@ -59,6 +61,9 @@ impl FlowCommand {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Run(args) => {
+                if args.net.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pnml")) {
+                    return Err(bad_input!("a PNML net has nothing to run; `flow check` and `flow draw` read it"));
+                }
                 let sources = Sources::read(&args.net)?;
                 let net = Arc::new(Net::compile(&sources)?);
                 args.job.clone().run(
@@ -73,7 +78,11 @@ impl FlowCommand {
                 net.iter().try_for_each(jobs::check)?;
                 args.run()
             }
-            Self::Draw(args) => args.run(),
+            Self::Draw(args) => {
+                let (drawing, mut output) = (args.drawing()?, Output::create(&args.output)?);
+                output.write_all(drawing.as_bytes())?;
+                Ok(output.publish()?)
+            }
         }
     }
 }
@@ -86,7 +95,7 @@ impl FlowRunArgs {
         link: Option<&Link>,
         budget: &Budget,
     ) -> Result<(PlannedJob, InputFiles)> {
-        let (folder, mut shipper) = (self.net.parent().unwrap_or(Path::new("")), Shipper::new(Venue::of(link), 0));
+        let mut shipper = Shipper::new(Venue::of(link), 0);
         let marking_bytes = self.job.memory.map_or(MARKING_BYTES_DEFAULT, |bytes| bytes / 2);
         let marking_bytes = if link.is_some() { marking_bytes.min(GRID_MARKING_BYTES_MAX) } else { marking_bytes };
         let limits = Limits { marking_bytes, firings: self.max_firings };
@@ -95,39 +104,14 @@ impl FlowRunArgs {
         let tokens = inputs.iter().map(|(name, given)| Ok((name.clone(), given.value(net, name)?)));
         Run::start(net.clone(), tokens.collect::<Result<_>>()?, limits)?;
 
-        for path in &net.ship {
-            shipper.ship_file_of(folder, path.strip_prefix(folder).unwrap_or(path), None)?;
-        }
-        let python =
-            net.python.as_ref().map(|path| ship_python(&mut shipper, path, &BTreeSet::new(), link)).transpose()?;
-        let jobs =
-            net.jobs.iter().enumerate().map(|(number, _)| jobs::plan(net, number, folder, &mut shipper, link, budget));
-        let jobs = jobs.collect::<Result<Vec<_>>>()?;
-        let mut actions = Vec::new();
-        for action in &net.actions {
-            let trusts_workers = link.is_some() && !action.needs.labels.is_empty();
-            let (program, platforms) = match (action.job, &action.program) {
-                (Some(job), _) => (None, jobs[job].needs.platforms.clone()),
-                (None, Some(_)) => {
-                    let arranged = arrange_command(&action.literal_words, folder, &mut shipper, trusts_workers);
-                    arranged
-                        .map(|(program, platforms)| (Some(program), platforms))
-                        .with_context(|| action.name.clone())?
-                }
-                (None, None) => {
-                    ship_named_files(&action.literal_words, folder, &mut shipper).map(|()| (None, Vec::new()))?
-                }
-            };
-            actions
-                .push(Placed { program, platforms: common_platforms(python.clone().unwrap_or_default(), platforms) });
-        }
+        let Equipment { shipments, actions, jobs } = Equipment::gather(net, &mut shipper, link, budget)?;
         for transition in net.graphs.iter().filter(|graph| !graph.is_shipped).flat_map(|graph| &graph.transitions) {
             if let Some(why) = &transition.why_dropped {
                 say!("{}: {} can never fire: {why}", transition.location, transition.name);
             }
         }
         let start = Start::Net { sources, inputs };
-        let flow = Flow { start, limits, shipments: shipper.shipments(), actions, jobs, timeout: None };
+        let flow = Flow { start, limits, shipments, actions, jobs, timeout: None };
         let name = job_name("flow", std::slice::from_ref(&self.net));
         Ok(shipper.into_job(name, Encoded::new(&Builtin::Flow(flow)), Rules::default()))
     }

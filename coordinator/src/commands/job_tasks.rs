@@ -1,38 +1,35 @@
-//! `gleaner job wait`, `fetch`, `logs` and `retry`.
+//! `gleaner job wait`, `fetch` and `logs`.
 
-use super::launch::{UPLOAD_LANES, note_detaching, refuse_json_beside_result};
-use super::needs_options::parse_timeout;
+use super::launch::{note_detaching, refuse_json_beside_result};
 use super::report::JsonFlag;
 use crate::budget::Budget;
 use crate::delivery::Delivery;
-use crate::planned::Venue;
-use crate::programs::{Collector, Destination, Shipper, equipment_of, plain_name, platform_of};
-use crate::submit::{self, TaskQuery, Uploader};
+use crate::programs::{Collector, Destination, equipment_of, write_log};
+use crate::submit::{self, TaskQuery};
 use anyhow::Result;
 use clap::Args;
 use gleaner_core::units::parse_memory;
-use gleaner_core::{Data, Encoded, JobId, JobState, Sequence, TaskId, bad_input, is_platform, say};
+use gleaner_core::{Data, JobId, JobState, Sequence, TaskId, bad_input, say};
 use gleaner_net::Link;
 use gleaner_net::protocol::{Description, Request, Tails};
-use gleaner_scheduler::bags::{Builtin, Launch};
+use gleaner_scheduler::bags::Launch;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 #[derive(Args)]
 pub struct FetchArgs {
-    id: u64,
+    pub id: u64,
     /// Where to write it, or - for standard output [default: the -o that the job was given]
     #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// Wait for all of a job's programs, rather than take those that have ended
     #[arg(long)]
-    wait: bool,
+    pub wait: bool,
     /// The most memory to use [default: half of this machine's]
     #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
-    memory: Option<u64>,
+    pub memory: Option<u64>,
     #[command(flatten)]
-    json: JsonFlag,
+    pub json: JsonFlag,
 }
 
 #[derive(Args)]
@@ -44,25 +41,6 @@ pub struct LogsArgs {
     /// Only the tasks that failed
     #[arg(long)]
     failed: bool,
-}
-
-#[derive(Args)]
-pub struct RetryArgs {
-    id: u64,
-    /// Ship this too, in place of any shipped file of its name
-    #[arg(long = "file", value_name = "PATH")]
-    files: Vec<PathBuf>,
-    /// A new limit on each task's time
-    #[arg(long, value_name = "TIME", value_parser = parse_timeout)]
-    timeout: Option<Duration>,
-    /// Where to write all of the job's results [default: the -o that the job was given]
-    #[arg(short, long, value_name = "DIR")]
-    output: Option<PathBuf>,
-    /// Return at once, rather than wait and fetch
-    #[arg(long)]
-    detach: bool,
-    #[command(flatten)]
-    json: JsonFlag,
 }
 
 impl FetchArgs {
@@ -124,58 +102,6 @@ impl LogsArgs {
     }
 }
 
-impl RetryArgs {
-    pub async fn run(self, link: &Link) -> Result<()> {
-        let job = JobId(self.id);
-        let Description { bag, rules, inputs, .. } = describe(link, job).await?;
-        let mut bag: Builtin = bag.decode()?;
-        let (_, timeout) = equipment_of(&mut bag)?;
-        *timeout = self.timeout.or(*timeout);
-        let mut shipper = Shipper::new(Venue::Grid, inputs);
-        for typed in &self.files {
-            shipper.shipped.clear();
-            shipper.ship_file(typed, None)?;
-            let (new, path) = &shipper.shipped[0];
-            let parameter_files = match &mut bag {
-                Builtin::Sweep(sweep) => &mut sweep.files[..],
-                Builtin::Pairs(pairs) => &mut pairs.files,
-                _ => &mut [],
-            };
-            let name = plain_name(typed)?;
-            if let Some(old) = parameter_files.iter_mut().find(|old| old.names.contains(&name)) {
-                old.content = new.content.clone();
-                continue;
-            }
-            let (shipments, _) = equipment_of(&mut bag)?;
-            let platform = platform_of(path).ok().flatten();
-            let suits = |wanted: &String| platform.as_ref().is_none_or(|platform| is_platform(platform, wanted));
-            let mut suitable = shipments.iter_mut().filter(|old| old.platform.as_ref().is_none_or(suits));
-            match suitable.find(|old| old.names.iter().any(|name| new.names.contains(name))) {
-                Some(old) => old.content = new.content.clone(),
-                None => {
-                    let holder = shipments
-                        .iter()
-                        .flat_map(|old| &old.names)
-                        .find(|name| new.names[0].starts_with(&format!("{name}/")));
-                    if let Some(folder) = holder {
-                        return Err(bad_input!(
-                            "{} was shipped with its folder, so give --file {folder}",
-                            new.names[0]
-                        ));
-                    }
-                    shipments.push(new.clone());
-                }
-            }
-        }
-        let (planned, files) = shipper.into_job(String::new(), Encoded::new(&bag), rules);
-        Uploader::new(link.clone(), planned, Budget::new(None, UPLOAD_LANES)).submit(None, Some(job), &files).await?;
-        if self.detach {
-            return self.json.print(&submit::status(link, job).await?, [job.to_string()]);
-        }
-        FetchArgs { id: self.id, output: self.output, wait: true, memory: None, json: self.json }.run(link).await
-    }
-}
-
 /// Waits for the job, and summarises its failures.
 pub async fn wait(link: &Link, job: JobId, json: JsonFlag) -> Result<()> {
     let status = submit::wait(link.clone(), job).await?;
@@ -186,21 +112,17 @@ pub async fn wait(link: &Link, job: JobId, json: JsonFlag) -> Result<()> {
     json.conclude(&status)
 }
 
-async fn describe(link: &Link, job: JobId) -> Result<Description> {
+pub async fn describe(link: &Link, job: JobId) -> Result<Description> {
     link.ask(&Request::Describe { job, record: None }).await
 }
 
 fn print_log(task: TaskId, state: &str, stdout: &Data, stderr: &Data) -> io::Result<()> {
-    let mut out = io::stdout().lock();
+    let (mut out, mut stdout) = (io::stdout().lock(), stdout.clone());
     writeln!(out, "== task {} {state}", Launch::number(task))?;
-    for (heading, text) in
-        [("", stdout), ("-- standard error\n", stderr)].into_iter().filter(|(_, text)| !text.is_empty())
-    {
-        out.write_all(heading.as_bytes())?;
-        text.write_to(&mut out)?;
-        if text.read(text.len() - 1..text.len())? != b"\n" {
-            writeln!(out)?;
-        }
+    stdout.end_line()?;
+    stdout.write_to(&mut out)?;
+    if !stderr.is_empty() {
+        writeln!(out, "-- standard error")?;
     }
-    Ok(())
+    write_log(stderr.clone(), &mut out)
 }

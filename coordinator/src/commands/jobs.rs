@@ -1,6 +1,7 @@
 //! `gleaner jobs` and `gleaner job`.
 
-use super::job_tasks::{FetchArgs, LogsArgs, RetryArgs, wait};
+use super::job_retry::RetryArgs;
+use super::job_tasks::{FetchArgs, LogsArgs, wait};
 use super::report::{JsonFlag, counter_rows};
 use crate::submit;
 use anyhow::Result;

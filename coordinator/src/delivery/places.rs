@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use gleaner_core::{Data, bad_input, create_file, decode, say};
 use gleaner_flow::{File, Value};
 use gleaner_scheduler::bags::Ending;
-use std::collections::{HashMap, VecDeque};
+use serde_json::Value as Json;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -22,6 +24,7 @@ pub struct Places {
     pending: Option<VecDeque<Item>>,
     file: Option<fs::File>,
     leftovers: Option<String>,
+    is_in_line: bool,
 }
 
 enum Target {
@@ -32,6 +35,8 @@ enum Target {
 enum Item {
     Text(Vec<u8>),
     Open(PathBuf, bool),
+    /// Ends the line that a file may have left open.
+    NewLine,
     /// This many bytes of the parts to come.
     Content(u64),
 }
@@ -43,15 +48,16 @@ impl Places {
             Target::Stream(Output::create(path)?)
         } else {
             let is_free = !path.exists() || path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-            if !is_free && own_entries(path).is_err() {
-                let path = path.display();
+            if let (false, Err(error)) = (is_free, own_entries(path)) {
+                let is_a_file_within = error.kind() == io::ErrorKind::AlreadyExists;
+                let path = if is_a_file_within { error.to_string() } else { path.display().to_string() };
                 return Err(bad_input!(
                     "{path} is in the way, and is not an earlier workflow's; give -o another folder"
                 ));
             }
             Target::Folder(StagedFolder::create(path)?)
         };
-        Ok(Self { target, head: Data::default(), pending: None, file: None, leftovers: None })
+        Ok(Self { target, head: Data::default(), pending: None, file: None, leftovers: None, is_in_line: false })
     }
 
     pub fn take(&mut self, mut part: Data) -> Result<()> {
@@ -77,10 +83,12 @@ impl Places {
                     self.file =
                         Some(file.with_context(|| format!("cannot write {}", folder.target.join(name).display()))?);
                 }
-                (Item::Open(..), Target::Stream(_)) => {}
+                (Item::NewLine, _) if std::mem::take(&mut self.is_in_line) => self.writer().write_all(b"\n")?,
+                (Item::Open(..) | Item::NewLine, _) => {}
                 (Item::Content(bytes), _) => {
                     let now = bytes.min(part.len());
                     part.slice(0..now).write_to(self.writer())?;
+                    self.is_in_line = if now > 0 { part.read(now - 1..now)? != b"\n" } else { self.is_in_line };
                     part = part.slice(now..part.len());
                     if now < bytes {
                         self.pending.iter_mut().for_each(|pending| pending.push_front(Item::Content(bytes - now)));
@@ -114,6 +122,7 @@ fn printed(ending: &Ending) -> VecDeque<Item> {
     let (mut items, mut text) = (VecDeque::new(), Vec::new());
     for (place, tokens) in &ending.outputs {
         if ending.outputs.len() > 1 {
+            items.extend([Item::Text(std::mem::take(&mut text)), Item::NewLine]);
             text.extend(format!("== {place}\n").bytes());
         }
         for token in tokens {
@@ -160,18 +169,24 @@ fn filed(ending: &Ending) -> Result<VecDeque<Item>> {
     Ok(items)
 }
 
-/// What an earlier workflow left in the folder, by its index.
+/// What an earlier workflow left in the folder, by its index. It fails if a place's folder holds any other file.
 fn own_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let index: HashMap<String, Vec<serde::de::IgnoredAny>> =
-        serde_json::from_slice(&fs::read(folder.join(INDEX_NAME))?)?;
-    let is_own = |entry: &fs::DirEntry| {
-        entry.file_name().to_str().is_some_and(|name| name == INDEX_NAME || index.contains_key(name))
-    };
-    Ok(folder
-        .read_dir()?
-        .collect::<io::Result<Vec<_>>>()?
-        .into_iter()
-        .filter(is_own)
-        .map(|entry| entry.path())
-        .collect())
+    let index: HashMap<String, Vec<Json>> = serde_json::from_slice(&fs::read(folder.join(INDEX_NAME))?)?;
+    let (mut tokens, mut named): (Vec<&Json>, _) =
+        (index.values().flatten().collect(), HashSet::from([folder.join(INDEX_NAME)]));
+    while let Some(token) = tokens.pop() {
+        named.extend(token.as_str().map(|path| folder.join(path)));
+        tokens.extend(
+            token.as_array().into_iter().flatten().chain(token.as_object().into_iter().flat_map(|map| map.values())),
+        );
+    }
+    let mut entries = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    entries.retain(|path| {
+        path.file_name().and_then(OsStr::to_str).is_some_and(|name| name == INDEX_NAME || index.contains_key(name))
+    });
+    let mut below = entries.iter().flat_map(walkdir::WalkDir::new).flatten();
+    match below.find(|entry| !entry.file_type().is_dir() && !named.contains(entry.path())) {
+        Some(other) => Err(io::Error::new(io::ErrorKind::AlreadyExists, other.path().display().to_string())),
+        None => Ok(entries),
+    }
 }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 #[derive(Default)]
 pub struct Blocks {
-    /// Each block's holds and sections.
-    stored: HashMap<BlockId, (u32, Vec<Data>)>,
+    /// Each block's holds, and those of its sections that have bytes, by number.
+    stored: HashMap<BlockId, (u32, Vec<(u32, Data)>)>,
     made: u64,
     /// Those that may have no hold.
     doubtful: Vec<BlockId>,
@@ -17,7 +17,7 @@ impl Blocks {
         self.made += 1;
         let block =
             Block { id: BlockId::in_process(self.made), section_bytes: sections.iter().map(Data::len).collect() };
-        self.stored.insert(block.id, (0, sections));
+        self.stored.insert(block.id, (0, (0..).zip(sections).filter(|(_, section)| !section.is_empty()).collect()));
         self.doubtful.push(block.id);
         block
     }
@@ -46,8 +46,9 @@ impl Blocks {
     /// At its last use a section leaves, so that its pages are free as soon as they have been read.
     pub fn join(&mut self, pieces: &[Piece], is_last_use: bool) -> Data {
         let section = |piece: &Piece| {
-            let section =
-                &mut self.stored.get_mut(&piece.block).expect("a named block is held").1[piece.section as usize];
+            let (_, sections) = self.stored.get_mut(&piece.block).expect("a named block is held");
+            let place = sections.binary_search_by_key(&piece.section, |(number, _)| *number);
+            let Some((_, section)) = place.ok().map(|place| &mut sections[place]) else { return Data::default() };
             if is_last_use { std::mem::take(section) } else { section.clone() }
         };
         pieces.iter().map(section).collect()

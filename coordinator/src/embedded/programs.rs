@@ -1,6 +1,7 @@
 //! Running a task's programs, under a runner that belongs to one core of an embedded run.
 
 use super::Engine;
+use crate::programs::write_log;
 use anyhow::{Context, Result, bail};
 use gleaner_client::runner::{Assignment, Message, ProgramRun, Ran, Runner, Setup};
 use gleaner_core::{
@@ -9,8 +10,8 @@ use gleaner_core::{
 use gleaner_sandbox::Limits;
 use gleaner_scheduler::bags::Launch;
 use parking_lot::Mutex;
-use std::io::{self, BufRead, Seek, Write};
-use std::path::PathBuf;
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
 use std::process::ChildStdin;
 use std::sync::Arc;
 use tempfile::NamedTempFile;
@@ -50,7 +51,10 @@ impl Engine<'_> {
             checkpoint: None,
         };
         let mut handed_over = None;
-        let inputs = inputs.iter().map(|input| locate(input, &mut handed_over)).collect::<io::Result<_>>();
+        let inputs = inputs
+            .iter()
+            .map(|input| locate(input, &runner.process.folder, &mut handed_over))
+            .collect::<io::Result<_>>();
         let inputs = inputs
             .with_context(|| format!("cannot write to {}; TMPDIR moves it", machine::scratch_folder().display()))?;
         let assignment = encode_behind_length(&Assignment::of(lease, Some(run), inputs)?);
@@ -68,7 +72,10 @@ impl Engine<'_> {
         if let ([first, OutputUse::Log], [_, log]) = (&lease.outputs[..], &mut outputs[..])
             && *first != OutputUse::Kept
         {
-            log.iter_mut().map(std::mem::take).filter(|_| outcome.failure.is_none()).for_each(show_log);
+            for log in log.iter_mut().map(std::mem::take).filter(|log| outcome.failure.is_none() && !log.is_empty()) {
+                crate::progress::make_way();
+                let _ = write_log(log, &mut io::stderr());
+            }
         }
         Ok((outputs, outcome))
     }
@@ -98,29 +105,16 @@ impl Drop for OwnRunner {
     }
 }
 
-/// What lies in no file that the runner can open is written to one.
-fn locate(data: &Data, handed_over: &mut Option<(NamedTempFile, tempfile::TempDir)>) -> io::Result<Vec<Location>> {
+/// What lies in no file that the runner can open is written to one in its folder, which goes when it does.
+fn locate(data: &Data, folder: &Path, handed_over: &mut Option<NamedTempFile>) -> io::Result<Vec<Location>> {
     let locate = |(stretch, location): (Data, Option<Location>)| {
         if let Some(location) = location {
             return Ok(location);
         }
-        let (file, _) = match handed_over {
-            Some(existing) => existing,
-            None => {
-                let folder = crate::interrupt::private_folder_in(&machine::scratch_folder())?;
-                handed_over.insert((NamedTempFile::new_in(&folder)?, folder))
-            }
-        };
+        let file = handed_over.take().map_or_else(|| NamedTempFile::new_in(folder), Ok)?;
+        let file = handed_over.insert(file);
         let start = file.stream_position()?;
         stretch.write_to(file).map(|()| (file.path().into(), start..start + stretch.len()))
     };
     data.stretches().map(locate).collect()
-}
-
-/// Hadoop's counters and statuses are not for people.
-fn show_log(log: Data) {
-    for line in log.into_reader().split(b'\n').map_while(Result::ok).filter(|line| !line.starts_with(b"reporter:")) {
-        crate::progress::make_way();
-        let _ = io::stderr().write_all(&[&line[..], b"\n"].concat());
-    }
 }

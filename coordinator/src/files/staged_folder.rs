@@ -2,8 +2,8 @@
 
 use crate::interrupt;
 use anyhow::{Context, Result, ensure};
-use gleaner_core::bad_input;
-use std::fs;
+use gleaner_core::{bad_input, machine};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
@@ -12,6 +12,7 @@ pub struct StagedFolder {
     pub target: PathBuf,
     /// Holds `new`, and while it is published, `old`.
     staging: TempDir,
+    _claim: File,
 }
 
 impl StagedFolder {
@@ -21,7 +22,13 @@ impl StagedFolder {
         let beside = whole.ancestors().find(|folder| folder.exists()).unwrap_or(&whole);
         let staging = interrupt::private_folder_in(beside).map_err(unwritable)?;
         fs::create_dir(staging.path().join("new")).map_err(unwritable)?;
-        Ok(Self { target: whole, staging })
+        remove_abandoned(beside);
+        // It gets its name only once it is locked.
+        let claim = File::create_new(staging.path().join("claim")).map_err(unwritable)?;
+        if claim.try_lock().is_ok() {
+            fs::rename(staging.path().join("claim"), staging.path().join(claim_name())).map_err(unwritable)?;
+        }
+        Ok(Self { target: whole, staging, _claim: claim })
     }
 
     pub fn path(&self) -> PathBuf {
@@ -49,7 +56,28 @@ impl StagedFolder {
         let published = publish();
         // The work that went into them is not thrown away.
         self.staging.disable_cleanup(published.is_err());
+        let _ = fs::remove_file(self.staging.path().join(claim_name()));
         published
             .with_context(|| format!("cannot write {}, so the results are in {}", self.target.display(), new.display()))
+    }
+}
+
+/// A lock on a shared file system may not show on other machines, so each removes only its own.
+fn claim_name() -> String {
+    format!("claim-{}", machine::host_name())
+}
+
+/// Removes what a command that was killed has left.
+fn remove_abandoned(folder: &Path) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let is_free = || {
+            File::options()
+                .write(true)
+                .open(entry.path().join(claim_name()))
+                .is_ok_and(|claim| claim.try_lock().is_ok())
+        };
+        if entry.file_name().as_encoded_bytes().starts_with(b".gleaner-") && is_free() {
+            gleaner_client::remove_all(&entry.path());
+        }
     }
 }

@@ -2,13 +2,15 @@
 
 use super::{Shipper, plain_name};
 use anyhow::Result;
-use gleaner_core::{bad_input, is_platform};
+use gleaner_core::{bad_input, is_platform, say};
 use std::env::{self, consts};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 /// What every worker's sandbox can read, and so what is not shipped.
 const SYSTEM_FOLDERS: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/opt"];
+const SCRIPT_ENDINGS: [&str; 14] =
+    ["py", "sh", "bash", "r", "pl", "rb", "js", "jl", "m", "lua", "php", "awk", "sed", "jar"];
 
 /// Ships the program if it is the user's own, and may rename it. Returns the platforms that can run it.
 /// `trusts_workers` allows one that this machine lacks.
@@ -41,10 +43,7 @@ pub fn arrange_program(name: &mut String, shipper: &mut Shipper, trusts_workers:
         };
     };
     let platform = runnable(name, &file)?;
-    // A link, such as a virtual environment's python, works only from where it is.
-    let is_installed =
-        path.is_absolute() && (file.is_symlink() || SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)));
-    if is_bare || is_installed {
+    if is_bare || is_installed(&path) {
         return Ok(if trusts_workers { Vec::new() } else { vec![consts::OS.into()] });
     }
     if shipper.venue == crate::planned::Venue::Grid || !path.is_absolute() {
@@ -63,26 +62,47 @@ pub fn arrange_command(
     shipper: &mut Shipper,
     trusts_workers: bool,
 ) -> Result<(String, Vec<String>)> {
-    let mut program = words[0].clone();
+    let (mut program, path) = (words[0].clone(), Path::new(&words[0]));
     // A bare name is first of all a program on the PATH.
-    let is_path = program.contains(std::path::is_separator);
-    ship_named_files(&words[usize::from(!is_path && on_path(Path::new(&program)).is_some())..], folder, shipper)?;
-    if is_path && !is_inside(Path::new(&program)) {
+    let is_own = program.contains(std::path::is_separator) || on_path(path).is_none();
+    if is_own && !is_inside(path) {
         program = folder.join(program).display().to_string();
+    } else if is_own && folder.join(path).is_file() && !is_shipped(path, shipper) {
+        shipper.ship_executable(plain_name(path)?, &folder.join(path))?;
     }
+    ship_scripts(&words[1..], folder, shipper)?;
     arrange_program(&mut program, shipper, trusts_workers).map(|platforms| (program, platforms))
 }
 
-/// Ships each word that names a file below `folder`, such as a script.
-pub fn ship_named_files(words: &[String], folder: &Path, shipper: &mut Shipper) -> Result<()> {
+/// Ships each word that names a script below `folder`. Any other file there may be an earlier run's output.
+pub fn ship_scripts(words: &[String], folder: &Path, shipper: &mut Shipper) -> Result<()> {
     for path in words.iter().map(Path::new).filter(|path| is_inside(path) && folder.join(path).is_file()) {
-        let name = plain_name(path)?;
-        let mut shipped_names = shipper.shipped.iter().flat_map(|(shipment, _)| &shipment.names);
-        if !shipped_names.any(|shipped| Path::new(&name).starts_with(shipped)) {
-            shipper.ship_as(vec![name], &folder.join(path), None, false)?;
+        match (is_shipped(path, shipper), is_script(&folder.join(path))) {
+            (true, _) => {}
+            (false, true) => shipper.ship_as(vec![plain_name(path)?], &folder.join(path), None, false)?,
+            (false, false) => say!(
+                "{} is not shipped; if a command reads it, name it in `ship` or --file",
+                folder.join(path).display()
+            ),
         }
     }
     Ok(())
+}
+
+pub fn is_script(file: &Path) -> bool {
+    let has_ending =
+        file.extension().is_some_and(|own| SCRIPT_ENDINGS.iter().any(|ending| own.eq_ignore_ascii_case(ending)));
+    file.is_file() && (has_ending || first_bytes(file).is_ok_and(|start| start.starts_with(b"#!")))
+}
+
+/// A link, such as a virtual environment's python, works only from where it is.
+pub fn is_installed(path: &Path) -> bool {
+    path.is_absolute() && (path.is_symlink() || SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)))
+}
+
+fn is_shipped(path: &Path, shipper: &Shipper) -> bool {
+    let mut names = shipper.shipped.iter().flat_map(|(shipment, _)| &shipment.names);
+    plain_name(path).is_ok_and(|name| names.any(|shipped| Path::new(&name).starts_with(shipped)))
 }
 
 /// No platforms means any. If the two have none in common, the second decide.

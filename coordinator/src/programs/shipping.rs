@@ -58,7 +58,7 @@ impl Shipper {
         }
         match self.shipped.iter().find(|(other, _)| other.names.first() == names.first() && other.platform == platform)
         {
-            Some((_, other)) if *other == whole => Ok(()),
+            Some((other, _)) if Path::new(&other.source) == whole => Ok(()),
             Some((_, other)) => {
                 Err(bad_input!("{} and {} would both be called {}", other.display(), path.display(), names[0]))
             }
@@ -84,10 +84,10 @@ impl Shipper {
         self.ship_as(vec![name.into()], &root, None, true)
     }
 
-    /// The file itself if it can be executed, and otherwise a copy that can.
-    pub fn executable_copy(&mut self, path: &Path) -> Result<PathBuf> {
+    /// If the file cannot be executed, a copy that can goes in its place.
+    pub fn ship_executable(&mut self, name: String, path: &Path) -> Result<()> {
         if is_executable(&path.metadata().map_err(|error| unreadable(path, error))?) {
-            return Ok(path.into());
+            return self.ship_as(vec![name], path, None, false);
         }
         let folder = interrupt::private_folder_in(&machine::scratch_folder())?;
         let copy = folder.path().join("program");
@@ -96,7 +96,9 @@ impl Shipper {
             &mut create_file(&copy, true)?,
         )?;
         self.files.keep(Some(folder));
-        Ok(copy)
+        self.ship_as(vec![name], &copy, None, false)?;
+        self.shipped.last_mut().expect("just shipped").0.source = path.canonicalize()?.display().to_string();
+        Ok(())
     }
 
     /// Adds the bytes to the job's inputs.
@@ -117,7 +119,8 @@ impl Shipper {
         platform: Option<String>,
         is_environment: bool,
     ) -> Result<()> {
-        let shipment = Shipment { names, content: self.content(path, is_environment)?, platform, is_environment };
+        let (content, source) = (self.content(path, is_environment)?, path.canonicalize()?.display().to_string());
+        let shipment = Shipment { names, content, source, platform, is_environment };
         self.shipped.push((shipment, path.into()));
         Ok(())
     }
@@ -127,6 +130,7 @@ impl Shipper {
         Ok(Shipment {
             names: vec![plain_name(path)?],
             content: self.content(path, false)?,
+            source: String::new(),
             platform: None,
             is_environment: false,
         })

@@ -66,7 +66,7 @@ impl Grid {
                 authority
             }
         };
-        let settings = Settings { open_bag: bags::open, lease, errors_max: ERRORS_MAX };
+        let settings = Settings { open_bag: bags::open, lease, errors_max: ERRORS_MAX, may_lose_blocks: true };
         let mut state = State {
             scheduler: Scheduler::load(settings, clock.now(), records.load_raw(RECORD_PREFIX)?)?,
             catalog: Catalog::load(&records)?,

@@ -7,7 +7,7 @@ use gleaner_core::{Data, JobId, JobState, JobStatus, Pager, Part, Piece, Urgency
 use gleaner_net::protocol::Request;
 use gleaner_net::{Connection, Link, Receiver};
 use std::collections::VecDeque;
-use tokio::task::block_in_place;
+use tokio::task::{JoinHandle, block_in_place};
 
 /// Parts on their way while an earlier one is written.
 const PARTS_AHEAD: u32 = 2;
@@ -42,6 +42,7 @@ pub async fn download(link: &Link, job: JobId, mut delivery: Delivery, pager: &P
         block_in_place(|| delivery.take(part))?;
         taken += 1;
     }
+    fetches.iter().for_each(JoinHandle::abort);
     let mut status = watcher.await??;
     if status.result_parts != Some(taken) {
         // A part may have been lost after the job ended.

@@ -48,6 +48,10 @@ pub trait MapReduce: Serialize + DeserializeOwned + Sync {
     /// Without it all keys are, which is several times faster.
     const COMPARE: Option<Compare<Self>> = None;
 
+    /// Bytes after which a very long line may be broken, for a job that would map its pieces just the same.
+    /// Without any, a line must fit in memory.
+    const BREAKS: &'static [u8] = &[];
+
     /// Emits any number of pairs for a line. It also runs on a sample of the input, where [`Line::file`] is empty
     /// and errors and counters are ignored.
     fn map(&self, line: Line, out: &mut Emitter<Self>) -> Result<()>;

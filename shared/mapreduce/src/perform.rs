@@ -53,7 +53,7 @@ fn map<J: MapReduce>(
         Some(combining) => Route::Combined(combining, &mut shuffle),
         None => Route::Sorted(&mut shuffle),
     });
-    read_lines(chunk, sources, limit, |lines| job.map_lines(lines, &mut emitter))?;
+    read_lines(chunk, sources, J::BREAKS, limit, |lines| job.map_lines(lines, &mut emitter))?;
     combining.map_or(Ok(()), |combining| combining.finish(&mut shuffle))?;
 
     let mut writer = FoldingWriter::new(job, output);
@@ -72,7 +72,7 @@ fn map_only<J: MapReduce>(
 ) -> Result<Made> {
     let mut output = Output::new(output);
     let mut emitter = Emitter::new(Route::Direct(job, &mut output));
-    read_lines(chunk, sources, scratch.sorting.limit, |lines| job.map_lines(lines, &mut emitter))?;
+    read_lines(chunk, sources, J::BREAKS, scratch.sorting.limit, |lines| job.map_lines(lines, &mut emitter))?;
     output.finish()
 }
 

@@ -13,6 +13,7 @@ const WINDOW_BYTES: u64 = 64 << 10;
 pub fn read_lines(
     chunk: &Data,
     sources: &[Source],
+    breaks: &[u8],
     limit: RecordLimit,
     mut visit: impl FnMut(Lines) -> Result<()>,
 ) -> Result<()> {
@@ -32,8 +33,10 @@ pub fn read_lines(
             chunk.read_at(position, &mut window[kept..filled])?;
             position += (filled - kept) as u64;
 
-            let last_newline = || memchr::memrchr(b'\n', &window[kept..filled]).map_or(0, |place| kept + place + 1);
-            let whole = if position == end { filled } else { last_newline() };
+            let fresh = &window[kept..filled];
+            let last_break =
+                || memchr::memrchr(b'\n', fresh).or_else(|| fresh.iter().rposition(|byte| breaks.contains(byte)));
+            let whole = if position == end { filled } else { last_break().map_or(0, |place| kept + place + 1) };
             if whole > 0 {
                 visit(Lines { bytes: &window[..whole], file: &source.name, offset })?;
                 window.copy_within(whole..filled, 0);

@@ -41,7 +41,7 @@ pub fn sample<J: MapReduce>(
     let mut shuffle = Shuffle::new(job, 1, sorting);
     let mut emitter = Emitter::new(Route::Sorted(&mut shuffle));
     for probe in probes(text, sample_bytes(partitions))? {
-        read_lines(&probe, &[], limit, |lines| match job.map_lines(lines, &mut emitter) {
+        read_lines(&probe, &[], J::BREAKS, limit, |lines| match job.map_lines(lines, &mut emitter) {
             // Errors of memory or disk differ between PCs. The job's own are left to the map step, which can say where.
             Err(error) if error.is::<BadInput>() || error.is::<io::Error>() => Err(error),
             _ => Ok(()),

@@ -61,7 +61,9 @@ impl RecordLimit {
     #[cold]
     pub fn error(self, what: &str) -> anyhow::Error {
         let limit = show_size(self.0 as u64);
-        bad_input!("{what} is longer than {limit}, which is an eighth of the memory for one core; raise --memory")
+        bad_input!(
+            "{what} is longer than {limit}, which is all that one core's memory allows; raise --memory (on a grid, the client's)"
+        )
     }
 }
 

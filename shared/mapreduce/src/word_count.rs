@@ -5,7 +5,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 /// Those of Java's `StringTokenizer`, which lack the vertical tab.
-const SEPARATORS: Separators = Separators::new(b" \t\n\r\x0c");
+const BLANKS: &[u8] = b" \t\n\r\x0c";
+const SEPARATORS: Separators = Separators::new(BLANKS);
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Writes each word, a tab and its count, in order of bytes. A byte-order mark at the start of a file is dropped, and
@@ -17,6 +18,8 @@ impl MapReduce for WordCount {
     type Value = u64;
 
     const COMBINE: Option<Combine<Self>> = Some(|_, total, count| *total = total.wrapping_add(count));
+
+    const BREAKS: &'static [u8] = BLANKS;
 
     fn map(&self, Line { bytes, file, offset }: Line, out: &mut Emitter<Self>) -> Result<()> {
         self.map_lines(Lines { bytes, file, offset }, out)

@@ -8,13 +8,14 @@ mod split;
 
 use anyhow::{Context, Result};
 pub use chunks::{cut_lines, sample_lines};
-use gleaner_core::{Answer, Data, Encoded, JobId, Sink};
+use gleaner_core::{Answer, Codec, Data, Encoded, JobId, Sink};
 use gleaner_kernels::Collation;
 use gleaner_mapreduce::{Made, Scratch, Step, WordCount};
 use gleaner_streaming::{Programs, Streaming};
 pub use memory::CoreMemory;
 use serde::{Deserialize, Serialize};
 pub use split::Split;
+use split::lines_of;
 
 /// Stored with each job, so variants are only ever added at the end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,6 +33,8 @@ pub enum Computation {
 pub enum Operation {
     Split(Split),
     Step(Computation, Step),
+    /// A map whose chunk is one whole file, still compressed.
+    MapCompressed(Computation, Step, Codec),
 }
 
 /// The steps of [`Computation::Own`], in the process that has their code.
@@ -46,6 +49,13 @@ pub enum UsersCode<'a> {
 }
 
 impl Operation {
+    pub fn step(&self) -> Option<&Step> {
+        match self {
+            Self::Split(_) => None,
+            Self::Step(_, step) | Self::MapCompressed(_, step, _) => Some(step),
+        }
+    }
+
     /// Returns the lengths of the output's sections.
     pub fn perform(
         &self,
@@ -58,6 +68,16 @@ impl Operation {
         let (computation, step) = match self {
             Self::Split(split) => return split.perform(inputs, output, &memory.pager),
             Self::Step(computation, step) => (computation, step),
+            Self::MapCompressed(computation, step, codec) => {
+                let (mut step, mut inputs) = (step.clone(), inputs.to_vec());
+                if let (Step::Map { sources, .. }, [chunk, ..]) = (&mut step, &mut inputs[..])
+                    && let [source] = &mut sources[..]
+                {
+                    *chunk = lines_of(&source.name, *codec, chunk.clone(), &memory.pager)?;
+                    source.bytes = chunk.len();
+                }
+                return Self::Step(computation.clone(), step).perform(job, &inputs, output, memory, code);
+            }
         };
         let made = match (computation, code) {
             (Computation::WordCount, _) => {

@@ -22,7 +22,7 @@ impl Split {
     pub(crate) fn perform(&self, inputs: &[Data], output: &mut dyn Sink, pager: &Pager) -> Result<(Vec<u64>, Answer)> {
         let (mut chunks, mut files) = (Vec::new(), Vec::new());
         for (name, input) in self.names.iter().zip(inputs) {
-            let text = lines_of(name, input.clone(), pager).with_context(|| format!("cannot read {name}"))?;
+            let text = lines_of(name, Codec::of(Path::new(name)), input.clone(), pager)?;
             chunks.extend(cut_lines(text, self.chunk_bytes)?);
             files.resize(chunks.len(), (name.clone(), false));
         }
@@ -34,12 +34,12 @@ impl Split {
     }
 }
 
-fn lines_of(name: &str, mut data: Data, pager: &Pager) -> io::Result<Data> {
-    let codec = Codec::of(Path::new(name));
+pub(crate) fn lines_of(name: &str, codec: Codec, mut data: Data, pager: &Pager) -> Result<Data> {
     if codec != Codec::Plain {
         let mut pages = io::BufWriter::with_capacity(MIB as usize, pager.writer(data.len(), Urgency::Later));
-        io::copy(&mut codec.decoder(data.into_reader())?, &mut pages)?;
-        data = pages.into_inner()?.finish();
+        io::copy(&mut codec.decoder(data.into_reader())?, &mut pages)
+            .with_context(|| format!("cannot decompress {name}"))?;
+        data = pages.into_inner().map_err(io::IntoInnerError::into_error)?.finish();
     }
     data.end_line()?;
     Ok(data)

@@ -55,11 +55,11 @@ enum Stage {
 }
 
 impl Streaming {
-    /// For a program that has another name in the task's folder.
-    pub fn rename_program(&mut self, old: &str, new: &str) {
+    /// For a file that has another name in the task's folder.
+    pub fn replace_word(&mut self, old: &str, new: &str) {
         for stage in [&mut self.mapper, &mut self.combiner, &mut self.reducer] {
             if let Stage::Program(words) = stage {
-                words.iter_mut().take(1).filter(|name| *name == old).for_each(|name| *name = new.into());
+                words.iter_mut().filter(|name| *name == old).for_each(|name| *name = new.into());
             }
         }
     }

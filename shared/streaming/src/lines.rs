@@ -54,7 +54,7 @@ impl<F: FnMut(&[u8], u64) -> Result<()>> Lines<F> {
     fn check_length(&self, more: &[u8]) -> Result<()> {
         ensure!(
             self.pending.len() + more.len() <= self.line_bytes_max,
-            "a line is longer than {}, which is an eighth of the memory for one core; raise --memory",
+            "a line is longer than {}, which is all that one core's memory allows; raise --memory (on a grid, the client's)",
             show_size(self.line_bytes_max as u64)
         );
         Ok(())

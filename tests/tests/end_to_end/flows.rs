@@ -257,3 +257,77 @@ fn a_net_that_never_rests_leaves_its_coordinator_free_for_other_jobs() {
     assert_eq!(grid.admin.run("gleaner run -- echo free").line(), "free");
     assert_eq!(grid.admin.run("gleaner job cancel 1 --json").json()["state"], "cancelled");
 }
+
+#[test]
+fn check_tells_a_fault_from_bad_input_and_draw_goes_by_the_name() {
+    let desk = Desk::default();
+    let arcs = "<arc source='a' target='t'/><arc source='t' target='a'/>";
+    desk.write(
+        "net.pnml",
+        format!("<pnml><net><place id='a' initialMarking='1'/><transition id='t'/>{arcs}</net></pnml>"),
+    );
+    let report = desk.run("gleaner flow check net.pnml --json").json();
+    let figures = ["states", "edges", "max_tokens_in_place", "deadlock", "live"].map(|name| report[name].clone());
+    assert_eq!(json!(figures), json!([1, 1, 1, false, true]));
+    desk.run("gleaner flow check net.pnml --tokens a=0").fails(1, "can deadlock");
+    desk.run("gleaner flow check net.pnml --tokens b=1").fails(2, "--tokens");
+    desk.run("gleaner flow check missing.toml").fails(2, "missing.toml");
+    for (options, start) in [("", "<svg"), ("--format dot", "digraph")] {
+        desk.run(&format!("gleaner flow draw net.pnml -o net.SVG {options}")).succeeds();
+        assert!(desk.text("net.SVG").starts_with(start));
+    }
+    desk.run("gleaner flow draw net.pnml -o net.png").fails(2, "--format");
+    desk.run("gleaner flow draw net.pnml -o missing/net.svg").fails(2, "cannot write");
+    assert_eq!(desk.listing(), ["net.SVG", "net.pnml"]);
+}
+
+#[test]
+fn the_manuals_nets_give_their_answers() {
+    let (desk, examples) = (Desk::default(), concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/examples"));
+    desk.write("raw.csv", "# scores\nlow,1\nhigh,20\n");
+    for (net, answer) in [
+        ("pipeline.toml --input raw=raw.csv", "high,20\nlow,1\n"),
+        ("loop.toml", "111\n"),
+        ("fan.toml", "204\n"),
+        ("mutex.toml", "solved beam\nsolved plate\nsolved shell\n"),
+    ] {
+        assert_eq!(desk.run(&format!("gleaner flow run {examples}/{net}")).text(), answer);
+    }
+    assert!(
+        desk.run(&format!("gleaner flow run {examples}/subnet.toml")).text().contains(r#"{"count":10,"total":385}"#)
+    );
+}
+
+#[test]
+fn a_net_gets_its_own_folders_scripts_and_no_stale_output() {
+    in_both_modes(|desk| {
+        let transition = "[transitions.say]\ntake = 'go'\nrun = 'sh tool.sh out.txt'\ngive.said = \"files['out.txt']\"";
+        let places = "[places]\ngo = { input = true, tokens = 1 }\nsaid = { type = 'file', output = true }";
+        desk.write("other/net.toml", format!("{places}\n{transition}"));
+        let call = "[transitions.call]\ntake = 'again'\nnet = '../other/net.toml'\ngive.said = 'result.said'";
+        desk.write("top/net.toml", format!("{places}\nagain = 'token'\n{transition}\ngive.again = 1\n{call}"));
+        for folder in ["top", "other"] {
+            desk.write(&format!("{folder}/tool.sh"), format!("echo {folder} >> $1"));
+            desk.write(&format!("{folder}/out.txt"), "stale\n");
+        }
+        assert_eq!(desk.run("gleaner flow run top/net.toml").text(), "top\nother\n");
+        assert_eq!(desk.run("gleaner flow run -i go=3 other/net.toml").text(), "other\n".repeat(3));
+        desk.run("gleaner flow run other/net.toml -i go=many").fails(2, "a count of tokens");
+        desk.run("gleaner flow run other/net.toml -o out").succeeds();
+        desk.write("out/said/mine.txt", "mine");
+        desk.run("gleaner flow run other/net.toml -o out").fails(2, "mine.txt is in the way");
+    });
+}
+
+#[test]
+fn many_tokens_cost_a_coordinator_little_more_than_themselves() {
+    let grid = Grid::start(0);
+    let places = "[places]\nn = { type = 'int', tokens = [0] }\nheap = 'int'";
+    grid.admin
+        .write("net.toml", format!("{places}\n[transitions.grow]\ntake = 'n'\ngive = {{ n = 'n + 1', heap = 'n' }}"));
+    grid.admin.run("gleaner flow run net.toml --memory 64M").fails(1, "heap");
+    let status = std::fs::read_to_string(format!("/proc/{}/status", grid.coordinator.as_ref().unwrap().id())).unwrap();
+    let peak_kilobytes =
+        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<u64>().unwrap();
+    assert!(peak_kilobytes < 300_000, "{peak_kilobytes}");
+}

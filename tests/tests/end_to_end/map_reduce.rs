@@ -50,6 +50,7 @@ fn a_streaming_job_has_hadoops_layout_counters_and_settings() {
         let text = text(300_000);
         desk.write("in/a.txt", &text);
         desk.write("in/_SUCCESS", "skipped");
+        shell(desk, "head -n 100 in/a.txt | gzip > in/b.gz; sed -i 1,100d in/a.txt");
         desk.write(
             "words.sh",
             "#!/bin/sh\necho reporter:counter:Mine,Maps,1 >&2\ntr -s ' \\t\\r' '\\n' | sed -n \"/./s/$/\\t$ONE/p\"\n",
@@ -59,7 +60,7 @@ fn a_streaming_job_has_hadoops_layout_counters_and_settings() {
             -reducer ./sum.sh -numReduceTasks 3 -cmdenv ONE=1 -D mapred.output.compress=true \
             -D mapred.output.compression.codec=org.apache.hadoop.io.compress.GzipCodec --json";
         let status = desk.run(line).json();
-        assert_eq!(status["counters"]["Mine"]["Maps"], 1);
+        assert_eq!(status["counters"]["Mine"]["Maps"], 2);
         assert_eq!(status["counters"]["Map-Reduce Framework"]["Reduce output records"], counts(&text).lines().count());
         assert_eq!(shell(desk, "ls out"), "_SUCCESS\npart-00000.gz\npart-00001.gz\npart-00002.gz\n");
         assert!(shell(desk, "zcat out/part* | sort") == counts(&text));
@@ -170,4 +171,49 @@ fn word_count_survives_a_restart_and_the_loss_of_every_run() {
     grid.start_client(0, "");
     grid.admin.run("gleaner job fetch 1").succeeds();
     assert!(grid.admin.text("out") == counts(&text));
+}
+
+#[test]
+fn a_retry_finds_a_mended_script_however_it_was_named() {
+    let grid = Grid::start(1);
+    let (desk, absolute) = (&grid.admin, grid.admin.path("src/map.sh").display().to_string());
+    desk.write("in", "line\n");
+    let spellings = [
+        vec!["-file", "src/map.sh", "-mapper", "map.sh"],
+        vec!["-files", "src/map.sh#m", "-mapper", "m"],
+        vec!["-mapper", "src/map.sh"],
+    ];
+    let by_interpreter = format!("sh {absolute}");
+    for (job, flags) in (1..).zip(spellings.into_iter().chain([vec!["-mapper", &by_interpreter]])) {
+        desk.write("src/map.sh", "#!/bin/sh\nexit 7\n");
+        let mut command = desk.command(&format!("gleaner mapreduce -input in -output out{job}"));
+        command.args(flags);
+        Process::start(command).finish().fails(1, "exit status 7");
+        desk.write("src/map.sh", "#!/bin/sh\ncat\n");
+        desk.run(&format!("gleaner job retry {job} --file src/map.sh")).succeeds();
+        assert_eq!(desk.text(&format!("out{job}/part-00000")), "line\t\n");
+    }
+}
+
+#[test]
+fn words_on_one_huge_line_need_little_memory() {
+    let (desk, text) = (Desk::default(), text(6_000_000).replace('\n', " "));
+    desk.write("in", &text);
+    assert!(desk.run("gleaner wordcount in --memory 4M").text() == counts(&text));
+}
+
+#[test]
+fn what_a_killed_job_leaves_goes_with_the_next() {
+    let desk = Desk::default();
+    desk.write("in", "line\n");
+    desk.script("wait.sh", &format!("touch {}; sleep 600", desk.path("started").display()));
+    let killed = desk.start("gleaner mapreduce -input in -output out -reducer ./wait.sh");
+    wait_until("it reduces", || desk.path("started").exists().then_some(()));
+    desk.run("gleaner mapreduce -input in -output beside").succeeds();
+    assert_eq!(desk.path("").read_dir().unwrap().count(), 5);
+    drop(killed);
+    desk.run("gleaner mapreduce -input in -output out").succeeds();
+    wait_until("nothing else is left", || {
+        (desk.listing() == ["beside", "in", "out", "started", "wait.sh"]).then_some(())
+    });
 }

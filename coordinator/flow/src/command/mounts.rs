@@ -17,8 +17,8 @@ pub struct Mounts {
 }
 
 impl Mounts {
-    pub fn beside(shipped: &[PathBuf]) -> Self {
-        let names = shipped.iter().filter_map(|path| path.file_name());
+    pub fn beside(shipped: &[(PathBuf, PathBuf)]) -> Self {
+        let names = shipped.iter().filter_map(|(_, path)| path.file_name());
         Self {
             is_folder: names.map(|name| (name.to_string_lossy().to_lowercase(), false)).collect(),
             ..Self::default()

@@ -34,6 +34,7 @@ impl Compiler<'_> {
         let action = self.net.actions.len();
         self.net.actions.push(Action {
             name: site.path(),
+            folder: self.folder(),
             needs: needs::needs(site.transition)?,
             ok: site.transition.get("ok").map_or(Ok(vec![0]), statuses)?,
             program: literal(&words[0]),

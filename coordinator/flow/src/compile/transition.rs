@@ -103,6 +103,7 @@ impl Compiler<'_> {
         let work = Work::Step { action: self.net.actions.len(), with: with.collect::<Result<_>>()? };
         self.net.actions.push(Action {
             name: site.path(),
+            folder: self.folder(),
             job: Some(site.context.job),
             step: Some(step.clone()),
             needs: site.context.needs.clone(),

@@ -28,7 +28,11 @@ static FUNCTIONS: &[&Function] = &[
     &function("int(number or string)", |given| one_of(given, &[Float, Text], Int), numbers::int),
     &function("float(number or string)", |given| one_of(given, &[Float, Text], Float), numbers::float),
     &function("double(number or string)", |given| one_of(given, &[Float, Text], Float), numbers::float),
-    &function("string(number, bool or string)", |given| one_of(given, &[Float, Bool, Text], Text), texts::string),
+    &function(
+        "string(any value but a file)",
+        |given| one_of(given, &[Float, Bool, Text, list(Any), Map], Text),
+        texts::string,
+    ),
     &function("abs(number)", |given| fits(given, &[Float], given.first()?.clone()), numbers::abs),
     &function("sum(list of numbers)", |given| fits(given, &[list(Float)], given.first()?.item()?), numbers::sum),
     &function("min(list) or min(a, b)", extreme, lists::min),

@@ -38,6 +38,11 @@ pub fn string(arguments: &Arguments, meter: &mut Meter) -> Result<Value, String>
             meter.spend(8)?;
             joined(&[&value.to_string()], "", meter)
         }
+        value @ (Value::List(_) | Value::Map(_)) => {
+            // Shared parts may make it far larger than the memory that it takes.
+            meter.allocate(2 * value.measure()?)?;
+            Ok(value.to_json(&mut |file| file.name.as_str().into()).to_string().as_str().into())
+        }
         other => Err(arguments.mismatch(other)),
     }
 }

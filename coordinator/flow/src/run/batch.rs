@@ -101,6 +101,11 @@ impl<'a> Start<'a> {
         }
     }
 
+    pub fn set_plain(&mut self, place: usize, count: i64) -> Result<(), String> {
+        self.given.insert(place);
+        (0..count).try_for_each(|_| self.batch.add(self.graph, place, Value::Null).map(drop))
+    }
+
     pub fn evaluate(&mut self, input: Input, gift: &Gift, giver: &mut Giver) -> Result<(), String> {
         match (input, gift) {
             (Input::Place(place), _) => {

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use super::{File, Value};
 
 impl Value {
-    /// `file` says what stands for a file. A float that is not finite becomes `null`.
+    /// `file` says what stands for a file. A float that is not finite becomes a string, such as `inf`.
     pub fn to_json(&self, file: &mut dyn FnMut(&File) -> Json) -> Json {
         match self {
             Self::Null => Json::Null,
             Self::Bool(truth) => (*truth).into(),
             Self::Int(number) => (*number).into(),
+            Self::Float(number) if !number.is_finite() => number.to_string().into(),
             Self::Float(number) => (*number).into(),
             Self::Text(text) => text.as_ref().into(),
             Self::List(items) => items.iter().map(|item| item.to_json(file)).collect(),

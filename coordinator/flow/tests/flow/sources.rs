@@ -30,7 +30,7 @@ fn paths_are_relative_to_the_file_that_names_them() {
     let utf16 = "\u{feff}ship = 'b.py'\r\nplaces.a = 'int'".encode_utf16().flat_map(u16::to_le_bytes);
     fs::write(&inner, utf16.collect::<Vec<_>>()).unwrap();
     let net = Net::compile(&decode(&encode(&Sources::read(&root).unwrap())).unwrap()).unwrap();
-    assert_eq!(net.ship, [folder.path().join("a.py"), folder.path().join("sub/b.py")]);
+    assert_eq!(net.ship, [(folder.path().into(), "a.py".into()), (folder.path().join("sub"), "b.py".into())]);
 
     fs::write(&inner, calling("../net.toml")).unwrap();
     assert_mentions(Net::compile(&Sources::read(&root).unwrap()).unwrap_err(), &["inner.toml:3:", "includes itself"]);

@@ -1,6 +1,5 @@
 //! One test program, because each takes long to link.
 
-mod commands;
 mod drawing;
 mod families;
 mod naive;

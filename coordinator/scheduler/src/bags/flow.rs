@@ -3,6 +3,7 @@
 mod ending;
 mod files;
 mod map_reduce;
+mod pages;
 mod programs;
 mod start;
 mod steps;
@@ -11,7 +12,7 @@ use super::Shipment;
 use crate::{Bag, BagRecords, Ended, Kind, LatePart, Outline, Task, Wanted};
 use anyhow::{Result, ensure};
 pub use ending::Ending;
-use gleaner_core::{Block, Counters, Needs, TaskId, Work};
+use gleaner_core::{Block, Counters, Needs, Program, TaskId, Work};
 use gleaner_flow::{BlockName, Launch, Limits, Net, Results, Run};
 use gleaner_steps::Computation;
 pub use map_reduce::{Chunk, Layout, MapReducePlan, PartFiles};
@@ -36,7 +37,6 @@ const STATE_KEY: u64 = u64::MAX;
 pub struct Flow {
     pub start: Start,
     pub limits: Limits,
-    /// Every program gets these.
     pub shipments: Vec<Shipment>,
     /// One for each of the net's actions. Any that are missing have the default.
     pub actions: Vec<Placed>,
@@ -52,13 +52,15 @@ pub struct Placed {
     pub platforms: Vec<String>,
     /// Its name in the task's folder, if that is not as written.
     pub program: Option<String>,
+    /// The places among the shipments of those that belong to nets in other folders.
+    pub withheld: Vec<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct FlowJob {
     pub computation: Computation,
-    /// `None` if it runs no programs. Otherwise, any command that starts the submitter's own, and its variables.
-    pub program: Option<(Vec<String>, Vec<(String, String)>)>,
+    /// `None` if it runs no programs. Otherwise it has any command that starts the submitter's own, and its variables.
+    pub program: Option<Program>,
     /// For a job that runs programs. A transition's own needs come first.
     pub needs: Needs,
     pub retries: Option<u32>,
@@ -88,7 +90,11 @@ impl Flow {
         ensure!(net.actions.iter().all(|action| action.job.is_none_or(is_planned)), "a built-in job has no plan");
         let state: Option<State> = records.get(STATE_KEY)?;
         let run = match state {
-            Some(_) => Run::load(net.clone(), self.limits, records.encoded().filter(|(key, _)| *key != STATE_KEY))?,
+            Some(_) => Run::load(
+                net.clone(),
+                self.limits,
+                pages::load(records)?.iter().map(|(key, value)| (*key, &value[..])),
+            )?,
             None => Run::start(net.clone(), self.start.tokens(&net, &self.jobs, inputs)?, self.limits)?,
         };
         Ok(Box::new(FlowBag { plan: self, net, run, state: state.unwrap_or_default() }))
@@ -178,10 +184,7 @@ impl Bag for FlowBag {
 
     fn save(&mut self, records: &mut BagRecords) {
         records.put(STATE_KEY, &self.state);
-        self.run.save(&mut |key, value| match value {
-            Some(value) => records.put_encoded(key, value),
-            None => records.remove(key),
-        });
+        pages::save(records, |write| self.run.save(write));
     }
 
     fn conclude(&self) -> Result<Vec<LatePart>> {

@@ -25,6 +25,8 @@ pub struct Launch {
 pub struct Shipment {
     pub names: Vec<String>,
     pub content: Shipped,
+    /// Its path on the submitter's machine, by which a retry knows it. Empty for a task's own file.
+    pub source: String,
     pub platform: Option<String>,
     pub is_environment: bool,
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub const LEASE: Duration = Duration::from_secs(10);
-const SETTINGS: Settings = Settings { open_bag: bags::open, lease: LEASE, errors_max: 4 };
+const SETTINGS: Settings = Settings { open_bag: bags::open, lease: LEASE, errors_max: 4, may_lose_blocks: true };
 
 pub enum Plan {
     Auto,

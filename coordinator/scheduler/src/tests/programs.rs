@@ -194,6 +194,7 @@ fn every_pair_runs_once_and_files_move_seldom() {
         let mut grid = Grid::new(workers);
         let file = Shipment {
             names: Vec::new(),
+            source: String::new(),
             content: Shipped::Local("file".into()),
             platform: None,
             is_environment: false,

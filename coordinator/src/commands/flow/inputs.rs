@@ -9,16 +9,12 @@ use gleaner_flow::{File, Kind, Net};
 use gleaner_scheduler::bags::Given;
 use std::path::{Path, PathBuf};
 
-/// A value with no name joins the one before it, so that `--input logs=*.log` works however the shell expands it.
 pub fn read(net: &Net, arguments: &[String], shipper: &mut Shipper, budget: &Budget) -> Result<Vec<(String, Given)>> {
-    let (mut inputs, mut last_name) = (Vec::<(String, Given)>::new(), None);
+    let mut inputs = Vec::<(String, Given)>::new();
     for argument in arguments {
-        let named =
-            argument.split_once('=').filter(|(name, _)| net.input_kind(name).is_ok() || !Path::new(argument).exists());
-        let Some((name, text)) = named.or(last_name.map(|name| (name, argument.as_str()))) else {
+        let Some((name, text)) = argument.split_once('=') else {
             return Err(bad_input!("--input {argument} needs the name of a place or a parameter: NAME={argument}"));
         };
-        last_name = Some(name);
         let mut files = || read_files(Path::new(text), shipper, budget);
         match net.input_kind(name)? {
             Kind::File => inputs.extend(files()?.into_iter().map(|file| (name.into(), Given::File(file)))),

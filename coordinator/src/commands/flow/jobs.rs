@@ -10,13 +10,12 @@ use crate::programs::Shipper;
 use anyhow::{Context, Result};
 use clap::Parser;
 use gleaner_core::{Needs, bad_input};
-use gleaner_flow::{JobCommand, Net};
+use gleaner_flow::{Action, JobCommand, Net};
 use gleaner_kernels::{Collation, Format, Procedure};
 use gleaner_net::Link;
 use gleaner_scheduler::bags::FlowJob;
 use gleaner_steps::Computation;
 use gleaner_streaming::Invocation;
-use std::path::Path;
 
 enum Job {
     Sort(Collation),
@@ -37,14 +36,13 @@ pub fn check(net: &Net) -> Result<()> {
 }
 
 pub fn plan(
-    net: &Net,
-    number: usize,
-    folder: &Path,
+    command: &JobCommand,
+    action: &Action,
     shipper: &mut Shipper,
     link: Option<&Link>,
     budget: &Budget,
 ) -> Result<FlowJob> {
-    let (command, venue) = (&net.jobs[number], Venue::of(link));
+    let venue = Venue::of(link);
     Ok(match parse(command)? {
         Job::WordCount => word_count(venue, budget).job,
         Job::Sort(collation) => {
@@ -54,12 +52,8 @@ pub fn plan(
             job
         }
         Job::MapReduce(invocation) => {
-            let action = net.actions.iter().find(|action| action.job == Some(number));
-            let needs = Needs {
-                labels: action.map(|action| action.needs.labels.clone()).unwrap_or_default(),
-                ..Needs::default()
-            };
-            streaming_job(&invocation, folder, needs, shipper, link, budget)
+            let needs = Needs { labels: action.needs.labels.clone(), ..Needs::default() };
+            streaming_job(&invocation, &action.folder, needs, shipper, link, budget)
                 .with_context(|| command.location.clone())?
         }
     })

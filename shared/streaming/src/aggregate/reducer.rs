@@ -37,7 +37,7 @@ impl<F: FnMut(&[u8], &[u8]) -> Result<()>> Reducer<F> {
                 group.end_item();
                 ensure!(
                     group.counts.len() <= self.counts_max,
-                    "the histogram {} has more than {} different counts; raise --memory",
+                    "the histogram {} has more than {} different counts; raise --memory (on a grid, the client's)",
                     quote(entry.name),
                     self.counts_max
                 );

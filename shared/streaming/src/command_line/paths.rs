@@ -43,7 +43,6 @@ pub fn shipped<'a>(specifications: impl Iterator<Item = &'a str>, taken: &[Shipp
 fn path_and_name(specification: &str) -> Result<Shipped> {
     let named = specification.rsplit_once('#').filter(|_| !Path::new(specification).exists());
     let path = Path::new(named.map_or(specification, |(path, _)| path));
-    path.metadata().map_err(|error| bad_input!("cannot ship {}: {error}", path.display()))?;
     let name = named.map(|(_, name)| name).or_else(|| path.file_name()?.to_str());
     let name = name.filter(|name| Path::new(name).file_name().is_some_and(|last| last == *name));
     let name = name.ok_or_else(|| bad_input!("cannot ship {specification}: give it a plain name, as in PATH#NAME"))?;
@@ -51,5 +50,5 @@ fn path_and_name(specification: &str) -> Result<Shipped> {
 }
 
 pub fn is_same_file(left: &Path, right: &Path) -> bool {
-    left.canonicalize().is_ok_and(|left| right.canonicalize().is_ok_and(|right| left == right))
+    left == right || left.canonicalize().is_ok_and(|left| right.canonicalize().is_ok_and(|right| left == right))
 }

@@ -3,7 +3,7 @@
 use crate::Outline;
 use crate::bags::counted;
 use anyhow::{Result, ensure};
-use gleaner_core::Block;
+use gleaner_core::{Block, Codec};
 use gleaner_flow::{File, Value};
 use gleaner_mapreduce::Source;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,8 @@ pub struct PartFiles {
 pub struct Chunk {
     pub data: File,
     pub sources: Vec<Source>,
+    /// Its map decompresses it.
+    pub codec: Codec,
 }
 
 /// How a job's work is divided.

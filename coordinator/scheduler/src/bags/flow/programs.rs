@@ -52,7 +52,9 @@ impl FlowBag {
         let tars = program.mounts.iter().filter(|mount| matches!(mount.origin, Origin::Input(_))).count();
         task.inputs.truncate(task.inputs.len() - tars);
         program.mounts.retain(|mount| matches!(mount.origin, Origin::Content { .. }));
-        program.mounts.extend(self.plan.shipments.iter().map(|shipment| shipment.mount(false, &mut task.inputs)));
+        let withheld = self.plan.actions.get(usize::from(task.kind)).map_or(&[][..], |placed| &placed.withheld);
+        let shipments = self.plan.shipments.iter().enumerate().filter(|(place, _)| !withheld.contains(place));
+        program.mounts.extend(shipments.map(|(_, shipment)| shipment.mount(false, &mut task.inputs)));
         let jobs_timeout = self.job_with_programs(task.kind.into()).and_then(|job| job.timeout);
         program.timeout = self.plan.timeout.or(self.net.actions[usize::from(task.kind)].needs.timeout).or(jobs_timeout);
         if !program.environment.contains(&Launch::number_variable(id)) {

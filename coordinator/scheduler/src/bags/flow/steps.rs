@@ -4,7 +4,7 @@ use super::map_reduce::chunk_token;
 use super::{FlowBag, FlowJob, Start, files};
 use crate::{Ended, Input, Task};
 use anyhow::{Context, Result, ensure};
-use gleaner_core::{Block, Encoded, OutputUse, Program, Work};
+use gleaner_core::{Block, Codec, Encoded, OutputUse, Program, Work};
 use gleaner_flow::{Extent, File, Results, Value};
 use gleaner_mapreduce::{Source, Step};
 use gleaner_steps::{Operation, Split};
@@ -51,47 +51,56 @@ impl FlowBag {
             Some("sample") => (step(Step::Sample { partitions }), vec![input(with.extents("input"), true)]),
             Some("map") => {
                 let inputs = vec![input(with.extents("input"), true), input(with.extents("splitters"), false)];
-                (step(Step::Map { number: index, sources: self.sources(&with), partitions }), inputs)
+                let (sources, codec) = self.sources(&with);
+                let map = Step::Map { number: index, sources, partitions };
+                (
+                    if codec == Codec::Plain {
+                        step(map)
+                    } else {
+                        Operation::MapCompressed(job.computation.clone(), map, codec)
+                    },
+                    inputs,
+                )
             }
             Some("merge") => (step(Step::Merge), runs()),
             _ => (step(Step::Reduce { partition: index }), runs()),
         };
-        let makes_a_part =
-            matches!(operation, Operation::Step(_, Step::Reduce { .. } | Step::Map { partitions: 0, .. }));
+        let makes_a_part = matches!(operation.step(), Some(Step::Reduce { .. } | Step::Map { partitions: 0, .. }));
         let mut outputs = vec![match self.plan.start {
             Start::MapReduce(_) if makes_a_part => OutputUse::Result(index),
             _ => OutputUse::Intermediate,
         }];
         let program = self.job_with_programs(kind.into()).and_then(|job| job.program.clone());
         outputs.extend(program.is_some().then_some(OutputUse::Log));
-        let program =
-            program.map(|(arguments, environment)| Program { arguments, environment, ..Program::default() }.into());
+        let program = program.map(|Program { arguments, environment, .. }| {
+            Program { arguments, environment, ..Program::default() }.into()
+        });
         Task { work: Work::Step(Encoded::new(&operation), program), inputs, outputs, check: None, kind }
     }
 
     pub(super) fn step_results(&self, operation: &Operation, ended: &Ended) -> Result<Results> {
         let (block, answer) =
             ended.outputs.first().zip(ended.outcome.answer.as_ref()).context("a task gave no answer")?;
-        let sections = match operation {
-            Operation::Split(_) => answer.files.len() + 1,
-            Operation::Step(_, Step::Map { partitions, .. }) => (*partitions as usize).max(1),
-            Operation::Step(..) => 1,
+        let sections = match operation.step() {
+            None => answer.files.len() + 1,
+            Some(Step::Map { partitions, .. }) => (*partitions as usize).max(1),
+            Some(_) => 1,
         };
         ensure!(block.section_bytes.len() == sections, "the output of task {} is not divided as planned", ended.task);
         let first = files::output(ended.task, block, 0, "stdout").into();
         Ok(Results::Step(match operation {
             Operation::Split(_) => self.cut(ended, block, first, &answer.files),
-            Operation::Step(..) => first,
+            _ => first,
         }))
     }
 
     pub(super) fn describe_step(&self, kind: u16, operation: &Encoded) -> String {
-        let step = match operation.decode() {
-            Ok(Operation::Step(_, Step::Map { number, sources, .. })) => match &sources[..] {
+        let step = match operation.decode::<Operation>().ok().as_ref().and_then(Operation::step) {
+            Some(Step::Map { number, sources, .. }) => match &sources[..] {
                 [Source { name, offset, .. }, ..] => format!("map {number} ({name}, from byte {offset})"),
                 [] => format!("map {number}"),
             },
-            Ok(Operation::Step(_, Step::Reduce { partition })) => format!("reduce {partition}"),
+            Some(Step::Reduce { partition }) => format!("reduce {partition}"),
             _ => self.net.actions[usize::from(kind)].step.clone().unwrap_or_default(),
         };
         match (&self.plan.start, self.net.actions[usize::from(kind)].job.and_then(|job| self.net.jobs.get(job))) {
@@ -120,13 +129,16 @@ impl FlowBag {
         ])
     }
 
-    fn sources(&self, with: &With) -> Vec<Source> {
+    fn sources(&self, with: &With) -> (Vec<Source>, Codec) {
         match &self.plan.start {
-            Start::MapReduce(plan) => plan.chunks[with.number("index") as usize].sources.clone(),
+            Start::MapReduce(plan) => {
+                let chunk = &plan.chunks[with.number("index") as usize];
+                (chunk.sources.clone(), chunk.codec)
+            }
             Start::Net { .. } => {
                 let source =
                     |file: &File| Source { name: file.name.clone(), offset: with.number("offset"), bytes: file.bytes };
-                with.files("input").map(source).collect()
+                (with.files("input").map(source).collect(), Codec::Plain)
             }
         }
     }
