@@ -108,11 +108,11 @@ fn shipped_files_are_named_and_run_from_the_tasks_folder() {
     let job = parse_job(&words(&line)).unwrap();
     let names: Vec<&str> = job.files.iter().chain(&job.archives).map(|(_, name)| name.as_str()).collect();
     assert_eq!((names, job.programs.concat().join(" ")), (vec!["map.py", "r", "env"], "./map.py ./r".into()));
-    for (files, cause) in [
-        ("ROOT/src/map.py,ROOT/other/map.py", "both be map.py"),
-        ("ROOT/reduce.py#../x", "plain name"),
-        ("ROOT/no", "cannot ship"),
-    ] {}
+    for (files, cause) in
+        [("ROOT/src/map.py,ROOT/other/map.py", "both be map.py"), ("ROOT/reduce.py#../x", "plain name")]
+    {
+        assert!(parse_job(&["-files", &files.replace("ROOT", &root)]).unwrap_err().to_string().contains(cause));
+    }
 }
 
 #[test]
