@@ -23,19 +23,19 @@ pub struct Launched {
 impl Launched {
     pub(crate) fn start(launches: Vec<Launch>) -> Result<Self> {
         let mut launched = Self::default();
-        for Launch { title, command, input, parcel_file } in launches {
-            launched.parcel_files.get_mut().extend(parcel_file);
-            launched.processes.push(Process::start(title, command, input)?);
+        for mut launch in launches {
+            launched.parcel_files.get_mut().extend(launch.parcel_file.take());
+            launched.processes.push(Process::start(launch)?);
         }
         Ok(launched)
     }
 
-    /// Describes a launcher that has ended, with its last words. srun ends only once all of its nodes have.
+    /// Describes a launcher that has ended or has lost a node, with its last words. Does not block.
     pub fn failure(&self) -> Option<String> {
-        self.processes.iter().find_map(Process::ending)
+        self.processes.iter().find_map(Process::failure)
     }
 
-    /// To be called once every node has dialled in.
+    /// To be called once every node has dialled in. Until then, dropping this interrupts the nodes at once.
     pub fn all_have_started(&self) {
         self.parcel_files.lock().clear();
         self.have_all_started.store(true, Ordering::Relaxed);

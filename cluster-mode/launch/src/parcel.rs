@@ -49,15 +49,11 @@ impl Parcel {
         Self { environment: std::env::vars_os().collect(), ..self }
     }
 
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let body = gleaner_core::encode(self);
-        [&(body.len() as u64).to_le_bytes()[..], &body].concat()
-    }
-
+    /// Reads what [`gleaner_core::encode_behind_length`] wrote.
     pub fn read(mut input: impl Read) -> Result<Self> {
-        let mut length = [0; 8];
+        let mut length = [0; 4];
         input.read_exact(&mut length)?;
-        let length = u64::from_le_bytes(length);
+        let length = u64::from(u32::from_le_bytes(length));
         ensure!(length <= PARCEL_BYTES_MAX, "standard input holds something else");
         let mut body = vec![0; length as usize];
         input.read_exact(&mut body)?;

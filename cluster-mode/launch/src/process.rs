@@ -1,5 +1,6 @@
 //! One launcher's process: kept away from the terminal, watched, and never left behind.
 
+use crate::launchers::{Launch, Meaning};
 use anyhow::{Context, Result};
 use parking_lot::{Condvar, Mutex};
 use rustix::io::retry_on_intr;
@@ -36,21 +37,25 @@ struct State {
     child: Option<Child>,
     last_lines: VecDeque<String>,
     is_output_closed: bool,
+    has_lost_node: bool,
     ending: Option<String>,
 }
 
 impl Process {
-    pub fn start(title: String, command: Command, input: Vec<u8>) -> Result<Self> {
-        let program = command.get_program().to_owned();
+    pub fn start(launch: Launch) -> Result<Self> {
+        let (title, program) = (launch.title.clone(), launch.command.get_program().to_owned());
         let watch = Arc::<Watch>::default();
-        let input =
-            start_watched(command, input, &watch).with_context(|| format!("cannot run {}", program.display()))?;
+        let input = start_watched(launch, &watch).with_context(|| format!("cannot run {}", program.display()))?;
         Ok(Self { title, input: Some(input), watch })
     }
 
-    pub fn ending(&self) -> Option<String> {
+    pub fn failure(&self) -> Option<String> {
         let state = self.watch.state.lock();
-        let headline = format!("{} ended ({})", self.title, state.ending.as_ref()?);
+        let headline = match &state.ending {
+            Some(ending) => format!("{} ended ({ending})", self.title),
+            None if state.has_lost_node => format!("{} lost a node", self.title),
+            None => return None,
+        };
         Some(state.last_lines.iter().fold(headline, |text, line| text + "\n  " + line))
     }
 
@@ -69,7 +74,8 @@ impl Process {
     }
 }
 
-fn start_watched(mut command: Command, input: Vec<u8>, watch: &Arc<Watch>) -> Result<PipeWriter> {
+fn start_watched(launch: Launch, watch: &Arc<Watch>) -> Result<PipeWriter> {
+    let Launch { mut command, input, meaning, .. } = launch;
     let (input_reader, mut input_writer) = io::pipe()?;
     let (output_reader, output_writer) = io::pipe()?;
     let kept_input = input_writer.try_clone()?;
@@ -77,7 +83,7 @@ fn start_watched(mut command: Command, input: Vec<u8>, watch: &Arc<Watch>) -> Re
     detach(&mut command);
 
     let (relay, watch) = (watch.clone(), watch.clone());
-    thread::Builder::new().spawn(move || relay.relay_output(output_reader))?;
+    thread::Builder::new().spawn(move || relay.relay_output(output_reader, meaning))?;
     let (report, started) = mpsc::channel();
     // The death signal comes when the spawning *thread* ends, so that must be one which outlives the process.
     thread::Builder::new().spawn(move || {
@@ -111,16 +117,21 @@ fn detach(command: &mut Command) {
 }
 
 impl Watch {
-    fn relay_output(&self, output: PipeReader) {
+    fn relay_output(&self, output: PipeReader, meaning: fn(&str) -> Meaning) {
         let mut output = BufReader::new(output);
         let mut line = Vec::new();
         while output.by_ref().take(LINE_BYTES_MAX).read_until(b'\n', &mut line).is_ok_and(|bytes| bytes > 0) {
-            let _ = io::stderr().write_all(&line);
-            let last_lines = &mut self.state.lock().last_lines;
-            if last_lines.len() == LAST_LINES {
-                last_lines.pop_front();
+            let text = String::from_utf8_lossy(&line).trim_end().to_owned();
+            let meaning = meaning(&text);
+            if meaning != Meaning::Noise {
+                let _ = io::stderr().write_all(&line);
+                let mut state = self.state.lock();
+                state.has_lost_node |= meaning == Meaning::NodeFailed;
+                if state.last_lines.len() == LAST_LINES {
+                    state.last_lines.pop_front();
+                }
+                state.last_lines.push_back(text);
             }
-            last_lines.push_back(String::from_utf8_lossy(&line).trim_end().into());
             line.clear();
         }
         self.state.lock().is_output_closed = true;

@@ -12,7 +12,7 @@ pub use ssh::Ssh;
 
 use crate::parcel::Parcel;
 use anyhow::{Context, Result, ensure};
-use gleaner_core::bad_input;
+use gleaner_core::{bad_input, encode_behind_length};
 use std::ffi::{OsStr, OsString};
 use std::process::Command;
 use std::time::Duration;
@@ -44,11 +44,25 @@ pub struct Launch {
     pub input: Vec<u8>,
     /// Holds the parcel where standard input does not reach the node.
     pub parcel_file: Option<TempPath>,
+    pub meaning: fn(&str) -> Meaning,
+}
+
+/// What a line of a launcher's output means.
+#[derive(Debug, PartialEq)]
+pub enum Meaning {
+    ForTheUser,
+    Noise,
+    /// One of the launcher's nodes has failed, though the launcher goes on.
+    NodeFailed,
 }
 
 impl Launch {
+    fn new(title: String, command: Command) -> Self {
+        Self { title, command, input: Vec::new(), parcel_file: None, meaning: |_| Meaning::ForTheUser }
+    }
+
     fn piped(title: String, command: Command, parcel: &Parcel) -> Self {
-        Self { title, command, input: parcel.to_bytes(), parcel_file: None }
+        Self { input: encode_behind_length(parcel), ..Self::new(title, command) }
     }
 }
 

@@ -71,7 +71,7 @@ impl Launcher for Pbs {
             let file = write_parcel(&Parcel { grant, ..parcel.addressed_to(name).with_environment() })?;
             let mut command = command(&["pbsdsh", "-n", &first_line.to_string(), "--", "/bin/sh", "-c", OPEN_PARCEL]);
             command.arg(&file).args(with_library_path(program));
-            Ok(Launch { title: format!("pbsdsh to {name}"), command, input: Vec::new(), parcel_file: Some(file) })
+            Ok(Launch { parcel_file: Some(file), ..Launch::new(format!("pbsdsh to {name}"), command) })
         };
         self.hosts.iter().map(launch).collect()
     }
@@ -116,7 +116,7 @@ fn write_parcel(parcel: &Parcel) -> Result<TempPath> {
     gleaner_core::create_private_folder(&folder)?;
     let write = || -> Result<TempPath> {
         let mut file = tempfile::NamedTempFile::with_prefix_in("launch-", &folder)?;
-        file.write_all(&parcel.to_bytes())?;
+        file.write_all(&gleaner_core::encode_behind_length(parcel))?;
         Ok(file.into_temp_path())
     };
     write().with_context(|| format!("cannot write in {}; set GLEANER_HOME to a shared folder", folder.display()))

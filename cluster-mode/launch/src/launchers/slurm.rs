@@ -1,6 +1,6 @@
 //! One Slurm job step with one task on each node.
 
-use super::{Launch, Launcher, ask, command, first_nodes};
+use super::{Launch, Launcher, Meaning, ask, command, first_nodes};
 use crate::parcel::{Grant, Parcel};
 use crate::{HostList, clock, variable};
 use anyhow::{Context, Result};
@@ -91,7 +91,8 @@ impl Launcher for Slurm {
                 srun.env_remove(name);
             }
         }
-        Ok(vec![Launch::piped("srun".into(), srun, &Parcel { grant: Grant::Slurm, ..parcel.clone() })])
+        let parcel = Parcel { grant: Grant::Slurm, ..parcel.clone() };
+        Ok(vec![Launch { meaning, ..Launch::piped("srun".into(), srun, &parcel) }])
     }
 
     fn time_left(&self) -> Result<Option<Duration>> {
@@ -107,9 +108,29 @@ impl Launcher for Slurm {
     }
 }
 
+fn meaning(line: &str) -> Meaning {
+    match line.strip_prefix("srun: ") {
+        Some("cluster configuration lacks support for cpu binding") => Meaning::Noise,
+        Some(news) if news.starts_with("error: ") && news.contains(": task") => Meaning::NodeFailed,
+        _ => Meaning::ForTheUser,
+    }
+}
+
 fn squeue(job: &str, field: &str) -> Result<String> {
     // An array's last task has the id of the whole array, for which squeue lists every task.
     let lines = ask(&["squeue", "--noheader", "--states=running", "--jobs", job, "--format", &format!("%A {field}")])?;
     let value = lines.lines().find_map(|line| line.strip_prefix(job)?.strip_prefix(' '));
     Ok(value.context("the job is not running")?.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_end_of_a_task_counts_as_a_failure() {
+        assert_eq!(meaning("srun: error: node2: task 1: Exited with exit code 1"), Meaning::NodeFailed);
+        assert_eq!(meaning("srun: error: node[1-2]: tasks 0-1: Killed"), Meaning::NodeFailed);
+        assert_eq!(meaning("srun: Job 7 step creation temporarily disabled, retrying"), Meaning::ForTheUser);
+    }
 }
