@@ -1,0 +1,38 @@
+//! Local memory that transfers can use.
+
+use anyhow::{Context, Result};
+use std::ops::{Deref, DerefMut};
+
+/// Local bytes that a transfer fills or sends. They start as zeros, on a page boundary.
+pub struct Buffer {
+    memory: gleaner_core::Buffer,
+    bytes: usize,
+}
+
+impl Buffer {
+    pub(crate) fn new(bytes: usize) -> Result<Self> {
+        let memory = gleaner_core::Buffer::new(bytes).with_context(|| format!("cannot allocate {bytes} bytes"))?;
+        Ok(Self { memory, bytes })
+    }
+
+    /// Changes how many bytes a transfer moves, which is far cheaper than making another buffer.
+    /// Panics if that is more than the buffer was made with.
+    pub fn set_len(&mut self, bytes: usize) {
+        assert!(bytes <= self.memory.len(), "the buffer has room for {} bytes, not {bytes}", self.memory.len());
+        self.bytes = bytes;
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.memory[..self.bytes]
+    }
+}
+
+impl DerefMut for Buffer {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.memory[..self.bytes]
+    }
+}

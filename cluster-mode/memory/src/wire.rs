@@ -1,0 +1,48 @@
+//! What members say to a node. Each request gets one [`Reply`], in order.
+
+use crate::object::{Extent, ObjectId};
+use anyhow::{Result, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::io::{self, Read, Write};
+use std::net::TcpStream;
+
+const MESSAGE_BYTES_MAX: usize = 1 << 20;
+/// So many fit in a message.
+pub const EXTENTS_MAX: usize = 8192;
+/// Small enough to stay in a core's own cache between being filled and being used.
+pub const WINDOW_BYTES: usize = 256 << 10;
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// The reply is how many bytes the node could lend.
+    Spare,
+    Allocate(ObjectId, u64),
+    Free(ObjectId),
+    /// Over TCP. The bytes follow the reply.
+    Get(Vec<Extent>),
+    /// Over TCP. The bytes follow the request.
+    Put(Extent),
+}
+
+/// An error is the reason for a refusal.
+pub type Reply<T> = Result<T, String>;
+
+pub fn send(mut stream: &TcpStream, message: &impl Serialize) -> io::Result<()> {
+    stream.write_all(&gleaner_core::encode_behind_length(message))
+}
+
+pub fn receive<T: DeserializeOwned>(mut stream: &TcpStream) -> Result<T> {
+    let mut length = [0; 4];
+    stream.read_exact(&mut length)?;
+    let length = u32::from_le_bytes(length) as usize;
+    ensure!(length <= MESSAGE_BYTES_MAX, "a message of {length} bytes is too long");
+    let mut message = vec![0; length];
+    stream.read_exact(&mut message)?;
+    gleaner_core::decode(&message)
+}
+
+pub fn reply<T: Serialize>(stream: &TcpStream, outcome: Result<T>) -> Result<()> {
+    let reply: Reply<T> = outcome.map_err(|error| format!("{error:#}"));
+    Ok(send(stream, &reply)?)
+}

@@ -1,0 +1,7 @@
+//! The tier through its public API, on loopback. `GLEANER_TEST_TRANSPORT=rdma` runs the same tests on a device.
+
+mod allocated;
+mod cluster;
+mod faults;
+mod membership;
+mod sealed;
