@@ -1,5 +1,7 @@
 //! One Slurm job step with one task on each node.
 
+mod gpus;
+
 use super::{Launch, Launcher, Meaning, ask, command, first_nodes};
 use crate::parcel::{Grant, Parcel};
 use crate::{HostList, clock, variable};
@@ -84,6 +86,7 @@ impl Launcher for Slurm {
 
     fn launches(&self, program: &[OsString], parcel: &Parcel) -> Result<Vec<Launch>> {
         let mut srun = command(&SRUN);
+        gpus::request_all(&mut srun, &self.job);
         srun.args(["--nodes", "--ntasks"].map(|option| format!("{option}={}", self.nodes())));
         srun.arg(format!("--nodelist={}", self.hosts.join(","))).args(program);
         for (name, _) in std::env::vars_os() {
