@@ -1,20 +1,15 @@
 //! Local memory that transfers can use.
 
-use anyhow::{Context, Result};
+use gleaner_verbs::Memory;
 use std::ops::{Deref, DerefMut};
 
 /// Local bytes that a transfer fills or sends. They start as zeros, on a page boundary.
 pub struct Buffer {
-    memory: gleaner_core::Buffer,
-    bytes: usize,
+    pub(crate) memory: Memory,
+    pub(crate) bytes: usize,
 }
 
 impl Buffer {
-    pub(crate) fn new(bytes: usize) -> Result<Self> {
-        let memory = gleaner_core::Buffer::new(bytes).with_context(|| format!("cannot allocate {bytes} bytes"))?;
-        Ok(Self { memory, bytes })
-    }
-
     /// Changes how many bytes a transfer moves, which is far cheaper than making another buffer.
     /// Panics if that is more than the buffer was made with.
     pub fn set_len(&mut self, bytes: usize) {

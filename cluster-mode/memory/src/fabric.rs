@@ -1,6 +1,13 @@
 //! Which network carries the tier's bytes.
 
+use crate::windows::{SPARE_WINDOWS_MAX, WINDOW_BYTES};
+use anyhow::Result;
+use gleaner_verbs::{Device, Memory, QueuePair, Selection};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// What a node locks besides its data: windows, and as much again for queues.
+const OVERHEAD_BYTES: u64 = 2 * (SPARE_WINDOWS_MAX * WINDOW_BYTES) as u64;
 
 /// The transport that the user asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,7 +52,22 @@ pub struct Fabric {
 
 impl Fabric {
     /// Describes the port that RDMA would use on this machine, or says why it would not work.
-    pub fn probe(&self, _bytes_to_lock: u64) -> Result<String, String> {
-        Err("there is no RDMA device".into())
+    pub fn probe(&self, bytes_to_lock: u64) -> Result<String, String> {
+        self.try_out(bytes_to_lock).map_err(|reason| format!("{reason:#}"))
+    }
+
+    fn try_out(&self, bytes_to_lock: u64) -> Result<String> {
+        let device = self.open()?;
+        device.check_lock_limit(bytes_to_lock.saturating_add(OVERHEAD_BYTES))?;
+        // Some devices have no reliable connections, and in a container root may be held to the limit after all.
+        let mut pair = QueuePair::new(&device)?;
+        pair.connect(&pair.endpoint())?;
+        Memory::new(WINDOW_BYTES, Some(&device))?;
+        Ok(device.to_string())
+    }
+
+    pub(crate) fn open(&self) -> Result<Arc<Device>> {
+        let (device, port) = (self.rdma_device.clone(), self.rdma_port);
+        Device::open(&Selection { device, port, gid_index: self.rdma_gid_index, mtu_bytes: self.rdma_mtu })
     }
 }

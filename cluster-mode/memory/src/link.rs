@@ -5,6 +5,7 @@ use crate::peers::Remote;
 use crate::secret::HANDSHAKE_TIME_MAX;
 use crate::wire::{self, Reply, Request};
 use anyhow::{Result, anyhow};
+use gleaner_verbs::QueuePair;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use socket2::{Domain, SockRef, Socket, Type};
@@ -26,7 +27,9 @@ pub struct Unreachable(pub u32);
 /// After any error it is dropped and not used again, because its stream may be in mid-message.
 pub struct Link {
     pub remote: Arc<Remote>,
-    stream: Arc<TcpStream>,
+    pub stream: Arc<TcpStream>,
+    /// Made by the first transfer over RDMA.
+    pub pair: Option<QueuePair>,
 }
 
 impl Link {
@@ -35,7 +38,7 @@ impl Link {
         loop {
             // Running out of descriptors is this process's fault, and must not pass for the node's death.
             let stream = Socket::new(Domain::for_address(remote.address), Type::STREAM, None)?;
-            let link = Self { remote: remote.clone(), stream: Arc::new(stream.into()) };
+            let link = Self { remote: remote.clone(), stream: Arc::new(stream.into()), pair: None };
             match link.talk(|_| link.connect(secret)) {
                 Err(error) if attempts < ATTEMPTS_MAX && was_turned_away(&error) => attempts += 1,
                 outcome => return outcome.map(|()| link),

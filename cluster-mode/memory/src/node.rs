@@ -4,9 +4,11 @@ use crate::link::Streams;
 use crate::object::{ObjectId, Share};
 use crate::store::Store;
 use crate::tier::Membership;
+use crate::windows::Windows;
 use crate::{Fabric, Gate, Object, Secret, Tier, Transport, server};
 use anyhow::Result;
 use gleaner_core::{Data, Pager};
+use gleaner_verbs::{Exposure, expose};
 use std::net::{IpAddr, TcpStream};
 use std::sync::Arc;
 
@@ -35,17 +37,20 @@ pub struct Sealed {
     data: Data,
     id: ObjectId,
     store: Arc<Store>,
+    _exposures: Vec<Exposure>,
 }
 
 impl Node {
     pub fn start(settings: NodeSettings) -> Result<Self> {
         let NodeSettings { secret, number, transport, fabric, bind, pager } = settings;
-        let (store, served) = (Arc::new(Store::new(number, pager)), Arc::new(Streams::new()));
-        let tier = Tier::new(Membership { secret: secret.clone(), transport, fabric }, Some(store.clone()));
+        let membership = Membership { secret: secret.clone(), transport, fabric };
+        let device = membership.open_device()?;
+        let (store, served) = (Arc::new(Store::new(number, device.clone(), pager)), Arc::new(Streams::new()));
+        let tier = Tier::new(device, membership, Some(store.clone()));
         let gate = Gate::open(bind, secret, number, {
-            let (store, served) = (store.clone(), served.clone());
+            let (store, windows, served) = (store.clone(), tier.0.windows.clone(), served.clone());
             move |stream| {
-                if let Err(error) = welcome(stream, store.clone(), &served) {
+                if let Err(error) = welcome(stream, store.clone(), windows.clone(), &served) {
                     tracing::debug!("cannot serve a member: {error:#}");
                 }
             }
@@ -63,17 +68,34 @@ impl Node {
 
     /// Publishes the bytes where they lie, without copying them.
     pub fn seal(&self, data: Data) -> Result<Sealed> {
+        let exposures = self.store.device.as_ref().map_or(Ok(Vec::new()), |device| expose(device, &data));
+        // Without keys the block is still served, through this node's windows.
+        let exposures = exposures.inspect_err(|error| tracing::warn!("a block will be slower to read: {error:#}"));
+        let exposures = exposures.unwrap_or_default();
         let id = self.store.seal(data.clone());
-        let shares = (!data.is_empty()).then(|| Share::new(self.store.node, id, 0, data.len()));
-        Ok(Sealed { object: Object::whole(shares.into_iter().collect()), data, id, store: self.store.clone() })
+        let object = with_keys(Share::new(self.store.node, id, 0, data.len()), &exposures);
+        Ok(Sealed { object, data, id, store: self.store.clone(), _exposures: exposures })
     }
 }
 
-fn welcome(stream: TcpStream, store: Arc<Store>, served: &Streams) -> Result<()> {
+/// One share for each exposure, and one without a key for each gap.
+fn with_keys(whole: Share, exposures: &[Exposure]) -> Object {
+    let (mut shares, mut end) = (Vec::new(), 0);
+    for exposure in exposures {
+        shares.push(whole.slice(end..exposure.place().start));
+        shares.push(Share { key: Some(exposure.remote_key()), ..whole.slice(exposure.place()) });
+        end = exposure.place().end;
+    }
+    shares.push(whole.slice(end..whole.extent.bytes));
+    shares.retain(|share| share.extent.bytes > 0);
+    Object::whole(shares)
+}
+
+fn welcome(stream: TcpStream, store: Arc<Store>, windows: Arc<Windows>, served: &Streams) -> Result<()> {
     let stream = Arc::new(stream);
     served.add(&stream)?;
     std::thread::Builder::new().name("tier-server".into()).spawn(move || {
-        if let Err(error) = server::serve(&stream, &store) {
+        if let Err(error) = server::serve(&stream, &store, &windows) {
             tracing::debug!("a link ended: {error:#}");
         }
     })?;

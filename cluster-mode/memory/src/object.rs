@@ -1,6 +1,7 @@
 //! Names for bytes in the tier.
 
 use crate::secret::random_bytes;
+use gleaner_verbs::RemoteKey;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -17,6 +18,8 @@ pub struct Object {
 pub(crate) struct Share {
     pub node: u32,
     pub extent: Extent,
+    /// To the first byte, if this is sealed and registered memory.
+    pub key: Option<RemoteKey>,
 }
 
 /// A range of what one node holds of an object.
@@ -70,12 +73,12 @@ impl Object {
 
 impl Share {
     pub fn new(node: u32, id: ObjectId, offset: u64, bytes: u64) -> Self {
-        Self { node, extent: Extent { id, offset, bytes } }
+        Self { node, extent: Extent { id, offset, bytes }, key: None }
     }
 
     pub fn slice(&self, part: Range<u64>) -> Self {
         let extent = Extent { offset: self.extent.offset + part.start, bytes: part.end - part.start, ..self.extent };
-        Self { extent, ..*self }
+        Self { extent, key: self.key.map(|key| key.at(part.start)), ..*self }
     }
 }
 

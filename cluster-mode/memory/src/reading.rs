@@ -3,16 +3,14 @@
 use crate::link::Link;
 use crate::object::Share;
 use crate::store::Store;
-use crate::wire::{EXTENTS_MAX, WINDOW_BYTES};
-use crate::{Buffer, Object, Tier, tcp};
+use crate::wire::EXTENTS_MAX;
+use crate::{Object, Tier, rdma, tcp};
 use anyhow::Result;
-use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::io;
 
 /// How many nodes send to one reader at once. Each takes a link and a window or two.
 const SENDERS_MAX: usize = 16;
-const SPARE_WINDOWS_MAX: usize = 64;
 
 type Take<'a> = dyn FnMut(usize, &[u8]) -> io::Result<()> + 'a;
 
@@ -25,11 +23,11 @@ pub trait Inflow {
     fn bytes(&self) -> &[u8];
 
     /// After the last byte.
-    fn finish(self: Box<Self>, windows: &Windows) -> Link;
+    fn finish(self: Box<Self>) -> Link;
 }
 
-struct Sender {
-    inflow: Box<dyn Inflow>,
+struct Sender<'a> {
+    inflow: Box<dyn Inflow + 'a>,
     taken_bytes: usize,
 }
 
@@ -73,12 +71,15 @@ impl Tier {
                 None => senders.get_mut(&share.node).expect("it was asked").pass_on(share.extent.bytes, take)?,
             }
         }
-        senders.into_values().for_each(|sender| self.0.peers.give_back(sender.inflow.finish(&self.0.windows)));
+        senders.into_values().for_each(|sender| self.0.peers.give_back(sender.inflow.finish()));
         Ok(())
     }
 
-    fn inflow(&self, link: Link, shares: Vec<Share>) -> Result<Box<dyn Inflow>> {
-        Ok(Box::new(tcp::Stream::open(link, &shares, &self.0.windows)?))
+    fn inflow(&self, link: Link, shares: Vec<Share>) -> Result<Box<dyn Inflow + '_>> {
+        Ok(match &self.0.rdma {
+            Some(device) => Box::new(rdma::Stream::open(device, link, shares, &self.0.windows)?),
+            None => Box::new(tcp::Stream::open(link, &shares, &self.0.windows)?),
+        })
     }
 
     /// A node reads its own blocks where they lie.
@@ -87,7 +88,7 @@ impl Tier {
     }
 }
 
-impl Sender {
+impl Sender<'_> {
     fn pass_on(&mut self, mut bytes: u64, take: &mut impl FnMut(&[u8]) -> io::Result<()>) -> Result<()> {
         while bytes > 0 {
             if self.taken_bytes == self.inflow.bytes().len() {
@@ -113,25 +114,5 @@ impl<F: FnMut(&[u8]) -> io::Result<()>> io::Write for Taker<F> {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-/// Spare windows. The last one given back is the first taken, being the most likely to be in cache.
-#[derive(Default)]
-pub struct Windows {
-    spare: Mutex<Vec<Buffer>>,
-}
-
-impl Windows {
-    pub fn take(&self) -> Result<Buffer> {
-        let spare = self.spare.lock().pop();
-        spare.map_or_else(|| Buffer::new(WINDOW_BYTES), Ok)
-    }
-
-    pub fn give_back(&self, window: Buffer) {
-        let mut spare = self.spare.lock();
-        if spare.len() < SPARE_WINDOWS_MAX {
-            spare.push(window);
-        }
     }
 }

@@ -1,7 +1,9 @@
 //! A node's side of a link: one thread that answers one member's requests.
 
+use crate::rdma::Holder;
 use crate::store::Store;
 use crate::tcp;
+use crate::windows::Windows;
 use crate::wire::{self, Request};
 use anyhow::Result;
 use socket2::{SockRef, TcpKeepalive};
@@ -12,8 +14,9 @@ use std::time::Duration;
 const KEEPALIVE: Duration = Duration::from_secs(60);
 
 /// Returns when the member leaves.
-pub fn serve(stream: &TcpStream, store: &Store) -> Result<()> {
+pub fn serve(stream: &TcpStream, store: &Store, windows: &Windows) -> Result<()> {
     SockRef::from(stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))?;
+    let mut holder = Holder::default();
     while let Ok(request) = wire::receive(stream) {
         match request {
             Request::Spare => wire::reply(stream, Ok(store.spare_bytes())),
@@ -21,6 +24,9 @@ pub fn serve(stream: &TcpStream, store: &Store) -> Result<()> {
             Request::Free(id) => wire::reply(stream, store.free(id)),
             Request::Get(extents) => tcp::serve_get(stream, store, &extents),
             Request::Put(extent) => tcp::serve_put(stream, store, extent),
+            Request::Connect(member) => wire::reply(stream, holder.connect(store, &member)),
+            Request::Locate(id) => wire::reply(stream, store.locate(id)),
+            Request::Deliver(deliveries) => wire::reply(stream, holder.deliver(stream, store, windows, &deliveries)),
         }?;
     }
     Ok(())

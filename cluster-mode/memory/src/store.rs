@@ -1,10 +1,10 @@
 //! What one node holds: sealed blocks, and its shares of allocated objects.
 
-use crate::Buffer;
 use crate::object::{Extent, ObjectId};
 use anyhow::{Context, Result, ensure};
 use gleaner_core::units::show_size;
 use gleaner_core::{Data, Loan, Pager, Storage};
+use gleaner_verbs::{Device, Memory, RemoteKey};
 use parking_lot::{Mutex, RwLock};
 use std::collections::HashMap;
 use std::io;
@@ -12,10 +12,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub const GONE: &str = "the object has been freed, or is not of this run";
-pub const IMMUTABLE: &str = "the object is sealed, and cannot be changed";
+const IMMUTABLE: &str = "the object is sealed, and cannot be changed";
 
 pub struct Store {
     pub node: u32,
+    pub device: Option<Arc<Device>>,
     pager: Pager,
     seals: AtomicU64,
     sealed: Mutex<HashMap<ObjectId, Data>>,
@@ -23,14 +24,15 @@ pub struct Store {
 }
 
 pub struct Allocation {
-    pub memory: RwLock<Buffer>,
+    /// Over RDMA only the device touches it, even for this node's own transfers.
+    pub memory: RwLock<Memory>,
     pub bytes: u64,
     _loan: Loan,
 }
 
 impl Store {
-    pub fn new(node: u32, pager: Pager) -> Self {
-        Self { node, pager, seals: AtomicU64::new(0), sealed: Mutex::default(), allocated: Mutex::default() }
+    pub fn new(node: u32, device: Option<Arc<Device>>, pager: Pager) -> Self {
+        Self { node, device, pager, seals: AtomicU64::new(0), sealed: Mutex::default(), allocated: Mutex::default() }
     }
 
     pub fn seal(&self, data: Data) -> ObjectId {
@@ -51,7 +53,7 @@ impl Store {
     pub fn allocate(&self, id: ObjectId, bytes: u64) -> Result<()> {
         let full = || format!("its part of the memory tier is full, with no room for {}", show_size(bytes));
         let loan = self.pager.lend(bytes).with_context(full)?;
-        let memory = RwLock::new(Buffer::new(bytes.try_into()?)?);
+        let memory = RwLock::new(Memory::new(bytes.try_into()?, self.device.as_ref())?);
         self.allocated.lock().insert(id, Arc::new(Allocation { memory, bytes, _loan: loan }));
         Ok(())
     }
@@ -65,6 +67,11 @@ impl Store {
     pub fn allocation(&self, id: ObjectId) -> Result<Arc<Allocation>> {
         ensure!(!id.is_sealed(), IMMUTABLE);
         self.allocated.lock().get(&id).cloned().context(GONE)
+    }
+
+    pub fn locate(&self, id: ObjectId) -> Result<(RemoteKey, u64)> {
+        let allocation = self.allocation(id)?;
+        Ok((allocation.memory.read().remote_key()?, allocation.bytes))
     }
 
     /// The result keeps the bytes alive, even if their object is withdrawn or freed.

@@ -1,13 +1,14 @@
 //! Both ends of gets and puts whose bytes travel in the link's own stream.
 
-use crate::Buffer;
 use crate::link::Link;
 use crate::object::{Extent, Share};
-use crate::reading::{Inflow, Windows};
+use crate::reading::Inflow;
 use crate::store::Store;
-use crate::wire::{self, Request, WINDOW_BYTES};
+use crate::windows::{WINDOW_BYTES, Windows};
+use crate::wire::{self, Request};
 use anyhow::Result;
 use gleaner_core::Data;
+use gleaner_verbs::Memory;
 use std::io::{self, IoSlice, Read, Write};
 use std::net::TcpStream;
 
@@ -23,21 +24,22 @@ pub fn put(link: &Link, extent: Extent, bytes: &[u8]) -> Result<()> {
 }
 
 /// One request names everything. The holder then sends as fast as the reader makes room.
-pub struct Stream {
+pub struct Stream<'a> {
+    windows: &'a Windows,
     link: Link,
-    window: Buffer,
+    window: Memory,
     filled_bytes: usize,
     has_reply: bool,
 }
 
-impl Stream {
-    pub fn open(link: Link, shares: &[Share], windows: &Windows) -> Result<Self> {
+impl<'a> Stream<'a> {
+    pub fn open(link: Link, shares: &[Share], windows: &'a Windows) -> Result<Self> {
         link.send(&Request::Get(shares.iter().map(|share| share.extent).collect()))?;
-        Ok(Self { link, window: windows.take()?, filled_bytes: 0, has_reply: false })
+        Ok(Self { windows, link, window: windows.take()?, filled_bytes: 0, has_reply: false })
     }
 }
 
-impl Inflow for Stream {
+impl Inflow for Stream<'_> {
     fn advance(&mut self) -> Result<()> {
         if !std::mem::replace(&mut self.has_reply, true) {
             self.link.reply::<()>()?;
@@ -50,8 +52,8 @@ impl Inflow for Stream {
         &self.window[..self.filled_bytes]
     }
 
-    fn finish(self: Box<Self>, windows: &Windows) -> Link {
-        windows.give_back(self.window);
+    fn finish(self: Box<Self>) -> Link {
+        self.windows.give_back(self.window);
         self.link
     }
 }

@@ -1,13 +1,15 @@
 //! A process's handle on the tier.
 
 use crate::link::Link;
+use crate::movers::Movers;
 use crate::peers::Peers;
-use crate::reading::Windows;
+use crate::rdma::Rdma;
 use crate::store::Store;
-use crate::transfer::Movers;
+use crate::windows::Windows;
 use crate::{Buffer, Fabric, Peer, Secret, Transport};
 use anyhow::{Context, Result};
 use data_encoding::BASE64URL_NOPAD;
+use gleaner_verbs::{Device, Memory};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -18,7 +20,9 @@ pub struct Tier(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub membership: Membership,
     pub peers: Peers,
-    pub windows: Windows,
+    /// None over TCP.
+    pub rdma: Option<Rdma>,
+    pub windows: Arc<Windows>,
     pub movers: Arc<Movers>,
     /// If this process is a node.
     pub own_store: Option<Arc<Store>>,
@@ -29,6 +33,12 @@ pub(crate) struct Membership {
     pub secret: Secret,
     pub transport: Transport,
     pub fabric: Fabric,
+}
+
+impl Membership {
+    pub fn open_device(&self) -> Result<Option<Arc<Device>>> {
+        (self.transport == Transport::Rdma).then(|| self.fabric.open().context("cannot use RDMA")).transpose()
+    }
 }
 
 impl Tier {
@@ -46,17 +56,19 @@ impl Tier {
     /// Joins the tier that gave out this [`Tier::invitation`].
     pub fn attach_with(invitation: &str) -> Result<Self> {
         let bytes = BASE64URL_NOPAD.decode(invitation.as_bytes()).ok();
-        let (membership, peers) = bytes.and_then(|bytes| gleaner_core::decode(&bytes).ok()).with_context(|| {
-            format!("{} is damaged, or comes from another version of gleaner-cluster", Self::VARIABLE)
-        })?;
-        let tier = Self::new(membership, None);
+        let (membership, peers): (Membership, _) =
+            bytes.and_then(|bytes| gleaner_core::decode(&bytes).ok()).with_context(|| {
+                format!("{} is damaged, or comes from another version of gleaner-cluster", Self::VARIABLE)
+            })?;
+        let tier = Self::new(membership.open_device()?, membership, None);
         tier.set_peers(peers);
         Ok(tier)
     }
 
-    pub(crate) fn new(membership: Membership, own_store: Option<Arc<Store>>) -> Self {
-        let (peers, windows, movers) = Default::default();
-        Self(Arc::new(Shared { membership, peers, windows, movers, own_store }))
+    pub(crate) fn new(device: Option<Arc<Device>>, membership: Membership, own_store: Option<Arc<Store>>) -> Self {
+        let (peers, movers) = Default::default();
+        let (windows, rdma) = (Arc::new(Windows::new(device.clone())), device.map(Rdma::new));
+        Self(Arc::new(Shared { membership, peers, rdma, windows, movers, own_store }))
     }
 
     /// All that a program needs to attach. It holds the secret, so pass it only in the environment.
@@ -71,7 +83,7 @@ impl Tier {
 
     /// Makes zeroed local memory for transfers. Over RDMA that is slow, so use a buffer many times.
     pub fn buffer(&self, bytes: usize) -> Result<Buffer> {
-        Buffer::new(bytes)
+        Ok(Buffer { memory: Memory::new(bytes, self.0.rdma.as_ref().map(|rdma| &rdma.device))?, bytes })
     }
 
     pub(crate) fn link(&self, node: u32) -> Result<Link> {

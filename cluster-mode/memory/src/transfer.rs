@@ -3,15 +3,7 @@
 use crate::object::Share;
 use crate::{Buffer, Object, Tier, tcp};
 use anyhow::{Context, Result};
-use parking_lot::{Condvar, Mutex};
-use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::time::Duration;
-
-/// So many transfers are in flight at once, each on a link of its own. The rest wait their turn.
-const MOVERS_MAX: usize = 8;
-const IDLE_TIME_MAX: Duration = Duration::from_secs(1);
 
 /// A get or put in flight. It owns the buffer until it ends, and dropping it waits for that.
 #[must_use = "only `wait` tells whether the transfer worked"]
@@ -60,60 +52,18 @@ impl Tier {
         Transfer(receiver)
     }
 
-    fn carry(&self, direction: Direction, shares: &[Share], mut buffer: Buffer) -> Result<Buffer> {
-        let mut end = 0;
+    fn carry(&self, direction: Direction, shares: &[Share], buffer: Buffer) -> Result<Buffer> {
+        let (mut memory, mut end) = (buffer.memory, 0);
         for share in shares {
             let place = end..end + share.extent.bytes as usize;
             end = place.end;
-            self.with_link(share.node, |link| match direction {
-                Direction::Get => tcp::get(link, share.extent, &mut buffer[place]),
-                Direction::Put => tcp::put(link, share.extent, &buffer[place]),
+            memory = self.with_link(share.node, |link| match (&self.0.rdma, direction) {
+                (Some(rdma), Direction::Get) => rdma.get(link, share, memory, place),
+                (Some(rdma), Direction::Put) => rdma.put(link, share, memory, place),
+                (None, Direction::Get) => tcp::get(link, share.extent, &mut memory[place]).map(|()| memory),
+                (None, Direction::Put) => tcp::put(link, share.extent, &memory[place]).map(|()| memory),
             })?;
         }
-        Ok(buffer)
-    }
-}
-
-type Errand = Box<dyn FnOnce() + Send>;
-
-/// Threads that start when there is work, and end when there has been none for a while.
-#[derive(Default)]
-pub(crate) struct Movers {
-    roster: Mutex<Roster>,
-    has_work: Condvar,
-}
-
-#[derive(Default)]
-struct Roster {
-    errands: VecDeque<Errand>,
-    threads: usize,
-}
-
-impl Movers {
-    fn run(self: &Arc<Self>, errand: Errand) {
-        let mut roster = self.roster.lock();
-        roster.errands.push_back(errand);
-        if self.has_work.notify_one() || roster.threads == MOVERS_MAX {
-            return;
-        }
-        let movers = self.clone();
-        match std::thread::Builder::new().name("tier-mover".into()).spawn(move || movers.work()) {
-            Ok(_) => roster.threads += 1,
-            // Dropping an errand fails its transfer, which would otherwise wait for ever.
-            Err(_) if roster.threads == 0 => roster.errands.clear(),
-            Err(_) => {}
-        }
-    }
-
-    fn work(&self) {
-        let mut roster = self.roster.lock();
-        loop {
-            if let Some(errand) = roster.errands.pop_front() {
-                parking_lot::MutexGuard::unlocked(&mut roster, errand);
-            } else if self.has_work.wait_for(&mut roster, IDLE_TIME_MAX).timed_out() && roster.errands.is_empty() {
-                roster.threads -= 1;
-                return;
-            }
-        }
+        Ok(Buffer { memory, bytes: buffer.bytes })
     }
 }

@@ -2,6 +2,8 @@
 
 use crate::object::{Extent, ObjectId};
 use anyhow::{Result, ensure};
+use gleaner_verbs::{Endpoint, RemoteKey};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
@@ -10,8 +12,6 @@ use std::net::TcpStream;
 const MESSAGE_BYTES_MAX: usize = 1 << 20;
 /// So many fit in a message.
 pub const EXTENTS_MAX: usize = 8192;
-/// Small enough to stay in a core's own cache between being filled and being used.
-pub const WINDOW_BYTES: usize = 256 << 10;
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
@@ -23,6 +23,12 @@ pub enum Request {
     Get(Vec<Extent>),
     /// Over TCP. The bytes follow the request.
     Put(Extent),
+    /// Over RDMA. The reply is the node's own end of the queue pair.
+    Connect(Endpoint),
+    /// Over RDMA. The reply is the key to the node's share of an allocated object, and that share's size.
+    Locate(ObjectId),
+    /// Over RDMA. The node WRITEs each extent to its place, and then replies.
+    Deliver(Vec<(Extent, RemoteKey)>),
 }
 
 /// An error is the reason for a refusal.
@@ -40,6 +46,12 @@ pub fn receive<T: DeserializeOwned>(mut stream: &TcpStream) -> Result<T> {
     let mut message = vec![0; length];
     stream.read_exact(&mut message)?;
     gleaner_core::decode(&message)
+}
+
+/// Whether a read would find the stream's end. It does not wait.
+pub fn is_closed(stream: &TcpStream) -> bool {
+    let is_readable = poll(&mut [PollFd::new(stream, PollFlags::IN)], Some(&Timespec::default())) == Ok(1);
+    is_readable && !matches!(stream.peek(&mut [0]), Ok(1))
 }
 
 pub fn reply<T: Serialize>(stream: &TcpStream, outcome: Result<T>) -> Result<()> {

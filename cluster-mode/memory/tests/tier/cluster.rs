@@ -26,12 +26,15 @@ pub fn transport() -> Transport {
 impl Cluster {
     /// One node for each budget.
     pub fn start(budgets: &[u64]) -> Self {
+        Self::start_with(budgets, |_| Fabric::default())
+    }
+
+    pub fn start_with(budgets: &[u64], fabric: impl Fn(u32) -> Fabric) -> Self {
         let secret = Secret::generate();
         let pagers: Vec<_> = budgets.iter().map(|&bytes| Pager::new(bytes, std::env::temp_dir())).collect();
         let start = |(number, pager): (u32, &Pager)| {
             let (secret, pager, bind) = (secret.clone(), pager.clone(), Ipv4Addr::LOCALHOST.into());
-            let settings =
-                NodeSettings { secret, number, transport: transport(), fabric: Fabric::default(), bind, pager };
+            let settings = NodeSettings { secret, number, transport: transport(), fabric: fabric(number), bind, pager };
             Node::start(settings).unwrap()
         };
         let nodes: Vec<_> = (0..).zip(&pagers).map(start).collect();

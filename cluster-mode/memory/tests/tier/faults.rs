@@ -31,7 +31,9 @@ fn a_node_that_has_stopped_is_unreachable_on_old_links_and_new() {
     let block = cluster.seal(1, b"bytes");
     assert_eq!(get(cluster.tier(0), block.object(), 0, 5).unwrap(), b"bytes");
     cluster.nodes.pop();
-    assert_unreachable(get(cluster.tier(0), block.object(), 0, 5), 1);
+    // A device goes on answering until the node's threads have closed their queue pairs.
+    let mut gets = (0..100_000).map(|_| get(cluster.tier(0), block.object(), 0, 5));
+    assert_unreachable(gets.find(Result::is_err).expect("the node stops"), 1);
     assert_unreachable(read(&cluster.program(), &[block.object().clone()]), 1);
     assert_unreachable(cluster.tier(0).allocate(2 * MIB), 1);
     assert_eq!(cluster.tier(0).allocate(MIB).unwrap().nodes(), [0]);

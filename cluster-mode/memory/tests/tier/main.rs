@@ -2,6 +2,8 @@
 
 mod allocated;
 mod cluster;
+mod fabric;
 mod faults;
 mod membership;
+mod programs;
 mod sealed;
