@@ -1,13 +1,12 @@
 //! Measures one node reading another's sealed block, both in this process, and prints MiB per second.
 //!
-//! `bandwidth rdma|tcp get|read|spilled PIECE TOTAL`: `get` keeps two gets of a piece in flight, `read` streams pieces
+//! `bandwidth rdma|tcp get|read|spilled PIECE TOTAL`: `get` gets one piece after another, `read` streams pieces
 //! as the shuffle does, and `spilled` does that with the block on disk.
 
 use anyhow::{Error, Result, bail, ensure};
 use gleaner_core::units::{MIB, parse_size};
 use gleaner_core::{Pager, Urgency};
-use gleaner_memory::{Fabric, Node, NodeSettings, Object, Peer, Secret, Tier, Transfer, Transport};
-use std::collections::VecDeque;
+use gleaner_memory::{Fabric, Node, NodeSettings, Object, Peer, Secret, Tier, Transport};
 use std::io::Write;
 use std::net::Ipv4Addr;
 use std::time::{Duration, Instant};
@@ -50,20 +49,15 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Like `ib_read_bw`, it leaves out connecting and registering.
+/// Like `ib_read_bw`, it uses one queue pair, and leaves out connecting and registering.
 fn time_gets(tier: &Tier, pieces: &[Object]) -> Result<Duration> {
-    let warm_up = || anyhow::Ok(tier.get(&pieces[0], 0, tier.buffer(pieces[0].len() as usize)?));
-    let mut buffers = [warm_up()?, warm_up()?].into_iter().map(Transfer::wait).collect::<Result<Vec<_>>>()?;
-    let (start, mut in_flight) = (Instant::now(), VecDeque::new());
-    for piece in pieces {
-        if buffers.is_empty() {
-            buffers.extend(in_flight.pop_front().map(Transfer::wait).transpose()?);
-        }
-        in_flight.extend(buffers.pop().map(|buffer| tier.get(piece, 0, buffer)));
-    }
-    let buffers = in_flight.into_iter().map(Transfer::wait).collect::<Result<Vec<_>>>()?;
+    let get = |buffer, piece| tier.get(piece, 0, buffer).wait();
+    let mut buffer = get(tier.buffer(pieces[0].len() as usize)?, &pieces[0])?;
+    buffer.fill(0);
+    let start = Instant::now();
+    let buffer = pieces.iter().try_fold(buffer, get)?;
     let time = start.elapsed();
-    ensure!(buffers.iter().all(|buffer| buffer.iter().all(|&byte| byte == 7)), "the wrong bytes arrived");
+    ensure!(buffer.iter().all(|&byte| byte == 7), "the wrong bytes arrived");
     Ok(time)
 }
 
