@@ -14,7 +14,7 @@ mod step;
 mod watch;
 
 pub use child::serve_tasks;
-use gleaner_core::{create_private_folder, decode};
+use gleaner_core::{create_private_folder, read_behind_length};
 pub use messages::{Assignment, Message, Output, ProgramRun, Ran, Setup, Spooled};
 use serde::de::DeserializeOwned;
 use std::io::{self, Read, Write};
@@ -71,9 +71,5 @@ fn command() -> io::Result<Command> {
 }
 
 fn read_message<T: DeserializeOwned>(source: &mut impl Read) -> anyhow::Result<T> {
-    let mut length = [0; 4];
-    source.read_exact(&mut length)?;
-    let mut body = vec![0; u32::from_le_bytes(length) as usize];
-    source.read_exact(&mut body)?;
-    decode(&body)
+    read_behind_length(source, u32::MAX)
 }

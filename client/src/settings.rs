@@ -4,22 +4,23 @@ use clap::Args;
 use gleaner_core::machine;
 use gleaner_core::units::{GIB, parse_memory, parse_size};
 use gleaner_sandbox::Openings;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 /// Shared by `gleaner-client run` and by `gleaner serve`, for its own cores.
-#[derive(Args)]
+#[derive(Args, Clone, Serialize, Deserialize)]
 #[command(next_help_heading = "Worker options")]
 pub struct WorkerOptions {
     /// Memory for tasks [default: half of this machine's]
     #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
-    memory: Option<u64>,
+    pub memory: Option<u64>,
     /// Disk space for blocks, environments and tasks' files [default: 10G]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     cache: Option<u64>,
     /// GPUs to offer [default: the NVIDIA devices present]
     #[arg(long, value_name = "N")]
-    gpus: Option<u16>,
+    pub gpus: Option<u16>,
     /// A word that jobs can ask for with --needs
     #[arg(long = "label", value_name = "LABEL", value_delimiter = ',')]
     labels: Vec<String>,

@@ -72,8 +72,7 @@ enum Command {
 
 impl Cli {
     /// Ends the program on bad usage, or after printing help.
-    pub fn read() -> Result<Self> {
-        let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    pub fn read(mut arguments: Vec<OsString>) -> Result<Self> {
         if arguments.get(1).is_some_and(|command| command == "mapreduce") {
             let flags: Vec<String> = arguments.drain(2..).map(|flag| flag.to_string_lossy().into_owned()).collect();
             arguments.extend(gleaner_streaming::respell(&flags)?.into_iter().map(OsString::from));

@@ -10,12 +10,22 @@ use gleaner_core::{Data, Encoded, JobStatus, say};
 use gleaner_scheduler::bags::{Builtin, Flow, MapReducePlan, Start};
 pub use parts_folder::PartsFolder;
 pub use places::Places;
-use std::path::Path;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 pub enum Delivery {
     Joined(Output),
     Parts(PartsFolder),
     Places(Box<Places>),
+}
+
+/// A range of a part, and where it goes in a file that exists.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Placement {
+    pub range: Range<u64>,
+    pub path: PathBuf,
+    pub offset: u64,
 }
 
 impl Delivery {
@@ -35,6 +45,18 @@ impl Delivery {
             Self::Joined(output) => Ok(part.write_to(output)?),
             Self::Parts(folder) => folder.take(&part),
             Self::Places(places) => places.take(part),
+        }
+    }
+
+    /// In place of `take`, for a part that its holder can write. `None` if it must be taken.
+    pub fn place(&mut self, bytes: u64) -> Result<Option<Vec<Placement>>> {
+        let whole = |(path, offset)| vec![Placement { range: 0..bytes, path, offset }];
+        match self {
+            Self::Joined(output) => Ok(output.leave_room(bytes)?.map(whole)),
+            Self::Parts(folder) => {
+                Ok(Some(folder.next_file(bytes)?.map(|(_, path)| whole((path, 0))).unwrap_or_default()))
+            }
+            Self::Places(places) => places.place(bytes),
         }
     }
 

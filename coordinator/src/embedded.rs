@@ -1,33 +1,32 @@
 //! Running a job on this machine's cores: the scheduler, one worker, and blocks that are never hashed or sent.
 
 mod blocks;
-mod programs;
 mod worker;
 
 use crate::budget::Budget;
 use crate::clock::Clock;
+use crate::cores::{Cores, OwnCode};
 use crate::delivery::Delivery;
 use crate::interrupt;
 use crate::planned::{EndedTask, PlannedJob};
 use crate::progress::Progress;
+use crate::site::Consumer;
 use anyhow::Result;
 use blocks::Blocks;
 use gleaner_core::{
     Capacity, Encoded, JobId, JobStatus, Lease, MemberId, Part, Sequence, WorkerId, bad_input, machine,
 };
-use gleaner_scheduler::{Effect, Kind, NewJob, Scheduler, Settings, bags, unmet_need};
+use gleaner_scheduler::{BlockStore, Effect, Kind, NewJob, Scheduler, Settings, bags, unmet_need};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
-use std::process::ChildStdin;
-use std::sync::Arc;
 use std::time::Duration;
-pub use worker::OwnCode;
 
 const INTERRUPT_POLL: Duration = Duration::from_millis(100);
 const WORKER: WorkerId = WorkerId(0);
 
 pub struct Engine<'a> {
     budget: &'a Budget,
+    cores: Cores,
     progress: Progress,
     clock: Clock,
     job: JobId,
@@ -42,9 +41,6 @@ struct State {
     leases: VecDeque<Lease>,
     unwritten_results: usize,
     is_writing: bool,
-    /// Closing these ends the programs that are running.
-    runners: Vec<Arc<Mutex<Option<ChildStdin>>>>,
-    free_gpus: Vec<u16>,
     failure: Option<anyhow::Error>,
 }
 
@@ -58,32 +54,26 @@ pub fn run(
     let PlannedJob { name, bag, inputs, rules, .. } = job;
     let (clock, mut blocks) = (Clock::start(), Blocks::default());
     let mut scheduler = Scheduler::new(
-        Settings { open_bag: bags::open, lease: Duration::MAX, errors_max: 1, may_lose_blocks: false },
+        Settings { open_bag: bags::open, lease: Duration::MAX, errors_max: 1, blocks: BlockStore::InProcess },
         clock.now(),
     );
     let inputs = inputs.into_iter().map(|sections| blocks.store(sections)).collect();
     let (key, submitter, submitter_name) = ([0; 16], MemberId(0), String::new());
     let job = scheduler.submit(NewJob { key, name, submitter, submitter_name, bag, inputs, rules, output: None })?;
-    let capacity = capacity(budget, scheduler.kinds(job))?;
-    let free_gpus = (0..capacity.gpus).rev().collect();
+    let kinds = scheduler.kinds(job);
+    let gpus = if kinds.iter().any(|kind| kind.needs.gpus > 0) { machine::gpus() } else { 0 };
+    let capacity = capacity_for(kinds, budget.threads, machine::memory_bytes(), gpus);
+    refuse_unmet_needs(kinds, std::slice::from_ref(&capacity), "this machine does not have")?;
     scheduler.worker_connected(WORKER, capacity, &[], false);
 
-    let (leases, unwritten_results, is_writing, runners, failure) = Default::default();
+    let (leases, unwritten_results, is_writing, failure) = Default::default();
     let engine = Engine {
         budget,
+        cores: Cores::new(budget.pager.clone(), budget.bytes_per_thread(), machine::scratch_folder(), gpus),
         progress: Progress::of_tasks(),
         clock,
         job,
-        state: Mutex::new(State {
-            scheduler,
-            blocks,
-            leases,
-            unwritten_results,
-            is_writing,
-            runners,
-            free_gpus,
-            failure,
-        }),
+        state: Mutex::new(State { scheduler, blocks, leases, unwritten_results, is_writing, failure }),
         changed: Condvar::new(),
         wants_planning: Condvar::new(),
     };
@@ -99,33 +89,53 @@ pub fn run(
     state.failure.map_or_else(|| Ok(state.scheduler.status(job).expect("never forgotten")), Err)
 }
 
-/// This machine is taken to have any label that its user asks for, but not any platform.
-fn capacity(budget: &Budget, kinds: &[Kind]) -> Result<Capacity> {
+/// A user's own machine is taken to have any label that they ask for, but not any platform.
+pub fn capacity_for(kinds: &[Kind], cores: u16, memory_bytes: u64, gpus: u16) -> Capacity {
     let labels = kinds.iter().flat_map(|kind| &kind.needs.labels);
-    let capacity = Capacity {
-        cores: budget.threads,
+    Capacity {
+        cores,
         prefetch: 1,
-        memory_bytes: machine::memory_bytes(),
+        memory_bytes,
         disk_bytes: u64::MAX,
-        gpus: if kinds.iter().any(|kind| kind.needs.gpus > 0) { machine::gpus() } else { 0 },
+        gpus,
         platform: machine::platform(),
         labels: labels.filter(|label| !label.starts_with("os=") && !label.starts_with("arch=")).cloned().collect(),
         runs_programs: true,
-    };
+    }
+}
+
+/// `lacking` ends the message, as in "this machine does not have".
+pub fn refuse_unmet_needs(kinds: &[Kind], capacities: &[Capacity], lacking: &str) -> Result<()> {
     // The scheduler rounds a worker's memory down by up to a sixteenth.
-    let rounded = Capacity { memory_bytes: capacity.memory_bytes / 16 * 15, ..capacity.clone() };
+    let round = |capacity: &Capacity| Capacity { memory_bytes: capacity.memory_bytes / 16 * 15, ..capacity.clone() };
+    let rounded: Vec<Capacity> = capacities.iter().map(round).collect();
     for Kind { name, needs, .. } in kinds {
-        if let Some(need) = unmet_need([&rounded].into_iter(), needs, 0) {
-            let name = if name.is_empty() { "each task" } else { name };
-            return Err(bad_input!("{name} needs {need}, which this machine does not have"));
+        if let Some(need) = unmet_need(rounded.iter(), needs, 0) {
+            return Err(bad_input!(
+                "{} needs {need}, which {lacking}",
+                if name.is_empty() { "each task" } else { name }
+            ));
         }
     }
-    Ok(capacity)
+    Ok(())
 }
 
 impl Engine<'_> {
-    /// For a job whose result is in parts. If the job fails, they stop coming.
-    pub fn deliver(&self, delivery: &mut Delivery) -> Result<()> {
+    pub fn feed(&self, consumer: Consumer) -> Result<()> {
+        let (collector, mut position) = match consumer {
+            Consumer::Parts(delivery) => return self.deliver(delivery),
+            Consumer::Tasks(collector) => (collector, 0),
+        };
+        loop {
+            let tasks = self.take_tasks(Sequence::Unbroken, position);
+            let Some(last) = tasks.last() else { return Ok(()) };
+            position = last.next_position;
+            tasks.iter().try_for_each(|task| collector.add(task))?;
+        }
+    }
+
+    /// If the job fails, the parts stop coming.
+    fn deliver(&self, delivery: &mut Delivery) -> Result<()> {
         let mut state = self.state.lock();
         for number in 0.. {
             self.changed.wait_while(&mut state, |state| {
@@ -166,7 +176,7 @@ impl Engine<'_> {
         for (next_position, report) in reports(&state) {
             let [stdout, files, stderr] = report.pieces(true).map(|piece| state.blocks.join(piece.as_slice(), true));
             report.outputs.iter().for_each(|block| state.blocks.remove(block.id));
-            ended.push(EndedTask { next_position, report, stdout, files, stderr });
+            ended.push(EndedTask { next_position, report, stdout, files, stderr, is_filed: false });
         }
         ended
     }
@@ -199,7 +209,7 @@ impl Engine<'_> {
                 Effect::Drop(block) => state.blocks.drop_hold(block),
                 Effect::JobEnded(_) => {
                     state.leases.clear();
-                    state.runners.iter().for_each(|input| *input.lock() = None);
+                    self.cores.stop();
                 }
                 Effect::Stop(..) => {}
             }

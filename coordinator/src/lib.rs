@@ -42,6 +42,7 @@
 mod budget;
 mod clock;
 mod commands;
+mod cores;
 mod delivery;
 mod embedded;
 mod files;
@@ -53,6 +54,8 @@ mod planned;
 mod programs;
 mod progress;
 mod server;
+#[doc(hidden)]
+pub mod site;
 mod sort_plan;
 mod submit;
 
@@ -62,18 +65,23 @@ pub use gleaner_mapreduce::{
 };
 pub use own_bag::{Bag, run, run_here};
 pub use own_map_reduce::map_reduce;
+use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 /// The `gleaner` program.
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
-    match commands::Cli::read().and_then(commands::Cli::run) {
+    gleaner_core::exit_status("gleaner", run_command(std::env::args_os().collect()))
+}
+
+fn run_command(arguments: Vec<OsString>) -> anyhow::Result<()> {
+    match commands::Cli::read(arguments).and_then(commands::Cli::run) {
         // The reader has all that it wants, as `head` does.
         Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
             interrupt::say_farewell();
-            ExitCode::SUCCESS
+            Ok(())
         }
-        outcome => gleaner_core::exit_status("gleaner", outcome),
+        outcome => outcome,
     }
 }

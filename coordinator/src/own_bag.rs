@@ -1,7 +1,8 @@
 //! A user's own bag. It is planned in their process, and their program is also the tasks' program.
 
 use crate::budget::Budget;
-use crate::embedded::{self, OwnCode};
+use crate::cores::OwnCode;
+use crate::embedded;
 use crate::planned::{EndedTask, PlannedJob, Venue};
 use crate::programs::Shipper;
 use crate::submit::{self, TaskQuery, Uploader, with_grid};

@@ -2,8 +2,8 @@
 
 use crate::budget::Budget;
 use crate::commands::{JobOptions, Target, require_finished};
+use crate::cores::OwnCode;
 use crate::delivery::Delivery;
-use crate::embedded::OwnCode;
 use crate::files::Output;
 use crate::map_reduce_plan::LinesJob;
 use crate::planned::Venue;

@@ -34,6 +34,8 @@ pub struct EndedTask {
     /// A tar, or nothing.
     pub files: Data,
     pub stderr: Data,
+    /// Whether the machine that ran it has already written its folder of results.
+    pub is_filed: bool,
 }
 
 impl Venue {

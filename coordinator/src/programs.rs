@@ -15,4 +15,5 @@ pub use executable::{
 pub use log::write_log;
 pub use python::ship_python;
 pub use results::{Collector, Destination, equipment_of};
+pub use results_folder::write_task_folder;
 pub use shipping::{Shipper, plain_name};

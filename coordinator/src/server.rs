@@ -24,6 +24,7 @@ use gleaner_net::enrolment::NewKey;
 use gleaner_net::protocol::Role;
 use gleaner_net::{Coordinator, Credentials, Listener};
 use grid::Grid;
+pub use records::Records;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;

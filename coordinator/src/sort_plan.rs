@@ -73,13 +73,13 @@ fn sizes(format: Format, input_bytes: u64, venue: Venue, budget: &Budget) -> (u6
         Venue::Grid => chunk_bytes,
     };
     let chunk_bytes = chunk_bytes
-        .max(input_bytes / CHUNKS_PREFERRED_MAX)
+        .max(input_bytes / CHUNKS_PREFERRED_MAX.max(4 * threads))
         .max(SINGLE_TASK_BYTES_MAX)
         .min(Procedure::partition_bytes_max(format, budget.bytes_per_thread()));
     if input_bytes <= SINGLE_TASK_BYTES_MAX {
         return (chunk_bytes, 1);
     }
-    let buckets = (input_bytes.div_ceil(bucket_bytes).max(buckets_min).min(BUCKETS_PREFERRED_MAX))
+    let buckets = (input_bytes.div_ceil(bucket_bytes).min(BUCKETS_PREFERRED_MAX).max(buckets_min))
         .max(input_bytes.div_ceil(bucket_bytes_max))
         .min(budget.total_bytes / MEMORY_BYTES_PER_SECTION / input_bytes.div_ceil(chunk_bytes));
     (chunk_bytes, buckets.clamp(1, Splitters::BUCKETS_MAX.into()) as u32)

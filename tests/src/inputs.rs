@@ -1,6 +1,7 @@
 //! Seeded inputs, and what the standard library makes of them.
 
 use fastrand::Rng;
+use std::collections::BTreeMap;
 
 pub const FORMATS: [&str; 5] = ["lines", "u64", "i64", "f64", "record:100:10"];
 
@@ -36,4 +37,21 @@ impl Sample {
         }
         Self { input, sorted: records.concat() }
     }
+}
+
+/// Lines of common and of rare words.
+pub fn words(bytes: usize) -> String {
+    let (mut random, mut text) = (Rng::with_seed(bytes as u64), String::new());
+    while text.len() < bytes {
+        let rarity = [10, 1000, 1_000_000][random.usize(..3)];
+        text += &format!("w{}{}", random.u32(..rarity), [" ", " ", "\t", "  ", "\n", "\r\n"][random.usize(..6)]);
+    }
+    text
+}
+
+/// As `gleaner wordcount` writes them.
+pub fn counts(text: &str) -> String {
+    let mut counts = BTreeMap::<&str, u64>::new();
+    text.split_whitespace().for_each(|word| *counts.entry(word).or_default() += 1);
+    counts.iter().map(|(word, count)| format!("{word}\t{count}\n")).collect()
 }

@@ -5,5 +5,5 @@ mod inputs;
 mod process;
 
 pub use grid::Grid;
-pub use inputs::{FORMATS, Sample};
+pub use inputs::{FORMATS, Sample, counts, words};
 pub use process::{Desk, Outcome, Process, program, wait_until};

@@ -12,11 +12,14 @@ use tempfile::{NamedTempFile, TempDir};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 
-/// Builds the programs first, since Cargo does that only for a package's own tests.
+/// Builds the programs first, since Cargo does that only for a package's own tests. A rig builds them beforehand.
 pub fn program(name: &str) -> PathBuf {
     static FOLDER: OnceLock<PathBuf> = OnceLock::new();
     let folder = FOLDER.get_or_init(|| {
         let folder = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
+        if std::env::var_os("GLEANER_TEST_CLUSTER").is_some() {
+            return folder;
+        }
         let mut build = Command::new(env!("CARGO"));
         build
             .args(["build", "--quiet", "--workspace", "--bins", "--examples"])

@@ -4,7 +4,7 @@ use crate::job::Job;
 use crate::matching::{Fit, Matcher};
 use crate::task::{Attempt, Ready};
 use crate::workers::Workers;
-use crate::{Effect, Scheduler, Wanted};
+use crate::{BlockStore, Effect, Scheduler, Wanted};
 use gleaner_core::{JobId, Ticket, WorkerId};
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
@@ -68,7 +68,8 @@ impl Scheduler {
         let job = self.jobs.get_mut(&id).expect("a running job exists");
         let kinds: Vec<u16> = job.waiting_kinds().collect();
         if kinds.is_empty() {
-            return second_copy(job, &self.workers, reserved, self.now.uptime);
+            let is_allowed = self.settings.blocks == BlockStore::Durable;
+            return is_allowed.then(|| second_copy(job, &self.workers, reserved, self.now.uptime))?;
         }
         kinds.into_iter().find_map(|kind| self.next_of_kind(id, kind, reserved))
     }

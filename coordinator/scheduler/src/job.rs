@@ -79,6 +79,7 @@ pub(crate) struct Job {
     pub result_parts: BTreeMap<u32, (TaskId, usize)>,
     /// Instead of those, the parts that the bag named at its end.
     pub late_parts: Vec<Part>,
+    pub is_delivered: bool,
     /// The number of the lease that it was last given, so that jobs take turns.
     pub last_served: u64,
     pub unsaved_definition: bool,
@@ -106,6 +107,7 @@ impl Job {
             lone_attempts: BTreeSet::new(),
             result_parts: BTreeMap::new(),
             late_parts: Vec::new(),
+            is_delivered: false,
             last_served: 0,
             unsaved_definition: false,
             unsaved_tasks: BTreeSet::new(),

@@ -23,6 +23,6 @@ pub use bag::{Bag, BagRecords, Ended, Kind, LatePart, OpenBag, Outline, Wanted};
 pub use job::NewJob;
 pub use matching::unmet_need;
 pub use records::{Change, RECORD_PREFIX};
-pub use scheduler::{Effect, Moment, Scheduler, Settings};
+pub use scheduler::{BlockStore, Effect, Moment, Scheduler, Settings};
 pub use task::{Input, Selection, Source, Task};
 pub use workers::WorkerView;

@@ -1,8 +1,8 @@
 //! A job's start and end, and what follows each change between them.
 
 use crate::job::End;
-use crate::{Effect, LatePart, Scheduler};
-use gleaner_core::{JobId, JobState, OutputUse, Part};
+use crate::{BlockStore, Effect, LatePart, Scheduler};
+use gleaner_core::{JobId, JobState, OutputUse, Part, TaskId};
 
 impl Scheduler {
     /// Whether some bag has work of its own to do. The driver then calls [`Self::plan`], letting other events between.
@@ -21,6 +21,35 @@ impl Scheduler {
         }
     }
 
+    /// Whether all of a job's results exist, or else it has ended without them.
+    pub fn has_all_results(&self, id: JobId) -> bool {
+        self.jobs.get(&id).is_none_or(|job| !job.is_running() || job.is_complete())
+    }
+
+    /// This part of the result has been written, so it need not be kept or made again.
+    pub fn part_delivered(&mut self, id: JobId, part: u32) {
+        if let Some(job) = self.jobs.get_mut(&id)
+            && let Some(&(task, place)) = job.result_parts.get(&part)
+        {
+            job.drop_output(task, place, &mut self.effects);
+        }
+    }
+
+    /// Likewise for a task that has a result of its own.
+    pub fn task_delivered(&mut self, id: JobId, task: TaskId) {
+        if let Some(job) = self.jobs.get_mut(&id) {
+            (0..job.tasks[&task].outputs.len()).for_each(|place| job.drop_output(task, place, &mut self.effects));
+        }
+    }
+
+    /// All of its results have been written, so it may end.
+    pub fn delivered(&mut self, id: JobId) {
+        if let Some(job) = self.jobs.get_mut(&id) {
+            job.is_delivered = true;
+            self.review(id);
+        }
+    }
+
     pub(crate) fn start(&mut self, id: JobId) {
         self.running.insert(id);
         self.accounts.job_started(self.jobs[&id].definition.submitter);
@@ -33,7 +62,7 @@ impl Scheduler {
         for task in job.bag.take_spent() {
             if job.tasks[&task].task.outputs[0] == OutputUse::Intermediate {
                 job.drop_output(task, 0, &mut self.effects);
-                if !self.settings.may_lose_blocks {
+                if self.settings.blocks == BlockStore::InProcess {
                     job.task_mut(task).outputs[0].block.section_bytes = Default::default();
                 }
             }
@@ -41,13 +70,16 @@ impl Scheduler {
         if !job.is_running() || !job.is_complete() {
             return;
         }
+        let stays_open = self.settings.blocks == BlockStore::OnWorkers && !job.is_delivered;
         let verdict = match job.progress.failed {
+            _ if stays_open && job.has_result_per_task => return,
+            0 if !job.late_parts.is_empty() => Ok(true),
             0 => self.take_late_parts(id),
             failed => Err(format!("{failed} of {} tasks failed", job.bag.outline().tasks)),
         };
         match verdict {
-            Ok(true) => self.end(id, JobState::Finished, None),
-            Ok(false) => {}
+            Ok(true) if !stays_open => self.end(id, JobState::Finished, None),
+            Ok(_) => {}
             Err(cause) => self.end(id, JobState::Failed, Some(cause)),
         }
     }

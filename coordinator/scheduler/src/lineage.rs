@@ -4,6 +4,7 @@ use crate::job::Job;
 use crate::task::{Attempt, Output, Ready};
 use crate::{Effect, Selection, Source};
 use gleaner_core::{Block, BlockId, Hash, Lease, OutputUse, Part, Piece, TaskId, TaskInput, WorkerId, encode};
+use std::collections::BTreeSet;
 
 const RESULT_DAMAGED: &str = "the result was damaged on the coordinator's disk; submit the job again";
 
@@ -118,24 +119,28 @@ impl Job {
         }
     }
 
-    /// Returns the attempts that were reading it. Fails if the block cannot be made again.
-    pub fn lose_block(&mut self, lost: BlockId, effects: &mut Vec<Effect>) -> Result<Vec<Attempt>, String> {
-        if self.progress.holds_inputs && self.definition.inputs.iter().any(|input| input.id == lost) {
+    /// Returns the attempts that were reading them. Fails if one cannot be made again.
+    pub fn lose_blocks(&mut self, lost: &BTreeSet<BlockId>, effects: &mut Vec<Effect>) -> Result<Vec<Attempt>, String> {
+        if self.progress.holds_inputs && self.definition.inputs.iter().any(|input| lost.contains(&input.id)) {
             self.drop_inputs(effects);
             return Err("an input was damaged on the coordinator's disk; submit the job again".into());
         }
-        if self.late_blocks().any(|block| block == lost) {
+        if self.late_blocks().any(|block| lost.contains(&block)) {
             self.drop_late_parts(effects);
-            return Err(RESULT_DAMAGED.into());
+            if !self.is_running() {
+                return Err(RESULT_DAMAGED.into());
+            }
         }
         let reads_it = |attempt: &Attempt| {
-            self.lease(attempt, self.resolve(attempt.ticket.task).inputs).pieces().any(|piece| piece.block == lost)
+            self.lease(attempt, self.resolve(attempt.ticket.task).inputs)
+                .pieces()
+                .any(|piece| lost.contains(&piece.block))
         };
         let readers = self.tasks.values().flat_map(|entry| entry.attempts.iter().copied()).filter(reads_it).collect();
-        for task in self.tasks_where(|entry| entry.checkpoint().is_some_and(|block| block.id == lost)) {
+        for task in self.tasks_where(|entry| entry.checkpoint().is_some_and(|block| lost.contains(&block.id))) {
             self.replace_checkpoint(task, None, effects);
         }
-        let outputs = self.held_outputs(|block, _| block.id == lost);
+        let outputs = self.held_outputs(|block, _| lost.contains(&block.id));
         outputs.iter().for_each(|&(task, place)| self.drop_output(task, place, effects));
         for (task, place) in outputs {
             let entry = &self.tasks[&task];
@@ -151,8 +156,9 @@ impl Job {
                 self.enqueue(task);
             }
         }
-        let is_stale =
-            |ready: &Ready| ready.inputs.iter().flat_map(|input| &input.pieces).any(|piece| piece.block == lost);
+        let is_stale = |ready: &Ready| {
+            ready.inputs.iter().flat_map(|input| &input.pieces).any(|piece| lost.contains(&piece.block))
+        };
         let stale: Vec<TaskId> =
             self.ready.iter().flatten().filter(|ready| is_stale(ready)).map(|ready| ready.task).collect();
         self.ready.iter_mut().for_each(|queue| queue.retain(|ready| !is_stale(ready)));

@@ -3,7 +3,7 @@
 use crate::job::{Job, Opening};
 use crate::matching::{CRASHES_BEFORE_ISOLATION, Matcher};
 use crate::task::Accepted;
-use crate::{Effect, Ended, Scheduler};
+use crate::{BlockStore, Effect, Ended, Scheduler};
 use gleaner_core::{
     Block, Encoded, Failure, Hash, JobId, JobState, Outcome, OutputUse, TaskId, Ticket, Work, WorkerId, encode,
 };
@@ -141,7 +141,7 @@ impl Scheduler {
         let (job, has_succeeded) = (self.jobs.get_mut(&id).expect("a lease has a job"), outcome.failure.is_none());
         let verdict = job.finish_task(task, worker, &outputs, outcome, &mut self.effects);
         let failed_on = job.task_mut(task).setbacks.take().filter(|_| has_succeeded).map(|past| past.failed_on);
-        if !self.settings.may_lose_blocks {
+        if self.settings.blocks == BlockStore::InProcess {
             let ended = &mut job.task_mut(task).task;
             (ended.work, ended.inputs) = (Work::Builtin(Encoded::default()), Vec::new());
         }

@@ -31,8 +31,17 @@ pub struct Settings {
     pub lease: Duration,
     /// How often workers may be unable to carry out a task before it is given up.
     pub errors_max: u32,
-    /// Otherwise a task never runs again once it has ended, and little of it is kept.
-    pub may_lose_blocks: bool,
+    pub blocks: BlockStore,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BlockStore {
+    /// None is ever lost, so little is kept of a task that has ended.
+    InProcess,
+    /// They outlive any worker, so a slow task may be given a second copy.
+    Durable,
+    /// They die with their workers, so a job stays open until [`Scheduler::delivered`].
+    OnWorkers,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -150,10 +159,10 @@ impl Scheduler {
         self.unsaved.insert(id);
     }
 
-    /// The store's copy is gone or damaged. This is rare, and looks at every job.
-    pub fn block_lost(&mut self, block: BlockId) {
+    /// The store's copies are gone or damaged. This is rare, and looks at every job.
+    pub fn blocks_lost(&mut self, blocks: &BTreeSet<BlockId>) {
         for id in self.jobs.keys().copied().collect::<Vec<_>>() {
-            match self.jobs.get_mut(&id).expect("just listed").lose_block(block, &mut self.effects) {
+            match self.jobs.get_mut(&id).expect("just listed").lose_blocks(blocks, &mut self.effects) {
                 Ok(readers) => {
                     readers.iter().for_each(|reader| self.recall(reader.worker, reader.ticket, Failure::Interrupted));
                     self.review(id);

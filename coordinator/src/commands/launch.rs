@@ -2,17 +2,18 @@
 
 use super::report::JsonFlag;
 use crate::budget::Budget;
+use crate::cores::OwnCode;
 use crate::delivery::Delivery;
-use crate::embedded::OwnCode;
 use crate::files::{InputFiles, Output, is_standard_stream};
 use crate::planned::PlannedJob;
 use crate::programs::{Collector, Destination};
+use crate::site::{self, Consumer};
 use crate::submit::{self, Uploader, with_grid};
 use crate::{embedded, interrupt};
 use anyhow::Result;
 use clap::Args;
 use gleaner_core::units::parse_memory;
-use gleaner_core::{JobId, JobState, JobStatus, Sequence, bad_input, machine, say};
+use gleaner_core::{JobId, JobState, JobStatus, bad_input, machine, say};
 use gleaner_net::{Disconnected, Link};
 use std::path::{Path, PathBuf};
 use tokio::task::block_in_place;
@@ -98,13 +99,21 @@ impl JobOptions {
         let target = open_target(output_path)?;
         let remembered =
             std::path::absolute(output_path)?.to_str().filter(|_| !is_standard_stream(output_path)).map(str::to_owned);
-        if self.local || submit::credentials()?.is_none() {
+        if self.local || site::current().is_some() || submit::credentials()?.is_none() {
+            if site::current().is_some() && (self.detach || self.local) {
+                return Err(bad_input!(
+                    "a cluster run takes neither --detach nor --local; submit it as a batch script"
+                ));
+            }
             if self.detach {
                 return Err(bad_input!(
                     "--detach needs a grid to leave the job with; run `gleaner login INVITE` first"
                 ));
             }
-            let budget = Budget::new(self.memory, self.threads.unwrap_or_else(machine::cores));
+            let budget = match site::current() {
+                Some(site) => site.open(self.memory, self.threads)?,
+                None => Budget::new(self.memory, self.threads.unwrap_or_else(machine::cores)),
+            };
             let (job, files) = plan(None, &budget)?;
             let target = target.make_room(&job)?;
             return Ok(JobStatus { output: remembered, ..run_here(job, own, &files, target, &budget)? });
@@ -136,6 +145,7 @@ impl JobOptions {
     }
 }
 
+/// Runs it in this process, or on the site that there is.
 fn run_here(
     job: PlannedJob,
     own: OwnCode,
@@ -143,9 +153,13 @@ fn run_here(
     target: OpenTarget,
     budget: &Budget,
 ) -> Result<JobStatus> {
+    let run = |job, consumer: Consumer| match site::current() {
+        Some(site) => site.run(job, consumer),
+        None => embedded::run(job, budget, own, |engine| engine.feed(consumer)),
+    };
     match target {
         OpenTarget::Parts(mut delivery) => {
-            let status = embedded::run(job, budget, own, |engine| engine.deliver(&mut delivery))?;
+            let status = run(job, Consumer::Parts(&mut delivery))?;
             files.confirm_unchanged()?;
             if status.state == JobState::Finished {
                 delivery.publish(&status)?;
@@ -157,15 +171,7 @@ fn run_here(
             if collector.wants_files() {
                 interrupt::arrangements().winds_down = true;
             }
-            let status = embedded::run(job, budget, own, |engine| {
-                let mut position = 0;
-                loop {
-                    let tasks = engine.take_tasks(Sequence::Unbroken, position);
-                    let Some(last) = tasks.last() else { return Ok(()) };
-                    position = last.next_position;
-                    tasks.iter().try_for_each(|task| collector.add(task))?;
-                }
-            })?;
+            let status = run(job, Consumer::Tasks(&mut collector))?;
             if interrupt::is_requested() {
                 collector.set_aside(&status)?;
                 interrupt::leave();

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use gleaner_core::{Data, bad_input};
 use gleaner_scheduler::bags::PartFiles;
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub struct PartsFolder {
     folder: StagedFolder,
@@ -28,13 +28,16 @@ impl PartsFolder {
     }
 
     pub fn take(&mut self, part: &Data) -> Result<()> {
-        let name = format!("part-{:05}{}", self.taken, self.files.extension);
+        let written = self.next_file(part.len())?.map_or(Ok(()), |(mut file, _)| part.write_to(&mut file));
+        written.with_context(|| format!("cannot write to {}", self.folder.target.display()))
+    }
+
+    /// `None` if a part of this size gets no file.
+    pub(super) fn next_file(&mut self, bytes: u64) -> Result<Option<(File, PathBuf)>> {
+        let path = self.folder.path().join(format!("part-{:05}{}", self.taken, self.files.extension));
         self.taken += 1;
-        if part.is_empty() && self.files.is_lazy {
-            return Ok(());
-        }
-        let written = File::create_new(self.folder.path().join(&name)).and_then(|mut file| part.write_to(&mut file));
-        written.with_context(|| format!("cannot write {}", self.folder.target.join(name).display()))
+        let file = (bytes > 0 || !self.files.is_lazy).then(|| File::create_new(&path)).transpose();
+        Ok(file.with_context(|| format!("cannot write to {}", self.folder.target.display()))?.map(|file| (file, path)))
     }
 
     pub fn publish(self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! A workflow's outputs: a folder for each place's files and `outputs.json`, or else standard output.
 
+use super::Placement;
 use crate::files::{Output, StagedFolder, is_standard_stream};
 use crate::programs::plain_name;
 use anyhow::{Context, Result, ensure};
@@ -10,7 +11,8 @@ use serde_json::Value as Json;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ffi::OsStr;
 use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 const INDEX_NAME: &str = "outputs.json";
@@ -22,7 +24,7 @@ pub struct Places {
     head: Data,
     /// What is still to be written. `None` until the ending has come.
     pending: Option<VecDeque<Item>>,
-    file: Option<fs::File>,
+    file: Option<(fs::File, PathBuf)>,
     leftovers: Option<String>,
     is_in_line: bool,
 }
@@ -73,6 +75,29 @@ impl Places {
             self.pending = Some(if let Target::Stream(_) = self.target { printed(&ending) } else { filed(&ending)? });
             self.leftovers = ending.leftovers;
         }
+        self.advance(part.len(), |places, range| {
+            places.is_in_line = part.read(range.end - 1..range.end)? != b"\n";
+            Ok(part.slice(range).write_to(places.writer())?)
+        })
+    }
+
+    pub(super) fn place(&mut self, bytes: u64) -> Result<Option<Vec<Placement>>> {
+        if self.pending.is_none() || matches!(self.target, Target::Stream(_)) {
+            return Ok(None);
+        }
+        let mut placements = Vec::new();
+        self.advance(bytes, |places, range| {
+            let ((file, path), bytes) = (places.file.as_mut().expect("it has been opened"), range.end - range.start);
+            let offset = file.seek(SeekFrom::Current(bytes as i64))? - bytes;
+            placements.push(Placement { range, path: path.clone(), offset });
+            Ok(())
+        })?;
+        Ok(Some(placements))
+    }
+
+    /// Goes through the items until a part of this size is used up. `put` gets each range of it that is one file's.
+    fn advance(&mut self, part_bytes: u64, mut put: impl FnMut(&mut Self, Range<u64>) -> Result<()>) -> Result<()> {
+        let mut used = 0;
         while let Some(item) = self.pending.as_mut().and_then(VecDeque::pop_front) {
             match (item, &self.target) {
                 (Item::Text(text), _) => self.writer().write_all(&text)?,
@@ -80,16 +105,19 @@ impl Places {
                     let path = folder.path().join(&name);
                     let file = fs::create_dir_all(path.parent().unwrap_or(&path))
                         .and_then(|()| create_file(&path, is_executable));
-                    self.file =
-                        Some(file.with_context(|| format!("cannot write {}", folder.target.join(name).display()))?);
+                    self.file = Some((
+                        file.with_context(|| format!("cannot write {}", folder.target.join(name).display()))?,
+                        path,
+                    ));
                 }
                 (Item::NewLine, _) if std::mem::take(&mut self.is_in_line) => self.writer().write_all(b"\n")?,
                 (Item::Open(..) | Item::NewLine, _) => {}
                 (Item::Content(bytes), _) => {
-                    let now = bytes.min(part.len());
-                    part.slice(0..now).write_to(self.writer())?;
-                    self.is_in_line = if now > 0 { part.read(now - 1..now)? != b"\n" } else { self.is_in_line };
-                    part = part.slice(now..part.len());
+                    let now = bytes.min(part_bytes - used);
+                    if now > 0 {
+                        put(self, used..used + now)?;
+                    }
+                    used += now;
                     if now < bytes {
                         self.pending.iter_mut().for_each(|pending| pending.push_front(Item::Content(bytes - now)));
                         break;
@@ -112,7 +140,7 @@ impl Places {
     fn writer(&mut self) -> &mut dyn Write {
         match (&mut self.target, &mut self.file) {
             (Target::Stream(output), _) => output,
-            (_, file) => file.as_mut().expect("a file is opened before it is written"),
+            (_, file) => &mut file.as_mut().expect("a file is opened before it is written").0,
         }
     }
 }

@@ -1,53 +1,19 @@
-//! One core of an embedded run. Built-in tasks run on its thread, and programs under a runner of its own.
+//! One core of an embedded run.
 
 use super::{Engine, State, WORKER};
+use crate::cores::{OwnCode, Terms};
 use crate::files::read_ahead;
 use anyhow::Result;
-use gleaner_core::{Data, Lease, Outcome, OutputUse, Program, Stdin, Urgency, Work};
-use gleaner_kernels::Procedure;
-use gleaner_steps::{CoreMemory, Operation, OwnSteps, UsersCode};
-use std::time::Instant;
-
-/// What stands in for a program that is this one.
-#[derive(Clone, Copy)]
-pub enum OwnCode<'a> {
-    None,
-    /// It takes the standard input, and gives the standard output.
-    Program(fn(&[u8]) -> Result<Vec<u8>>),
-    Steps(OwnSteps<'a>),
-}
+use gleaner_core::{Data, Lease, OutputUse, Work};
 
 impl Engine<'_> {
     pub(super) fn work(&self, own: OwnCode) -> Result<()> {
-        let (mut memory, mut runner) =
-            (CoreMemory::new(self.budget.bytes_per_thread(), self.budget.pager.clone()), None);
-        while let Some((lease, inputs)) = self.next_lease() {
-            let (outputs, outcome) = match (&lease.work, own) {
-                (Work::Builtin(procedure), _) => {
-                    let (procedure, urgencies) =
-                        (procedure.decode::<Procedure>()?, Vec::from_iter(lease.outputs.iter().map(urgency)));
-                    (procedure.run_into_pages(&{ inputs }, &urgencies, memory.workspace()?)?, Outcome::default())
-                }
-                (Work::Step(operation, None), _) => {
-                    let code =
-                        if let OwnCode::Steps(steps) = own { UsersCode::InProcess(steps) } else { UsersCode::None };
-                    let mut pages = self.budget.pager.writer(0, urgency(&lease.outputs[0]));
-                    let operation: Operation = operation.decode()?;
-                    let (section_bytes, answer) =
-                        operation.perform(self.job, &{ inputs }, &mut pages, &mut memory, code)?;
-                    (
-                        vec![pages.finish().split(&section_bytes)],
-                        Outcome { answer: Some(answer.into()), ..Outcome::default() },
-                    )
-                }
-                (Work::Program(program), OwnCode::Program(process)) => run_in_process(program, process)?,
-                (Work::Program(program) | Work::Step(_, Some(program)), _) => {
-                    match self.run_program(&lease, program, &inputs, &mut runner) {
-                        // The job's end is what stopped it.
-                        Err(_) if !self.state.lock().scheduler.is_running(self.job) => break,
-                        ran => ran?,
-                    }
-                }
+        let mut core = self.cores.core(own);
+        while let Some((lease, inputs, terms)) = self.next_lease() {
+            let (outputs, outcome) = match core.perform(&lease, inputs, terms) {
+                // The job's end is what stopped it.
+                Err(_) if !self.state.lock().scheduler.is_running(self.job) => break,
+                performed => performed?,
             };
             self.update(|state| {
                 let blocks = outputs.into_iter().map(|sections| state.blocks.store(sections)).collect();
@@ -59,7 +25,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn next_lease(&self) -> Option<(Lease, Vec<Data>)> {
+    fn next_lease(&self) -> Option<(Lease, Vec<Data>, Terms)> {
         let mut state = self.state.lock();
         // Results must not pile up behind a slow reader.
         let is_ahead = |state: &State| state.is_writing && state.unwritten_results > self.budget.threads.into();
@@ -75,17 +41,7 @@ impl Engine<'_> {
             let pieces: Vec<_> = next.pieces().copied().collect();
             read_ahead(state.blocks.join(&pieces, false));
         }
-        Some((lease, inputs))
+        let memory_bytes = state.scheduler.kind_of(lease.ticket).needs.memory_bytes;
+        Some((lease, inputs, Terms { memory_bytes, variable: None }))
     }
-}
-
-fn urgency(usage: &OutputUse) -> Urgency {
-    if *usage == OutputUse::Intermediate { Urgency::Later } else { Urgency::Soon }
-}
-
-fn run_in_process(program: &Program, process: fn(&[u8]) -> Result<Vec<u8>>) -> Result<(Vec<Vec<Data>>, Outcome)> {
-    let start = Instant::now();
-    let stdout = process(if let Stdin::Bytes(bytes) = &program.stdin { bytes } else { &[] })?;
-    let outcome = Outcome { microseconds: start.elapsed().as_micros() as u64, ..Outcome::default() };
-    Ok((vec![vec![stdout.into(), Data::default()], vec![Data::default()]], outcome))
 }

@@ -14,6 +14,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 use tempfile::TempDir;
 
+/// A cluster's budget counts the cores of all its nodes.
+const READERS_MAX: u16 = 64;
 const READ_BYTES: usize = 256 << 10;
 /// A file this small is read at once. Its stated size may be untrue, as it is under `/proc` and `/sys`.
 const SMALL_FILE_BYTES: u64 = 4096;
@@ -52,7 +54,8 @@ pub fn read_files(
         }
     };
     let mut opened = std::thread::scope(|scope| {
-        let helpers: Vec<_> = (1..paths.len().min(budget.threads.into())).map(|_| scope.spawn(open_some)).collect();
+        let helpers: Vec<_> =
+            (1..paths.len().min(budget.threads.min(READERS_MAX).into())).map(|_| scope.spawn(open_some)).collect();
         let shares =
             [open_some()].into_iter().chain(helpers.into_iter().map(|helper| helper.join().expect("no panic")));
         shares.collect::<Result<Vec<_>>>().map(|shares| shares.into_iter().flatten().collect::<Vec<_>>())

@@ -4,8 +4,8 @@ use super::staged::StagedFile;
 use anyhow::Result;
 use gleaner_core::{Codec, Encoder, bad_input, reserve_room};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
 pub struct Output {
     name: String,
@@ -44,10 +44,17 @@ impl Output {
         }
     }
 
+    /// Leaves the next bytes for another machine to write, and says where. `None` if they must come through here.
+    pub fn leave_room(&mut self, bytes: u64) -> io::Result<Option<(PathBuf, u64)>> {
+        let (Encoder::Plain(file), Some(staged)) = (&mut *self.encoder, &mut self.staged) else { return Ok(None) };
+        let mut leave = || Ok(Some((staged.share()?, file.seek(SeekFrom::Current(bytes as i64))? - bytes)));
+        leave().map_err(|error| explain(&self.name, error))
+    }
+
     pub fn publish(self) -> io::Result<()> {
         let publish = |staged: StagedFile| {
             // This gives back any room that was claimed and not used.
-            staged.file().set_len(staged.file().metadata()?.len())?;
+            staged.file().set_len(staged.file().stream_position()?)?;
             staged.publish()
         };
         let published = self.encoder.finish().and_then(|()| self.staged.map_or(Ok(()), publish));

@@ -41,23 +41,27 @@ impl StagedFile {
         &self.file
     }
 
-    pub fn publish(self) -> io::Result<()> {
+    /// A name by which other machines can write to it.
+    pub fn share(&mut self) -> io::Result<PathBuf> {
+        if self.hideout.is_none() {
+            let hideout = hideout_beside(&self.target)?;
+            nameless::link(&self.file, &hideout.path().join(STAGED_NAME))?;
+            self.hideout = Some(hideout);
+        }
+        Ok(self.hideout.iter().map(|hideout| hideout.path().join(STAGED_NAME)).collect())
+    }
+
+    pub fn publish(mut self) -> io::Result<()> {
         let replaced = fs::metadata(&self.target).ok();
         if let Some(old) = &replaced {
             inherit(&self.file, old)?;
             // Otherwise a power cut could leave neither the old content nor the new.
             self.file.sync_all()?;
         }
-        let hideout = match self.hideout {
-            Some(hideout) => hideout,
-            None if replaced.is_none() && nameless::link(&self.file, &self.target).is_ok() => return Ok(()),
-            None => {
-                let hideout = hideout_beside(&self.target)?;
-                nameless::link(&self.file, &hideout.path().join(STAGED_NAME))?;
-                hideout
-            }
-        };
-        fs::rename(hideout.path().join(STAGED_NAME), &self.target)
+        if self.hideout.is_none() && replaced.is_none() && nameless::link(&self.file, &self.target).is_ok() {
+            return Ok(());
+        }
+        fs::rename(self.share()?, &self.target)
     }
 }
 

@@ -1,9 +1,9 @@
 //! Opening what `--archive` names.
 
 use super::plain_name;
-use crate::interrupt;
+use crate::site;
 use anyhow::Result;
-use gleaner_core::{Codec, bad_input, machine};
+use gleaner_core::{Codec, bad_input};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
@@ -28,7 +28,7 @@ pub fn open(path: &Path) -> Result<Opened> {
     let ending = ENDINGS.into_iter().find(|ending| name.to_ascii_lowercase().ends_with(ending));
     let ending = ending
         .ok_or_else(|| unreadable(&format_args!("expected a folder, or a name that ends in {}", ENDINGS.join(", "))))?;
-    let holder = interrupt::private_folder_in(&machine::scratch_folder())?;
+    let holder = site::new_shared_folder()?;
     extract(&whole, ending, holder.path()).map_err(|error| unreadable(&error))?;
 
     let (mut root, mut names) =

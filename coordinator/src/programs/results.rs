@@ -10,7 +10,7 @@ use gleaner_core::{Encoded, JobId, JobState, JobStatus, TaskId, bad_input, machi
 use gleaner_parameters::{ResultRow, ResultsTable};
 use gleaner_scheduler::bags::{Builtin, Launch, Shipment};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// An answer is looked for in this much of the end of what a task printed.
@@ -88,6 +88,18 @@ impl Collector {
 
     pub fn wants_files(&self) -> bool {
         matches!(self.destination, Destination::Folder(_))
+    }
+
+    /// For a job that goes on from an earlier run, whose parameters may have been edited since.
+    pub fn resume(&mut self, bag: &Encoded) -> Result<()> {
+        self.bag = bag.decode()?;
+        self.table = ResultsTable::new(&columns(&self.bag), &machine::scratch_folder())?;
+        Ok(())
+    }
+
+    /// Where another machine may write the task's results, before it is added.
+    pub fn folder_of(&self, task: TaskId) -> Option<PathBuf> {
+        if let Destination::Folder(folder) = &self.destination { Some(folder.folder_of(task)) } else { None }
     }
 
     pub fn add(&mut self, task: &EndedTask) -> Result<()> {

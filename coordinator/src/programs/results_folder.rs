@@ -3,7 +3,7 @@
 use crate::files::StagedFolder;
 use crate::planned::EndedTask;
 use anyhow::{Context, Result};
-use gleaner_core::{Data, bad_input, create_file};
+use gleaner_core::{Data, TaskId, bad_input, create_file};
 use gleaner_parameters::ResultsTable;
 use gleaner_scheduler::bags::Launch;
 use std::ffi::OsStr;
@@ -42,18 +42,15 @@ impl ResultsFolder {
         Ok(())
     }
 
-    pub fn add(&self, task: &EndedTask) -> Result<()> {
-        let number = Launch::number(task.report.task);
-        let folder = self.0.path().join(number.to_string());
-        let write = || {
-            fs::create_dir(&folder)?;
-            task.stdout.write_to(&mut File::create_new(folder.join("stdout"))?)?;
-            if !task.stderr.is_empty() {
-                task.stderr.write_to(&mut File::create_new(folder.join("stderr"))?)?;
-            }
-            extract_files(task.files.clone(), &folder)
-        };
-        write().with_context(|| format!("cannot write the results of task {number} to {}", self.target().display()))
+    pub fn folder_of(&self, task: TaskId) -> PathBuf {
+        self.0.path().join(Launch::number(task).to_string())
+    }
+
+    pub fn add(&self, EndedTask { report, stdout, files, stderr, is_filed, .. }: &EndedTask) -> Result<()> {
+        let written =
+            if *is_filed { Ok(()) } else { write_task_folder(&self.folder_of(report.task), [stdout, files, stderr]) };
+        let number = Launch::number(report.task);
+        written.with_context(|| format!("cannot write the results of task {number} to {}", self.target().display()))
     }
 
     pub fn publish(self, table: ResultsTable) -> Result<()> {
@@ -65,6 +62,15 @@ impl ResultsFolder {
         write().with_context(|| format!("cannot write {}", self.target().display()))?;
         self.0.publish(own_entries)
     }
+}
+
+pub fn write_task_folder(folder: &Path, [stdout, files, stderr]: [&Data; 3]) -> Result<()> {
+    fs::create_dir(folder)?;
+    stdout.write_to(&mut File::create_new(folder.join("stdout"))?)?;
+    if !stderr.is_empty() {
+        stderr.write_to(&mut File::create_new(folder.join("stderr"))?)?;
+    }
+    extract_files(files.clone(), folder)
 }
 
 /// The entries that have the names of results.

@@ -3,10 +3,10 @@
 use super::archive;
 use super::executable::is_inside;
 use crate::files::InputFiles;
-use crate::interrupt;
 use crate::planned::{PlannedJob, UPLOAD_BYTES, Venue};
+use crate::site;
 use anyhow::Result;
-use gleaner_core::{Data, Encoded, FileOnDemand, Mount, Rules, bad_input, create_file, is_executable, machine};
+use gleaner_core::{Data, Encoded, FileOnDemand, Mount, Rules, bad_input, create_file, is_executable};
 use gleaner_flow::{BlockName, Extent, File};
 use gleaner_scheduler::bags::{Shipment, Shipped};
 use std::io;
@@ -89,7 +89,7 @@ impl Shipper {
         if is_executable(&path.metadata().map_err(|error| unreadable(path, error))?) {
             return self.ship_as(vec![name], path, None, false);
         }
-        let folder = interrupt::private_folder_in(&machine::scratch_folder())?;
+        let folder = site::new_shared_folder()?;
         let copy = folder.path().join("program");
         io::copy(
             &mut std::fs::File::open(path).map_err(|error| unreadable(path, error))?,

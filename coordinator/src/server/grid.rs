@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use gleaner_core::{Ticket, WorkerId};
 use gleaner_net::Authority;
 use gleaner_net::protocol::{Order, Tails};
-use gleaner_scheduler::{Effect, RECORD_PREFIX, Scheduler, Settings, bags};
+use gleaner_scheduler::{BlockStore, Effect, RECORD_PREFIX, Scheduler, Settings, bags};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -66,7 +66,7 @@ impl Grid {
                 authority
             }
         };
-        let settings = Settings { open_bag: bags::open, lease, errors_max: ERRORS_MAX, may_lose_blocks: true };
+        let settings = Settings { open_bag: bags::open, lease, errors_max: ERRORS_MAX, blocks: BlockStore::Durable };
         let mut state = State {
             scheduler: Scheduler::load(settings, clock.now(), records.load_raw(RECORD_PREFIX)?)?,
             catalog: Catalog::load(&records)?,

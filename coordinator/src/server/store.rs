@@ -60,7 +60,7 @@ impl Grid {
             if state.catalog.get(id).is_some_and(|current| current.file == stored.file) {
                 tracing::error!("{} is damaged or missing", self.files.path(stored.file).display());
                 state.catalog.remove(id);
-                state.scheduler.block_lost(id);
+                state.scheduler.blocks_lost(&[id].into());
             }
         });
         Ok(false)

@@ -87,7 +87,10 @@ async fn fetch_rest(
             }
             let [stdout, files, stderr] = sections;
             if next_position > positions.end
-                || sender.send(Ok(EndedTask { next_position, report, stdout, files, stderr })).await.is_err()
+                || sender
+                    .send(Ok(EndedTask { next_position, report, stdout, files, stderr, is_filed: false }))
+                    .await
+                    .is_err()
             {
                 return Ok(());
             }

@@ -1,9 +1,10 @@
 //! The one binary encoding of messages and stored records.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::any::type_name;
+use std::io::Read;
 use std::sync::Arc;
 
 pub fn encode<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
@@ -16,6 +17,16 @@ pub fn encode_behind_length(message: &impl Serialize) -> Vec<u8> {
     let length = (framed.len() - 4) as u32;
     framed[..4].copy_from_slice(&length.to_le_bytes());
     framed
+}
+
+pub fn read_behind_length<T: DeserializeOwned>(source: &mut impl Read, bytes_max: u32) -> Result<T> {
+    let mut length = [0; 4];
+    source.read_exact(&mut length)?;
+    let length = u32::from_le_bytes(length);
+    ensure!(length <= bytes_max, "a message of {length} bytes is too long");
+    let mut body = vec![0; length as usize];
+    source.read_exact(&mut body)?;
+    decode(&body)
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

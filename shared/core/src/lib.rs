@@ -21,7 +21,7 @@ pub use block::{Block, Part, Piece};
 pub use buffer::Buffer;
 pub use codec::{Codec, Encoder};
 pub use data::{Data, Location, Storage};
-pub use encoded::{Encoded, decode, encode, encode_behind_length};
+pub use encoded::{Encoded, decode, encode, encode_behind_length, read_behind_length};
 pub use exit::{BadInput, exit_status};
 pub use file::{
     FileOnDemand, create_file, create_private_folder, create_with_room, is_executable, lock_folder,
@@ -31,6 +31,6 @@ pub use ids::{BlockId, Hash, JobId, MemberId, TaskId, WorkerId};
 pub use job::{JobState, JobStatus, Sequence, TaskCounts, TaskReport};
 pub use lease::{Answer, Counters, Failure, Lease, Outcome, OutputUse, TaskInput, Ticket, Work};
 pub use needs::{Capacity, Needs, Rules, Share, is_platform};
-pub use pager::{PageWriter, Pager, Urgency};
+pub use pager::{Loan, PageWriter, Pager, Urgency};
 pub use program::{Firing, Mount, Origin, Program, Stdin};
 pub use sink::Sink;

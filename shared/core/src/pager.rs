@@ -59,6 +59,20 @@ impl Pager {
         PageWriter::new(self.clone(), expected_bytes, urgency)
     }
 
+    /// Counts memory that is kept elsewhere against the budget, if that has room.
+    pub fn lend(&self, bytes: u64) -> Option<Loan> {
+        let (bytes, mut ledger) = (usize::try_from(bytes).ok()?, self.0.ledger.lock());
+        let spare_bytes_max = self.0.budget_bytes.checked_sub(ledger.used_bytes.checked_add(bytes)?)?;
+        ledger.used_bytes += bytes;
+        ledger.trim_spares(spare_bytes_max);
+        Some(Loan { pager: self.clone(), bytes })
+    }
+
+    /// The most that it could lend now.
+    pub fn spare_bytes(&self) -> u64 {
+        self.0.budget_bytes.saturating_sub(self.0.ledger.lock().used_bytes) as u64
+    }
+
     fn page(&self, bytes: usize, urgency: Urgency) -> io::Result<Page> {
         let limit = match urgency {
             Urgency::Soon => self.0.budget_bytes,
@@ -94,7 +108,10 @@ impl Pager {
 
     fn spill_error(&self, error: io::Error) -> io::Error {
         let folder = self.0.folder.display();
-        io::Error::new(error.kind(), format!("cannot keep temporary data in {folder}: {error}; TMPDIR moves it"))
+        io::Error::new(
+            error.kind(),
+            format!("cannot keep temporary data in {folder}: {error}; TMPDIR or a cluster's --scratch moves it"),
+        )
     }
 }
 
@@ -108,6 +125,18 @@ impl Ledger {
         while self.spare_bytes > bytes_max {
             self.spare_bytes -= self.spare_pages.pop_front().expect("some page has those bytes").len();
         }
+    }
+}
+
+/// Dropping it gives its bytes back to the budget.
+pub struct Loan {
+    pager: Pager,
+    bytes: usize,
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.pager.0.ledger.lock().used_bytes -= self.bytes;
     }
 }
 

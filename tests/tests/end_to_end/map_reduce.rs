@@ -1,25 +1,8 @@
 //! Word count, Streaming jobs and users' own, embedded and on a grid.
 
 use crate::flows::in_both_modes;
-use gleaner_tests::{Desk, Grid, Process, wait_until};
-use std::collections::BTreeMap;
+use gleaner_tests::{Desk, Grid, Process, counts, wait_until, words};
 use std::process::Command;
-
-/// Lines of common and of rare words.
-fn text(bytes: usize) -> String {
-    let (mut random, mut text) = (fastrand::Rng::with_seed(bytes as u64), String::new());
-    while text.len() < bytes {
-        let rarity = [10, 1000, 1_000_000][random.usize(..3)];
-        text += &format!("w{}{}", random.u32(..rarity), [" ", " ", "\t", "  ", "\n", "\r\n"][random.usize(..6)]);
-    }
-    text
-}
-
-fn counts(text: &str) -> String {
-    let mut counts = BTreeMap::<&str, u64>::new();
-    text.split_whitespace().for_each(|word| *counts.entry(word).or_default() += 1);
-    counts.iter().map(|(word, count)| format!("{word}\t{count}\n")).collect()
-}
 
 fn shell(desk: &Desk, script: &str) -> String {
     let mut command = Command::new("sh");
@@ -31,7 +14,7 @@ fn shell(desk: &Desk, script: &str) -> String {
 fn word_count_is_right_at_any_size_memory_and_fan_in() {
     in_both_modes(|desk| {
         for bytes in [0, 100, 6_000_000] {
-            let text = text(bytes);
+            let text = words(bytes);
             desk.write("in/a.txt", &text);
             shell(desk, "gzip -c in/a.txt > in/b.gz; bzip2 -c in/a.txt > in/c.bz2");
             let expected = counts(&[&*text; 3].join("\n"));
@@ -47,7 +30,7 @@ fn word_count_is_right_at_any_size_memory_and_fan_in() {
 #[test]
 fn a_streaming_job_has_hadoops_layout_counters_and_settings() {
     in_both_modes(|desk| {
-        let text = text(300_000);
+        let text = words(300_000);
         desk.write("in/a.txt", &text);
         desk.write("in/_SUCCESS", "skipped");
         shell(desk, "head -n 100 in/a.txt | gzip > in/b.gz; sed -i 1,100d in/a.txt");
@@ -110,7 +93,7 @@ fn a_mapper_that_crashes_or_never_reads_and_one_enormous_key_end_cleanly() {
 #[test]
 fn a_workflow_runs_word_count_and_streaming_on_its_files() {
     in_both_modes(|desk| {
-        let text = text(200_000);
+        let text = words(200_000);
         desk.write("in/a.txt", &text);
         shell(desk, "gzip -c in/a.txt > in/b.gz");
         let net = r#"
@@ -155,7 +138,7 @@ fn the_rust_examples_give_the_same_in_both_modes() {
 #[test]
 fn word_count_survives_a_restart_and_the_loss_of_every_run() {
     let mut grid = Grid::start(0);
-    let text = text(20_000_000);
+    let text = words(20_000_000);
     grid.admin.write("in", &text);
     grid.admin.run("gleaner wordcount in -o out --detach").succeeds();
     let inputs = grid.block_files();
@@ -197,7 +180,7 @@ fn a_retry_finds_a_mended_script_however_it_was_named() {
 
 #[test]
 fn words_on_one_huge_line_need_little_memory() {
-    let (desk, text) = (Desk::default(), text(6_000_000).replace('\n', " "));
+    let (desk, text) = (Desk::default(), words(6_000_000).replace('\n', " "));
     desk.write("in", &text);
     assert!(desk.run("gleaner wordcount in --memory 4M").text() == counts(&text));
 }

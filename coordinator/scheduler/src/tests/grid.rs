@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub const LEASE: Duration = Duration::from_secs(10);
-const SETTINGS: Settings = Settings { open_bag: bags::open, lease: LEASE, errors_max: 4, may_lose_blocks: true };
+const SETTINGS: Settings =
+    Settings { open_bag: bags::open, lease: LEASE, errors_max: 4, blocks: crate::BlockStore::Durable };
 
 pub enum Plan {
     Auto,
@@ -165,7 +166,7 @@ impl Grid {
         let is_input =
             |id: &BlockId| self.scheduler.jobs().any(|(_, job)| job.inputs.iter().any(|input| input.id == *id));
         if let Some(block) = random.choice(self.holds.keys().copied().filter(|id| !is_input(id)).collect::<Vec<_>>()) {
-            self.scheduler.block_lost(block);
+            self.scheduler.blocks_lost(&[block].into());
             self.settle();
             assert!(!self.holds.contains_key(&block));
         }

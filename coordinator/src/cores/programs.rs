@@ -1,11 +1,11 @@
-//! Running a task's programs, under a runner that belongs to one core of an embedded run.
+//! Running a task's programs, under a runner that belongs to one core.
 
-use super::Engine;
+use super::{Core, Cores, Performed, Terms};
 use crate::programs::write_log;
 use anyhow::{Context, Result, bail};
 use gleaner_client::runner::{Assignment, Message, ProgramRun, Ran, Runner, Setup};
 use gleaner_core::{
-    Data, FileOnDemand, Lease, Location, Origin, Outcome, OutputUse, Program, Urgency, encode_behind_length, machine,
+    Data, FileOnDemand, Lease, Location, Origin, OutputUse, Program, Urgency, encode_behind_length, machine,
 };
 use gleaner_sandbox::Limits;
 use gleaner_scheduler::bags::Launch;
@@ -16,27 +16,27 @@ use std::process::ChildStdin;
 use std::sync::Arc;
 use tempfile::NamedTempFile;
 
+/// Closing it ends the runner, and the program that it is running.
+pub(super) type RunnerInput = Arc<Mutex<Option<ChildStdin>>>;
+
 pub(super) struct OwnRunner {
-    input: Arc<Mutex<Option<ChildStdin>>>,
+    input: RunnerInput,
     process: Runner,
 }
 
-impl Engine<'_> {
+impl Core<'_> {
     pub(super) fn run_program(
-        &self,
+        &mut self,
         lease: &Lease,
         program: &Arc<Program>,
         inputs: &[Data],
-        runner: &mut Option<OwnRunner>,
-    ) -> Result<(Vec<Vec<Data>>, Outcome)> {
-        let runner = match runner {
-            Some(runner) => runner,
-            None => runner.insert(self.start_runner()?),
-        };
-        let mut state = self.state.lock();
-        let gpus: Vec<u16> = (0..lease.share.gpus).filter_map(|_| state.free_gpus.pop()).collect();
-        let memory_bytes = state.scheduler.kind_of(lease.ticket).needs.memory_bytes;
-        drop(state);
+        terms: Terms,
+    ) -> Result<Performed> {
+        let (cores, mut program) = (self.cores, program.clone());
+        terms.variable.into_iter().for_each(|variable| Arc::make_mut(&mut program).environment.push(variable));
+        // After an error its folders may not be clean, so it is not used again.
+        let mut runner = self.runner.take().map_or_else(|| cores.start_runner(), Ok)?;
+        let gpus: Vec<u16> = (0..lease.share.gpus).filter_map(|_| cores.free_gpus.lock().pop()).collect();
         let mounted = program.mounts.iter().map(|mount| match &mount.origin {
             Origin::Local(path) if mount.is_for(&machine::platform()) => Some(path.clone()),
             _ => None,
@@ -47,7 +47,7 @@ impl Engine<'_> {
             mounted: mounted.collect(),
             cores: lease.share.cores,
             gpus: gpus.clone(),
-            limits: Limits { memory_bytes, ..Limits::default() },
+            limits: Limits { memory_bytes: terms.memory_bytes, ..Limits::default() },
             checkpoint: None,
         };
         let mut handed_over = None;
@@ -55,18 +55,17 @@ impl Engine<'_> {
             .iter()
             .map(|input| locate(input, &runner.process.folder, &mut handed_over))
             .collect::<io::Result<_>>();
-        let inputs = inputs
-            .with_context(|| format!("cannot write to {}; TMPDIR moves it", machine::scratch_folder().display()))?;
+        let inputs = inputs.with_context(|| format!("cannot write to {}", cores.scratch_folder.display()))?;
         let assignment = encode_behind_length(&Assignment::of(lease, Some(run), inputs)?);
         let sent = runner.input.lock().as_mut().map(|input| input.write_all(&assignment).is_ok());
         let answer = sent.context("the job has ended").and_then(|_| runner.process.next_message());
+        cores.free_gpus.lock().extend(gpus);
         let Ran { outcome, outputs } = match answer.context("the process that runs tasks has gone")? {
             Message::Ran(ran) => ran,
             Message::Error(cause) => bail!(cause),
             _ => bail!("the process that runs tasks gave the wrong kind of answer"),
         };
-        self.state.lock().free_gpus.extend(gpus);
-        let outputs = outputs.into_iter().map(|output| output.into_sections(|path, bytes| self.keep(path, bytes)));
+        let outputs = outputs.into_iter().map(|output| output.into_sections(|path, bytes| cores.keep(path, bytes)));
         let mut outputs = outputs.collect::<Result<Vec<_>>>()?;
         // Nobody collects a workflow's logs, so they are shown at once. A failure's comes with its message.
         if let ([first, OutputUse::Log], [_, log]) = (&lease.outputs[..], &mut outputs[..])
@@ -77,23 +76,26 @@ impl Engine<'_> {
                 let _ = write_log(log, &mut io::stderr());
             }
         }
+        self.runner = Some(runner);
         Ok((outputs, outcome))
     }
+}
 
+impl Cores {
     fn start_runner(&self) -> Result<OwnRunner> {
-        let parent_folder = std::path::absolute(machine::scratch_folder())?;
-        let setup = Setup { memory_bytes: self.budget.bytes_per_thread(), parent_folder, sandbox: None };
+        let parent_folder = std::path::absolute(&self.scratch_folder)?;
+        let setup = Setup { memory_bytes: self.bytes_per_core, parent_folder, sandbox: None };
         let mut process = Runner::start(&setup).context("cannot start a process to run tasks")?;
-        let (input, mut state) = (process.take_input(), self.state.lock());
-        let input = Arc::new(Mutex::new(state.scheduler.is_running(self.job).then_some(input)));
-        state.runners.push(input.clone());
+        let (input, mut runners) = (process.take_input(), self.runners.lock());
+        let input = Arc::new(Mutex::new(runners.is_some().then_some(input)));
+        runners.iter_mut().for_each(|runners| runners.push((input.clone(), process.folder.clone())));
         Ok(OwnRunner { input, process })
     }
 
     /// Through the pager, because results can wait for a long time behind one slow task.
     fn keep(&self, path: PathBuf, bytes: u64) -> Result<Data> {
         let _file = tempfile::TempPath::try_from_path(&path)?;
-        let mut pages = self.budget.pager.writer(bytes, Urgency::Later);
+        let mut pages = self.pager.writer(bytes, Urgency::Later);
         FileOnDemand::data(path, 0..bytes).write_to(&mut pages)?;
         Ok(pages.finish())
     }

@@ -1,0 +1,127 @@
+//! The head: the process that the user started. It gives the job commands a cluster to run on.
+
+mod crew;
+mod delivery;
+mod directory;
+mod inputs;
+mod muster;
+mod run;
+mod saving;
+mod state_folder;
+
+use crate::Options;
+use crate::protocol::{Lending, Purpose, receive, send};
+use anyhow::{Context, Result, bail};
+use crew::Crew;
+use gleaner::site::{Budget, Consumer, PlannedJob, Site, private_folder_in};
+use gleaner_client::WorkerOptions;
+use gleaner_core::{JobStatus, bad_input, create_private_folder, machine, say};
+use gleaner_launch::Allocation;
+use muster::Muster;
+use parking_lot::Mutex;
+pub use saving::Saved;
+use state_folder::StateFolder;
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tempfile::TempDir;
+
+/// A lent node leaves this long before its allocation ends, so that its tasks go back at once.
+const LEAVING_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct Cluster(Arc<Shared>);
+
+struct Shared {
+    options: Options,
+    command: Vec<OsString>,
+    crew: Mutex<Option<Crew>>,
+    state: Mutex<Option<StateFolder>>,
+}
+
+impl Cluster {
+    /// Nothing starts until the job's own arguments have been accepted.
+    pub fn new(options: Options, command: &[OsString]) -> Self {
+        Self(Arc::new(Shared { options, command: command.into(), crew: Mutex::default(), state: Mutex::default() }))
+    }
+
+    /// Waits for the nodes to end. A saved state goes once the job's output has been published.
+    pub fn close(self, outcome: Result<()>) -> Result<()> {
+        drop(self.0.crew.lock().take());
+        let state = self.0.state.lock().take();
+        state.into_iter().filter(|state| outcome.is_ok() || !state.holds_a_job()).for_each(StateFolder::remove);
+        outcome
+    }
+}
+
+impl Site for Cluster {
+    fn open(&self, memory_bytes: Option<u64>, threads: Option<u16>) -> Result<Budget> {
+        let (options, allocation) = (&self.0.options, Allocation::find(&self.0.options.placement)?);
+        let is_timed = options.state.is_some() || options.placement.time_limit.is_some();
+        let time_left = is_timed.then(|| allocation.time_left()).transpose()?.flatten();
+        match (&options.state, time_left) {
+            (Some(folder), _) => *self.0.state.lock() = Some(StateFolder::open(folder, &self.0.command)?),
+            (None, Some(_)) => {
+                return Err(bad_input!("--time-limit says when to save the job, so it needs --state DIR"));
+            }
+            (None, None) => {}
+        }
+        if options.state.is_some() && time_left.is_none() {
+            say!("there is no time limit, so the job will not be saved; --time-limit sets one");
+        }
+        let deadline = time_left.map(|left| Instant::now() + left);
+        let crew = Crew::start(&allocation, options, memory_bytes, threads, deadline)?;
+        Ok(self.0.crew.lock().insert(crew).budget.clone())
+    }
+
+    fn new_shared_folder(&self) -> Result<TempDir> {
+        if let Some(state) = &*self.0.state.lock() {
+            return state.new_shipped_folder();
+        }
+        let home = std::path::absolute(machine::home()?)?;
+        create_private_folder(&home)?;
+        Ok(private_folder_in(&home)?)
+    }
+
+    fn run(&self, job: PlannedJob, consumer: Consumer) -> Result<JobStatus> {
+        let crew = self.0.crew.lock().take().context("the cluster has not been opened")?;
+        run::run(&crew, job, consumer, self.0.state.lock().as_mut())
+    }
+}
+
+/// `gleaner-cluster join`.
+pub fn lend(options: &Options, invite: String, worker: WorkerOptions) -> Result<()> {
+    invite.parse::<gleaner_net::Invite>()?;
+    let allocation = Allocation::find(&options.placement)?;
+    let end = allocation.time_left()?.map(|left| Instant::now() + left - LEAVING_TIME.min(left / 10));
+    let muster = Muster::call(&allocation, options)?;
+    say!(
+        "lending {} to the grid{}",
+        allocation.describe(),
+        if end.is_some() { " until its time runs out" } else { "" }
+    );
+    for node in &muster.nodes {
+        let mut worker = worker.clone();
+        worker.memory.get_or_insert(if allocation.is_one_machine() {
+            node.memory_bytes / 2
+        } else {
+            node.memory_bytes / 8 * 7
+        });
+        worker.gpus.get_or_insert(node.gpus);
+        let time_left = end.map(|end| end.saturating_duration_since(Instant::now()));
+        send(&node.stream, &Purpose::Lend(Lending { invite: invite.clone(), worker, cores: node.cores, time_left }))?;
+    }
+    let has_failed = |node: &muster::Enlisted| {
+        node.stream.set_read_timeout(None).expect("the socket is open");
+        let outcome: Result<(), String> = receive(&*node.stream).unwrap_or(Err("it has gone".into()));
+        outcome.inspect_err(|cause| say!("{}: {cause}", node.name)).is_err()
+    };
+    let failed = std::thread::scope(|scope| {
+        let waits: Vec<_> = muster.nodes.iter().map(|node| scope.spawn(move || has_failed(node))).collect();
+        waits.into_iter().filter_map(|wait| wait.join().ok()).filter(|has_failed| *has_failed).count()
+    });
+    if failed > 0 {
+        bail!("{failed} of {} nodes did not work for the grid to the end", muster.nodes.len());
+    }
+    Ok(())
+}

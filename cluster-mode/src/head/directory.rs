@@ -1,0 +1,129 @@
+//! Where each block of the job is. The head knows that, and holds none of their bytes but the smallest results'.
+
+use crate::protocol::{Kept, Made};
+use crate::section::{Section, Stretch};
+use gleaner_core::{Block, BlockId, Hash, Piece};
+use gleaner_memory::Object;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Directory {
+    pub blocks: HashMap<BlockId, Entry>,
+    /// Those that may have no hold.
+    #[serde(skip)]
+    doubtful: Vec<BlockId>,
+    /// Each node, and the serial number of a block that it need not keep.
+    #[serde(skip)]
+    unwanted: Vec<(u32, u64)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    #[serde(skip)]
+    holds: u32,
+    /// Where each section ends.
+    ends: Vec<u64>,
+    hashes: Vec<Hash>,
+    pub home: Home,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Home {
+    Node {
+        node: u32,
+        serial: u64,
+        object: Object,
+    },
+    Inline(Vec<u8>),
+    /// From this offset of a file in `--state`.
+    Saved(PathBuf, u64),
+    /// An input of the job, by section.
+    Input(Vec<Vec<Stretch>>),
+}
+
+impl Entry {
+    pub fn bytes(&self) -> u64 {
+        self.ends.last().copied().unwrap_or_default()
+    }
+}
+
+impl Directory {
+    pub fn add_input(&mut self, block: &Block, sections: Vec<Vec<Stretch>>) {
+        self.insert(block, Vec::new(), Home::Input(sections));
+    }
+
+    /// Of two blocks with the same content, the first is kept.
+    pub fn add(&mut self, node: u32, Made { block, hashes, kept }: Made) -> Block {
+        match (kept, self.blocks.contains_key(&block.id)) {
+            (Kept::InTier { serial, .. }, true) => self.unwanted.push((node, serial)),
+            (Kept::Inline(_), true) => {}
+            (Kept::InTier { serial, object }, false) => {
+                self.insert(&block, hashes, Home::Node { node, serial, object })
+            }
+            (Kept::Inline(bytes), false) => self.insert(&block, hashes, Home::Inline(bytes)),
+        }
+        block
+    }
+
+    pub fn hold(&mut self, block: BlockId) {
+        self.blocks.entry(block).and_modify(|entry| entry.holds += 1);
+    }
+
+    pub fn drop_hold(&mut self, block: BlockId) {
+        self.blocks.entry(block).and_modify(|entry| entry.holds -= 1);
+        self.doubtful.push(block);
+    }
+
+    /// Forgets the blocks that have no hold. Returns each node and serial number that is to be freed.
+    pub fn sweep(&mut self) -> Vec<(u32, u64)> {
+        for block in std::mem::take(&mut self.doubtful) {
+            if self.blocks.get(&block).is_some_and(|entry| entry.holds == 0)
+                && let Some(Entry { home: Home::Node { node, serial, .. }, .. }) = self.blocks.remove(&block)
+            {
+                self.unwanted.push((node, serial));
+            }
+        }
+        std::mem::take(&mut self.unwanted)
+    }
+
+    /// Forgets the node's blocks, and returns them.
+    pub fn lose(&mut self, dead: u32) -> BTreeSet<BlockId> {
+        let is_lost = |_: &BlockId, entry: &mut Entry| matches!(entry.home, Home::Node { node, .. } if node == dead);
+        self.blocks.extract_if(is_lost).map(|(block, _)| block).collect()
+    }
+
+    pub fn holder(&self, block: BlockId) -> Option<u32> {
+        if let Home::Node { node, .. } = self.blocks.get(&block)?.home { Some(node) } else { None }
+    }
+
+    pub fn is_inline(&self, block: BlockId) -> bool {
+        self.blocks.get(&block).is_some_and(|entry| matches!(entry.home, Home::Inline(_)))
+    }
+
+    /// How `reader` gets at a piece. `None` if it has been lost.
+    pub fn locate(&self, piece: &Piece, reader: u32) -> Option<Section> {
+        let (entry, section) = (self.blocks.get(&piece.block)?, piece.section as usize);
+        let range = entry.ends[section] - piece.bytes..entry.ends[section];
+        let (stretch, is_checked) = match &entry.home {
+            Home::Input(sections) => return Some(Section { stretches: sections[section].clone(), hash: None }),
+            Home::Node { node, serial, .. } if *node == reader => (Stretch::Own(*serial, range), false),
+            Home::Node { object, .. } => (Stretch::Remote(object.slice(range)), true),
+            Home::Inline(bytes) => (Stretch::Bytes(bytes[range.start as usize..range.end as usize].into()), false),
+            Home::Saved(path, start) => {
+                (Stretch::File((path.clone(), start + range.start..start + range.end), None), true)
+            }
+        };
+        Some(Section { stretches: vec![stretch], hash: is_checked.then(|| entry.hashes[section]) })
+    }
+
+    fn insert(&mut self, block: &Block, hashes: Vec<Hash>, home: Home) {
+        let ends = block.section_bytes.iter().scan(0, |end, bytes| {
+            *end += bytes;
+            Some(*end)
+        });
+        self.blocks.insert(block.id, Entry { holds: 0, ends: ends.collect(), hashes, home });
+        self.doubtful.push(block.id);
+    }
+}

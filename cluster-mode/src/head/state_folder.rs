@@ -1,0 +1,127 @@
+//! `--state DIR`: a saved job's records in sled, files of its blocks, and what was unpacked to be shipped.
+
+use super::directory::{Directory, Home};
+use super::run::{JOB, SETTINGS};
+use crate::section::Stretch;
+use anyhow::{Context, Result};
+use gleaner::site::Records;
+use gleaner_client::remove_all;
+use gleaner_core::{
+    bad_input, create_private_folder, decode, encode, lock_folder, private_temporary_folder, say, sync_folder,
+};
+use gleaner_scheduler::{Change, Moment, RECORD_PREFIX, Scheduler};
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+/// Goes up with any change to what is stored here.
+const VERSION: &str = "1\n";
+const VERSION_NAME: &str = "gleaner-cluster-version";
+const OWN_NAMES: [&str; 5] = ["records", "blocks", "shipped", VERSION_NAME, "lock"];
+/// The keys of the records that are not the scheduler's.
+const COMMAND_KEY: u8 = b'c';
+const DIRECTORY_KEY: u8 = b'd';
+
+pub struct StateFolder {
+    pub path: PathBuf,
+    records: Records,
+    /// The working folder, and then the job's command.
+    command: Vec<OsString>,
+    _lock: File,
+}
+
+impl StateFolder {
+    pub fn open(path: &Path, command: &[OsString]) -> Result<Self> {
+        let (name, path) = (path.display(), std::path::absolute(path)?);
+        match fs::read_to_string(path.join(VERSION_NAME)) {
+            Ok(version) if version == VERSION => {}
+            Ok(_) => return Err(bad_input!("{name} was saved by a later version of gleaner-cluster")),
+            Err(_) if path.read_dir().is_ok_and(|mut entries| entries.next().is_some()) => {
+                return Err(bad_input!("{name} is not empty and holds no saved job; give --state a folder of its own"));
+            }
+            Err(_) => {
+                create_private_folder(&path).map_err(|error| bad_input!("{error:#}"))?;
+                gleaner_core::write_private_file(&path.join(VERSION_NAME), VERSION.as_bytes())?;
+            }
+        }
+        let lock = lock_folder(&path)?.ok_or_else(|| bad_input!("another run is using {name}"))?;
+        OWN_NAMES[..3].iter().try_for_each(|own| create_private_folder(&path.join(own)))?;
+        let command = [&[std::env::current_dir()?.into()], command].concat();
+        let folder = Self { records: Records::open(&path.join("records"))?, path, command, _lock: lock };
+        match folder.record::<Vec<OsString>>(COMMAND_KEY)? {
+            Some(saved) if saved != folder.command => {
+                let (place, words) = (saved[0].display(), saved[1..].join(OsStr::new(" ")));
+                Err(bad_input!(
+                    "{name} holds another job, `{}` in {place}; run that, or remove the folder",
+                    words.display()
+                ))
+            }
+            _ => Ok(folder),
+        }
+    }
+
+    pub fn holds_a_job(&self) -> bool {
+        !matches!(self.record::<Vec<OsString>>(COMMAND_KEY), Ok(None))
+    }
+
+    pub fn load(&self, now: Moment) -> Result<Option<(Scheduler, Directory)>> {
+        let Some(directory) = self.record::<Directory>(DIRECTORY_KEY)? else { return Ok(None) };
+        for (path, stamp) in files(&directory) {
+            let advice = |error| bad_input!("{error:#}; remove {} to start again", self.path.display());
+            stamp.map(|stamp| stamp.confirm(path)).transpose().map_err(advice)?;
+        }
+        let scheduler = Scheduler::load(SETTINGS, now, self.records.load_raw(RECORD_PREFIX)?)?;
+        let tasks = scheduler.status(JOB).context("the saved job has no records")?.tasks;
+        say!("going on from {}, with {} of {} tasks finished", self.path.display(), tasks.finished, tasks.total);
+        Ok(Some((scheduler, directory)))
+    }
+
+    /// The files of blocks must be durable already. Until this returns, the earlier state stands.
+    pub fn store(&mut self, mut changes: Vec<Change>, directory: &Directory) -> Result<()> {
+        sync_folder(&self.path.join("blocks"))?;
+        changes.push(Change::Put { key: vec![COMMAND_KEY], value: encode(&self.command) });
+        changes.push(Change::Put { key: vec![DIRECTORY_KEY], value: encode(directory) });
+        self.records.commit(changes).with_context(|| format!("cannot write to {}", self.path.display()))?;
+        let named: HashSet<&PathBuf> = files(directory).map(|(path, _)| path).collect();
+        let all = self.path.join("blocks").read_dir()?.flatten().map(|entry| entry.path());
+        all.filter(|path| !named.contains(path)).for_each(|path| remove_all(&path));
+        Ok(())
+    }
+
+    pub fn new_blocks_file(&self) -> PathBuf {
+        self.path.join("blocks").join(format!("{:x}", u64::from_le_bytes(gleaner_net::random_bytes())))
+    }
+
+    /// It stays with the state, because saved tasks name it.
+    pub fn new_shipped_folder(&self) -> Result<TempDir> {
+        let mut folder = private_temporary_folder(&self.path.join("shipped"))?;
+        folder.disable_cleanup(!self.holds_a_job());
+        Ok(folder)
+    }
+
+    pub fn remove(self) {
+        let path = self.path.clone();
+        drop(self);
+        OWN_NAMES.iter().for_each(|own| remove_all(&path.join(own)));
+        let _ = fs::remove_dir(path);
+    }
+
+    fn record<T: serde::de::DeserializeOwned>(&self, key: u8) -> Result<Option<T>> {
+        self.records.load_raw(key)?.first().map(|(_, value)| decode(value)).transpose()
+    }
+}
+
+/// Every file that a block lies in.
+fn files(directory: &Directory) -> impl Iterator<Item = (&PathBuf, Option<crate::section::Stamp>)> {
+    directory.blocks.values().flat_map(|entry| match &entry.home {
+        Home::Saved(path, _) => vec![(path, None)],
+        Home::Input(sections) => {
+            let file =
+                |stretch| if let &Stretch::File((ref path, _), stamp) = stretch { Some((path, stamp)) } else { None };
+            sections.iter().flatten().filter_map(file).collect()
+        }
+        Home::Node { .. } | Home::Inline(_) => Vec::new(),
+    })
+}

@@ -1,0 +1,105 @@
+//! `gleaner-cluster`: runs a job on a cluster's nodes.
+//!
+//! The process that the user starts is the *head*. It plans the job and runs the scheduler, and starts a *node*
+//! process on each node. Those run the tasks, and keep their blocks in the memory tier.
+
+mod head;
+mod node;
+mod protocol;
+mod section;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use gleaner_client::{WorkerOptions, runner};
+use gleaner_core::units::parse_memory;
+use gleaner_core::{bad_input, exit_status, say};
+use gleaner_launch::Placement;
+use gleaner_memory::Fabric;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+const JOB_COMMANDS: [&str; 6] = ["sort", "wordcount", "mapreduce", "run", "pairs", "flow"];
+/// `EX_TEMPFAIL`, which asks for another try later.
+const SAVED: u8 = 75;
+
+/// Runs a Gleaner job on the nodes of a Slurm or PBS allocation, on hosts reached by ssh, or on this machine.
+#[derive(Parser)]
+#[command(
+    version,
+    override_usage = "gleaner-cluster [OPTIONS] JOB-COMMAND...\n       gleaner-cluster [OPTIONS] join INVITE",
+    after_help = "A job command is one of gleaner's: sort, wordcount, mapreduce, run, pairs or flow run.
+
+Examples:
+  gleaner-cluster sort big.txt -o sorted.txt
+  gleaner-cluster --hosts node[1-4] --state state wordcount books/ -o counts.tsv
+  gleaner-cluster --nodes 2 run --array 1-1000 -o results -- ./simulate --seed {}"
+)]
+struct Cli {
+    #[command(flatten)]
+    options: Options,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+struct Options {
+    #[command(flatten)]
+    placement: Placement,
+    /// Each node's part of the memory tier [default: half of what the allocation gives it]
+    #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
+    node_memory: Option<u64>,
+    /// A folder on each node's own disk, for what does not fit [default: TMPDIR or /var/tmp, unless it is in RAM]
+    #[arg(long, value_name = "DIR")]
+    scratch: Option<PathBuf>,
+    /// Save the job here before the time limit, and go on from here if it was saved before
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+    #[command(flatten)]
+    fabric: Fabric,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Lend the nodes to a grid as workers, until the time runs out
+    Join {
+        /// It needs a use for each node. The variable keeps it out of the command line, which others can see
+        #[arg(env = "GLEANER_INVITE", hide_env_values = true)]
+        invite: String,
+        #[command(flatten)]
+        worker: WorkerOptions,
+    },
+    #[command(name = node::COMMAND, hide = true)]
+    Node,
+    #[command(name = runner::COMMAND, hide = true)]
+    Runner,
+    #[command(external_subcommand)]
+    Job(Vec<OsString>),
+}
+
+fn main() -> ExitCode {
+    let Cli { options, command } = Cli::parse();
+    let outcome = match command {
+        Command::Job(words) => run_job(options, words),
+        Command::Join { invite, worker } => head::lend(&options, invite, worker),
+        Command::Node => node::serve(),
+        Command::Runner => runner::serve_tasks(),
+    };
+    match outcome {
+        Err(saved) if saved.is::<head::Saved>() => {
+            say!("gleaner-cluster: {saved}");
+            ExitCode::from(SAVED)
+        }
+        outcome => exit_status("gleaner-cluster", outcome),
+    }
+}
+
+fn run_job(options: Options, words: Vec<OsString>) -> Result<()> {
+    if !JOB_COMMANDS.iter().any(|command| words[0] == *command) {
+        return Err(bad_input!("{} is not a job command; those are {}", words[0].display(), JOB_COMMANDS.join(", ")));
+    }
+    let cluster = head::Cluster::new(options, &words);
+    let outcome =
+        gleaner::site::run_command(["gleaner-cluster".into()].into_iter().chain(words).collect(), cluster.clone());
+    cluster.close(outcome)
+}

@@ -1,0 +1,166 @@
+//! Nodes that die, runs that are ended, and too little of everything.
+
+use crate::{nodes, processes, signal};
+use gleaner_tests::{Desk, Sample, wait_until};
+use rustix::process::Signal;
+use std::io::{Read, Write};
+
+/// A script that notes each start in `started`, and then waits until `open` exists.
+pub fn gate(desk: &Desk, name: &str, before: &str, after: &str) {
+    let (started, open) = (desk.path("started"), desk.path("open"));
+    let wait = format!("echo >> {}; until [ -e {} ]; do sleep 0.02; done", started.display(), open.display());
+    desk.script(name, &format!("if {before}; then {wait}; fi\n{after}"));
+}
+
+pub fn wait_at_gate(desk: &Desk) {
+    wait_until("a task is at the gate", || desk.path("started").exists().then_some(()));
+}
+
+pub fn numbered_files(desk: &Desk) -> String {
+    let file = |file: u32| (0..2000).map(|line| format!("{:05}\t{file}\n", line * 6 + file)).collect::<String>();
+    (0..6).for_each(|number| desk.write(&format!("in/{number}"), file(number)));
+    (0..12_000).map(|key| format!("{key:05}\t{}\n", key % 6)).collect()
+}
+
+pub fn sorted_parts(desk: &Desk, parts: u32) -> String {
+    let parts: String = (0..parts).map(|part| desk.text(&format!("out/part-{part:05}"))).collect();
+    let mut lines: Vec<&str> = parts.split_inclusive('\n').collect();
+    lines.sort_unstable();
+    lines.concat()
+}
+
+#[test]
+fn the_blocks_of_a_node_that_dies_are_made_again() {
+    for (stage, condition) in [("map", "[ $mapreduce_task_partition = 5 ]"), ("reduce", "[ $mapreduce_task_partition -ge 2 ]")] {
+        let desk = Desk::default();
+        let expected = numbered_files(&desk);
+        gate(&desk, "gate.sh", condition, "cat");
+        let role = if stage == "map" { "-mapper" } else { "-reducer" };
+        let run = desk.start(&format!("gleaner-cluster --nodes 3 mapreduce -input in -output out {role} ./gate.sh -numReduceTasks 8 --json"));
+        wait_at_gate(&desk);
+        nodes(&desk)[..2].iter().for_each(|node| signal(*node, Signal::KILL));
+        run.wait_for_message("take over its work");
+        desk.write("open", "");
+        assert!(run.finish().json()["tasks"]["retried"].as_u64() > Some(0));
+        assert!(sorted_parts(&desk, 8) == expected);
+    }
+}
+
+#[test]
+fn results_that_wait_their_turn_on_a_dead_node_are_made_again() {
+    for output in ["", "-o out"] {
+        let desk = Desk::default();
+        gate(&desk, "task.sh", "[ $1 = 1 ]", &format!("seq $1 9000; touch {}-$1", desk.path("done").display()));
+        let run = desk.start(&format!("gleaner-cluster --nodes 3 run --array 1-30 {output} -- ./task.sh {{}}"));
+        wait_until("the others end", || desk.path("done-30").exists().then_some(()));
+        nodes(&desk)[..2].iter().for_each(|node| signal(*node, Signal::KILL));
+        desk.write("open", "");
+        let printed = run.finish().text();
+        let printed = if output.is_empty() { printed } else { (1..=30).map(|task| desk.text(&format!("out/{task}/stdout"))).collect() };
+        assert!(printed == (1..=30).flat_map(|first| first..=9000).map(|number| format!("{number}\n")).collect::<String>());
+    }
+}
+
+#[test]
+fn a_sort_survives_a_node_killed_at_any_moment() {
+    let (desk, sample) = (Desk::default(), Sample::new("u64", 40_000_000));
+    desk.write("in", &sample.input);
+    for written_bytes in [0, 2_000_000, 8_000_000, 14_000_000] {
+        let mut run = desk.start("gleaner-cluster --nodes 3 --node-memory 8M sort --format u64 in -o out");
+        run.wait_for_message("tier of");
+        let victim = nodes(&desk).first().copied();
+        let has_written = |node: u32| {
+            let counters = std::fs::read_to_string(format!("/proc/{node}/io")).unwrap_or_default();
+            counters.split_whitespace().nth(3).is_none_or(|bytes| bytes.parse::<u64>().unwrap() >= written_bytes)
+        };
+        wait_until("it has written", || (victim.is_none_or(has_written) || run.has_ended()).then_some(()));
+        victim.filter(|node| nodes(&desk).contains(node)).into_iter().for_each(|node| signal(node, Signal::KILL));
+        run.finish().succeeds();
+        assert!(desk.read("out") == sample.sorted);
+    }
+}
+
+#[test]
+fn however_a_run_ends_nothing_is_left() {
+    for ending in [Some(Signal::INT), Some(Signal::TERM), None] {
+        let desk = Desk::default();
+        numbered_files(&desk);
+        gate(&desk, "gate.sh", "true", "cat");
+        let run = desk.start("gleaner-cluster --nodes 2 mapreduce -input in -output out -reducer ./gate.sh");
+        wait_at_gate(&desk);
+        match ending {
+            Some(ending) => run.signal(ending),
+            None => nodes(&desk).into_iter().for_each(|node| signal(node, Signal::KILL)),
+        }
+        let outcome = run.finish();
+        if ending.is_none() {
+            outcome.fails(1, "no node is left");
+        }
+        wait_until("nothing is left", || (processes(&desk).is_empty() && desk.listing() == ["gate.sh", "in", "started"]).then_some(()));
+    }
+}
+
+#[test]
+fn ten_times_the_pooled_memory_goes_to_a_thousand_reducers_with_few_open_files() {
+    let mut desk = Desk::default();
+    desk.launcher = ["sh", "-c", r#"ulimit -n 1024; exec "$0" "$@""#].map(String::from).into();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut lines: Vec<String> = (0..850_000).map(|_| format!("{:016x}\t{:082}\n", random.u64(..), 0)).collect();
+    desk.write("in", lines.concat());
+    let line = "gleaner-cluster --nodes 2 --node-memory 4M mapreduce -input in -output out -numReduceTasks 1000 -D mapred.map.tasks=40";
+    desk.run(line).succeeds();
+    lines.sort_unstable();
+    assert!(sorted_parts(&desk, 1000) == lines.concat());
+}
+
+#[test]
+fn strangers_get_nothing_and_no_command_line_has_the_secret() {
+    let desk = Desk::default();
+    gate(&desk, "task.sh", "true", "echo $GLEANER_TIER");
+    let run = desk.start("gleaner-cluster --nodes 2 run -- ./task.sh");
+    wait_at_gate(&desk);
+    let all = processes(&desk);
+    let ports: Vec<u16> = all.iter().flat_map(|(id, _)| listening_ports(*id)).collect();
+    assert_eq!(ports.len(), 3);
+    for port in ports {
+        let (mut stream, mut answer) = (std::net::TcpStream::connect(("127.0.0.1", port)).unwrap(), Vec::new());
+        stream.write_all(&[1; 64]).unwrap();
+        let _ = stream.read_to_end(&mut answer);
+        assert!(answer.len() <= 33, "only a challenge, not {answer:?}");
+    }
+    desk.write("open", "");
+    let invitation = run.finish().line();
+    assert!(invitation.len() > 64 && all.iter().flat_map(|(_, line)| line.split(' ')).all(|word| word.len() < 24 || word.contains('/')));
+}
+
+fn listening_ports(process: u32) -> Vec<u16> {
+    let files = std::fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten();
+    let sockets: Vec<String> = files.filter_map(|file| Some(file.path().read_link().ok()?.display().to_string())).collect();
+    let table = std::fs::read_to_string("/proc/net/tcp").unwrap();
+    let rows = table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>());
+    let own = rows.filter(|row| row[3] == "0A" && sockets.contains(&format!("socket:[{}]", row[9])));
+    own.map(|row| u16::from_str_radix(row[1].split_once(':').unwrap().1, 16).unwrap()).collect()
+}
+
+#[test]
+fn what_cannot_work_is_refused_before_any_work() {
+    let desk = Desk::default();
+    desk.write("in", "b\na\n");
+    for (options, cause) in [
+        ("--transport rdma --rdma-device none sort in", "RDMA cannot be used on local1"),
+        ("--scratch /nonexistent sort in", "/nonexistent"),
+        ("--node-memory 999T sort in", "--node-memory is more than"),
+        ("--time-limit 5 sort in", "--state"),
+        ("sort in --detach", "--detach"),
+        ("serve --data grid", "not a job command"),
+        ("run --cores 999 -- true", "which no node has"),
+    ] {
+        desk.run(&format!("gleaner-cluster --nodes 2 {options}")).fails(2, cause);
+        assert!(processes(&desk).is_empty() && desk.listing() == ["in"]);
+    }
+    let mut redirected = desk.command("gleaner-cluster --rdma-device none sort /dev/stdin");
+    desk.write("in", "b\na\n".repeat(3000));
+    let outcome = redirected.stdin(std::fs::File::open(desk.path("in")).unwrap()).output().unwrap();
+    assert!(String::from_utf8_lossy(&outcome.stderr).contains("over TCP, because"));
+    assert!(outcome.stdout == ["a\n".repeat(3000), "b\n".repeat(3000)].concat().as_bytes());
+}

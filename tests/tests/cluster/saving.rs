@@ -1,0 +1,54 @@
+//! `--state`: a run that reaches its time limit, and the next one.
+
+use crate::faults::{gate, numbered_files, sorted_parts};
+use gleaner_tests::Desk;
+use std::process::Command;
+
+#[test]
+fn a_saved_job_goes_on_with_other_nodes_and_repeats_no_finished_task() {
+    let desk = Desk::default();
+    let expected = numbered_files(&desk);
+    assert!(Command::new("bzip2").arg(desk.path("in/0")).status().unwrap().success());
+    desk.write("map.sh", format!("#!/bin/sh\necho >> {}; cat\n", desk.path("maps").display()));
+    gate(&desk, "gate.sh", "[ $mapreduce_task_partition = 3 ]", "cat");
+    let job = "mapreduce -file map.sh -input in -output out -mapper map.sh -reducer ./gate.sh -numReduceTasks 4";
+    for nodes in [3, 1] {
+        desk.run(&format!("gleaner-cluster --nodes {nodes} --state state --time-limit 4s {job}")).fails(75, "is saved in");
+        assert!(!desk.path("out").exists());
+    }
+    desk.run("gleaner-cluster --state state sort in").fails(2, "holds another job");
+    desk.write("open", "");
+    let outcome = desk.run(&format!("gleaner-cluster --nodes 2 --state state {job}"));
+    assert!(outcome.stderr.contains("going on from"), "{}", outcome.stderr);
+    outcome.succeeds();
+    assert!(sorted_parts(&desk, 4) == expected);
+    assert_eq!(desk.text("maps").len(), 6);
+    assert_eq!(desk.listing(), ["gate.sh", "in", "map.sh", "maps", "open", "out", "started"]);
+}
+
+#[test]
+fn a_saved_sweep_keeps_its_results_and_its_rows() {
+    let desk = Desk::default();
+    desk.write("rows", "1\n2\n3\n4\n");
+    gate(&desk, "task.sh", "[ $1 = 2 ]", "seq $1 $(($1 * 3000))");
+    let job = "run --each-line rows -o out -- ./task.sh";
+    desk.run(&format!("gleaner-cluster --nodes 2 --state state --time-limit 3s {job}")).fails(75, "is saved in");
+    desk.write("rows", "5\n");
+    desk.write("open", "");
+    desk.run(&format!("gleaner-cluster --state state {job}")).succeeds();
+    assert!((1..=4).all(|task| desk.text(&format!("out/{task}/stdout")).ends_with(&format!("\n{}\n", task * 3000))));
+    assert!(desk.text("out/results.csv").contains("\n4,4,finished"));
+}
+
+#[test]
+fn a_saved_job_whose_input_has_changed_is_refused_and_kept() {
+    let desk = Desk::default();
+    numbered_files(&desk);
+    gate(&desk, "gate.sh", "true", "cat");
+    let line = "gleaner-cluster --state state --time-limit 1s mapreduce -input in -output out -reducer ./gate.sh";
+    desk.run(line).fails(75, "is saved in");
+    desk.write("in/3", "other\n");
+    desk.run(line).fails(2, "in/3 has changed");
+    assert!(desk.path("state/records").exists());
+    desk.run("gleaner-cluster --state in sort in").fails(2, "is not empty");
+}
