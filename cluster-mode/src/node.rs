@@ -24,7 +24,19 @@ pub fn serve() -> Result<()> {
     let head = dial(&summons).with_context(|| format!("{name} cannot reach the process that started it"))?;
     let scratch = summons.scratch.map_or(scratch, |folder| check_scratch(&folder, false).map(|()| folder));
     let (scratch_fault, gpus) = (scratch.as_ref().err().map(|fault| format!("{fault:#}")), machine::gpus());
-    send(&head, &Hello { name: name.clone(), machine, cores, memory_bytes, machine_bytes: machine::memory_bytes(), gpus, is_share_own, scratch_fault })?;
+    send(
+        &head,
+        &Hello {
+            name: name.clone(),
+            machine,
+            cores,
+            memory_bytes,
+            machine_bytes: machine::memory_bytes(),
+            gpus,
+            is_share_own,
+            scratch_fault,
+        },
+    )?;
 
     // If the head gives up, it says why.
     let (Ok(purpose), Ok(scratch)) = (receive(&head), scratch) else { return Ok(()) };
@@ -49,7 +61,12 @@ pub fn serve() -> Result<()> {
 
 fn dial(Summons { secret, addresses, port, .. }: &Summons) -> Result<TcpStream> {
     let mut faults = Vec::new();
-    for address in addresses.iter().flat_map(|host| (host.as_str(), *port).to_socket_addrs().into_iter().flatten()) {
+    // When a crowd arrives at once, the head may turn some away.
+    for address in [addresses, addresses]
+        .into_iter()
+        .flatten()
+        .flat_map(|host| (host.as_str(), *port).to_socket_addrs().into_iter().flatten())
+    {
         let connect = || {
             let mut stream = TcpStream::connect_timeout(&address, DIAL_TIME_MAX)?;
             secret.introduce(&mut stream, CONTROL)?;

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import nets
-from contenders import PROGRAMS, Contender, Run, embedded, grid, peer, sort_unstable, time_command
+from contenders import PROGRAMS, Contender, Run, embedded, grid, on_nodes, peer, sort_unstable, time_command
 
 DATA = Path(os.environ["PEERS"]) / "data"
 U64 = ("--format", "u64")
@@ -204,6 +204,19 @@ def flows(folder: Path, rounds: int) -> None:
     )
 
 
+def cluster(folder: Path, rounds: int) -> None:
+    counts = {"DuckDB": peer("words", "DuckDB"), "2 TCP nodes": on_nodes("wordcount")}
+    against_duckdb(race(folder, DATA / "text.txt", counts, rounds), "2 TCP nodes", 3)
+    sorts = {"NumPy": peer("array", "NumPy"), "2 TCP nodes": on_nodes("sort", *U64)}
+    numpy, nodes = race(folder, DATA / "u64.bin", sorts, rounds).values()
+    verdict("2 TCP nodes", f"{numpy.seconds / nodes.seconds:.2f}x NumPy", "1x", nodes.seconds < numpy.seconds)
+    empty: list[str | Path] = [PROGRAMS / "gleaner-cluster", "--nodes", "4", "sort", "/dev/null"]
+    seconds = alternate("An empty run", {"4 nodes": lambda: time_command(empty, folder)}, 10 * rounds)[
+        "4 nodes"
+    ].seconds
+    verdict("start and stop", f"{seconds * 1000:.1f} ms", "under 300", seconds < 0.3)
+
+
 SUITES: dict[str, Callable[[Path, int], None]] = {
     "small": small,
     "tasks": tasks,
@@ -211,6 +224,7 @@ SUITES: dict[str, Callable[[Path, int], None]] = {
     "table": table,
     "words": words,
     "flows": flows,
+    "cluster": cluster,
     "array": array,
     "paper": paper,
 }

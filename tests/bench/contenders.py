@@ -43,6 +43,11 @@ def peer(job: str, name: str) -> Contender:
     return lambda source, target: Run(float(subprocess.check_output([*command, source, target])))
 
 
+def on_nodes(*job: str) -> Contender:
+    command: list[str | Path] = [PROGRAMS / "gleaner-cluster", "--nodes", "2", "--transport", "tcp", *job]
+    return lambda source, target: time_command([*command, source, "-o", target], target.parent)
+
+
 def sort_unstable(source: Path, target: Path) -> Run:
     return time_command([PROGRAMS / "examples/sort_unstable", source, target])
 

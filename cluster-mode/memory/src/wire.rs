@@ -1,15 +1,15 @@
 //! What members say to a node. Each request gets one [`Reply`], in order.
 
 use crate::object::{Extent, ObjectId};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use gleaner_verbs::{Endpoint, RemoteKey};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::net::TcpStream;
 
-const MESSAGE_BYTES_MAX: usize = 1 << 20;
+const MESSAGE_BYTES_MAX: u32 = 1 << 20;
 /// So many fit in a message.
 pub const EXTENTS_MAX: usize = 8192;
 
@@ -39,13 +39,7 @@ pub fn send(mut stream: &TcpStream, message: &impl Serialize) -> io::Result<()> 
 }
 
 pub fn receive<T: DeserializeOwned>(mut stream: &TcpStream) -> Result<T> {
-    let mut length = [0; 4];
-    stream.read_exact(&mut length)?;
-    let length = u32::from_le_bytes(length) as usize;
-    ensure!(length <= MESSAGE_BYTES_MAX, "a message of {length} bytes is too long");
-    let mut message = vec![0; length];
-    stream.read_exact(&mut message)?;
-    gleaner_core::decode(&message)
+    gleaner_core::read_behind_length(&mut stream, MESSAGE_BYTES_MAX)
 }
 
 /// Whether a read would find the stream's end. It does not wait.

@@ -6,7 +6,7 @@ use crate::section::{self, Section};
 use anyhow::Result;
 use gleaner::site::{Cores, OwnCode, Terms, read_ahead};
 use gleaner_core::{Block, BlockId, Data, OutputUse, Pager, Ticket};
-use gleaner_memory::{Node, Sealed};
+use gleaner_memory::{Node, Sealed, Tier};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::io::BufReader;
@@ -118,7 +118,7 @@ impl Workshop<'_> {
             if !self.wanted.lock().remove(&lease.ticket) {
                 continue;
             }
-            let variable = lease.work.program().map(|_| ("GLEANER_TIER".into(), self.member.tier().invitation()));
+            let variable = lease.work.program().map(|_| (Tier::VARIABLE.into(), self.member.tier().invitation()));
             let ended =
                 core.perform(&lease, inputs, Terms { memory_bytes, variable }).and_then(|(outputs, outcome)| {
                     let made =

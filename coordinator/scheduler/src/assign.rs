@@ -71,7 +71,10 @@ impl Scheduler {
             let is_allowed = self.settings.blocks == BlockStore::Durable;
             return is_allowed.then(|| second_copy(job, &self.workers, reserved, self.now.uptime))?;
         }
-        kinds.into_iter().find_map(|kind| self.next_of_kind(id, kind, reserved))
+        let retried = job.progress.retried;
+        let found = kinds.into_iter().find_map(|kind| self.next_of_kind(id, kind, reserved));
+        // A new task may have lacked an input, whose maker is then ready, and may be of a kind that was passed over.
+        if found.is_none() && self.jobs[&id].progress.retried > retried { self.next_for(id, reserved) } else { found }
     }
 
     fn next_of_kind(&mut self, id: JobId, kind: u16, reserved: &mut BTreeSet<WorkerId>) -> Option<(Ready, WorkerId)> {

@@ -31,12 +31,16 @@ pub fn sorted_parts(desk: &Desk, parts: u32) -> String {
 
 #[test]
 fn the_blocks_of_a_node_that_dies_are_made_again() {
-    for (stage, condition) in [("map", "[ $mapreduce_task_partition = 5 ]"), ("reduce", "[ $mapreduce_task_partition -ge 2 ]")] {
+    for (stage, condition) in
+        [("map", "[ $mapreduce_task_partition = 5 ]"), ("reduce", "[ $mapreduce_task_partition -ge 2 ]")]
+    {
         let desk = Desk::default();
         let expected = numbered_files(&desk);
         gate(&desk, "gate.sh", condition, "cat");
         let role = if stage == "map" { "-mapper" } else { "-reducer" };
-        let run = desk.start(&format!("gleaner-cluster --nodes 3 mapreduce -input in -output out {role} ./gate.sh -numReduceTasks 8 --json"));
+        let run = desk.start(&format!(
+            "gleaner-cluster --nodes 3 mapreduce -input in -output out {role} ./gate.sh -numReduceTasks 8 --json"
+        ));
         wait_at_gate(&desk);
         nodes(&desk)[..2].iter().for_each(|node| signal(*node, Signal::KILL));
         run.wait_for_message("take over its work");
@@ -56,8 +60,14 @@ fn results_that_wait_their_turn_on_a_dead_node_are_made_again() {
         nodes(&desk)[..2].iter().for_each(|node| signal(*node, Signal::KILL));
         desk.write("open", "");
         let printed = run.finish().text();
-        let printed = if output.is_empty() { printed } else { (1..=30).map(|task| desk.text(&format!("out/{task}/stdout"))).collect() };
-        assert!(printed == (1..=30).flat_map(|first| first..=9000).map(|number| format!("{number}\n")).collect::<String>());
+        let printed = if output.is_empty() {
+            printed
+        } else {
+            (1..=30).map(|task| desk.text(&format!("out/{task}/stdout"))).collect()
+        };
+        assert!(
+            printed == (1..=30).flat_map(|first| first..=9000).map(|number| format!("{number}\n")).collect::<String>()
+        );
     }
 }
 
@@ -96,7 +106,9 @@ fn however_a_run_ends_nothing_is_left() {
         if ending.is_none() {
             outcome.fails(1, "no node is left");
         }
-        wait_until("nothing is left", || (processes(&desk).is_empty() && desk.listing() == ["gate.sh", "in", "started"]).then_some(()));
+        wait_until("nothing is left", || {
+            (processes(&desk).is_empty() && desk.listing() == ["gate.sh", "in", "started"]).then_some(())
+        });
     }
 }
 
@@ -130,12 +142,16 @@ fn strangers_get_nothing_and_no_command_line_has_the_secret() {
     }
     desk.write("open", "");
     let invitation = run.finish().line();
-    assert!(invitation.len() > 64 && all.iter().flat_map(|(_, line)| line.split(' ')).all(|word| word.len() < 24 || word.contains('/')));
+    assert!(
+        invitation.len() > 64
+            && all.iter().flat_map(|(_, line)| line.split(' ')).all(|word| word.len() < 24 || word.contains('/'))
+    );
 }
 
 fn listening_ports(process: u32) -> Vec<u16> {
     let files = std::fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten();
-    let sockets: Vec<String> = files.filter_map(|file| Some(file.path().read_link().ok()?.display().to_string())).collect();
+    let sockets: Vec<String> =
+        files.filter_map(|file| Some(file.path().read_link().ok()?.display().to_string())).collect();
     let table = std::fs::read_to_string("/proc/net/tcp").unwrap();
     let rows = table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>());
     let own = rows.filter(|row| row[3] == "0A" && sockets.contains(&format!("socket:[{}]", row[9])));

@@ -7,7 +7,8 @@ use rustix::process::Signal;
 #[test]
 fn lent_nodes_work_for_the_grid_until_they_are_stopped_or_their_time_is_up() {
     let (grid, desk) = (Grid::start(0), Desk::default());
-    let lending = start_with(&desk, "gleaner-cluster --nodes 2 join --label lent", ("GLEANER_INVITE", &grid.invite("--uses 2")));
+    let lending =
+        start_with(&desk, "gleaner-cluster --nodes 2 join --label lent", ("GLEANER_INVITE", &grid.invite("--uses 2")));
     ["local1", "local2"].iter().for_each(|name| drop(grid.wait_for_worker(name, |state| state != "offline")));
     assert_eq!(grid.admin.run("gleaner run --array 1-3 --needs lent -- echo {}").text(), "1\n2\n3\n");
     lending.signal(Signal::INT);

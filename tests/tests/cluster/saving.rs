@@ -13,7 +13,8 @@ fn a_saved_job_goes_on_with_other_nodes_and_repeats_no_finished_task() {
     gate(&desk, "gate.sh", "[ $mapreduce_task_partition = 3 ]", "cat");
     let job = "mapreduce -file map.sh -input in -output out -mapper map.sh -reducer ./gate.sh -numReduceTasks 4";
     for nodes in [3, 1] {
-        desk.run(&format!("gleaner-cluster --nodes {nodes} --state state --time-limit 4s {job}")).fails(75, "is saved in");
+        desk.run(&format!("gleaner-cluster --nodes {nodes} --state state --time-limit 4s {job}"))
+            .fails(75, "is saved in");
         assert!(!desk.path("out").exists());
     }
     desk.run("gleaner-cluster --state state sort in").fails(2, "holds another job");
