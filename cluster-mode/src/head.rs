@@ -3,10 +3,12 @@
 mod crew;
 mod delivery;
 mod directory;
+mod events;
 mod inputs;
 mod muster;
 mod run;
 mod saving;
+mod state;
 mod state_folder;
 
 use crate::Options;

@@ -88,6 +88,8 @@ pub struct Assignment {
     pub lease: Lease,
     pub inputs: Vec<Vec<Section>>,
     pub memory_bytes: Option<u64>,
+    /// Otherwise their holder writes them to the output, and nobody would check their hashes.
+    pub do_results_travel: bool,
 }
 
 /// Writing to the shared file system.
@@ -110,6 +112,7 @@ pub enum Report {
 #[derive(Serialize, Deserialize)]
 pub struct Made {
     pub block: Block,
+    /// Empty for a result that does not travel.
     pub hashes: Vec<Hash>,
     pub kept: Kept,
 }

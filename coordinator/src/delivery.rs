@@ -48,6 +48,11 @@ impl Delivery {
         }
     }
 
+    /// Whether `place` will serve for every part.
+    pub fn places_parts(&self) -> bool {
+        matches!(self, Self::Parts(_)) || matches!(self, Self::Joined(output) if output.is_plain_file())
+    }
+
     /// In place of `take`, for a part that its holder can write. `None` if it must be taken.
     pub fn place(&mut self, bytes: u64) -> Result<Option<Vec<Placement>>> {
         let whole = |(path, offset)| vec![Placement { range: 0..bytes, path, offset }];

@@ -7,7 +7,7 @@ use super::{Output, ProgramRun, Ran};
 use anyhow::{Context, Result};
 use gleaner_core::{Answer, Block, Data, FileOnDemand, Firing, Outcome, Stdin, is_executable};
 use gleaner_net::protocol::Tails;
-use gleaner_sandbox::Ending;
+use gleaner_sandbox::{Ending, Event};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -21,8 +21,12 @@ pub fn run(stage: &mut Stage, run: &ProgramRun, inputs: &[Data], handover_folder
         };
         let stdin = stdin.map(|data| stage.stdin(|file| Ok(data.write_to(file)?))).transpose()?;
         let (started, mut watch) = (Instant::now(), Watch::new(handover_folder, stage));
-        let mut exit =
-            stage.execute(run, &run.program.arguments, &[], stdin.as_ref(), &mut |event| watch.observe(event))?;
+        let only_logs =
+            run.program.firing.as_ref().is_some_and(|firing| !firing.keeps_stdout && !firing.answers_with_text);
+        let mut exit = stage.execute(run, &run.program.arguments, &[], stdin.as_ref(), &mut |event| match event {
+            Event::Stdout(bytes) if only_logs => watch.observe(Event::Stderr(bytes)),
+            event => watch.observe(event),
+        })?;
         let microseconds = started.elapsed().as_micros() as u64;
 
         let (mut packed, mut section_bytes, mut answer) = (Spool::new(handover_folder), vec![watch.stdout.bytes], None);
@@ -45,6 +49,9 @@ pub fn run(stage: &mut Stage, run: &ProgramRun, inputs: &[Data], handover_folder
                 section_bytes.push(metadata.len());
             }
             let text = watch.stdout.tail(if firing.answers_with_text { Answer::TEXT_BYTES_MAX } else { 0 })?;
+            if !firing.keeps_stdout {
+                (watch.stdout, section_bytes[0]) = (Spool::new(handover_folder), 0);
+            }
             answer = Some(Answer { text, files: files.iter().map(name_and_mode).collect(), ..Answer::default() });
             Ok(())
         })?;

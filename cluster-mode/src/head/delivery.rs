@@ -2,7 +2,8 @@
 //!
 //! A holder may die at any moment, and then what it had not written is waited for again.
 
-use super::run::{JOB, Run, State};
+use super::run::{JOB, Run};
+use super::state::State;
 use crate::protocol::{Errand, Fault, HEAD, Order};
 use crate::section::{self, Section};
 use anyhow::{Result, anyhow};

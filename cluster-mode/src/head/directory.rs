@@ -115,7 +115,7 @@ impl Directory {
                 (Stretch::File((path.clone(), start + range.start..start + range.end), None), true)
             }
         };
-        Some(Section { stretches: vec![stretch], hash: is_checked.then(|| entry.hashes[section]) })
+        Some(Section { stretches: vec![stretch], hash: entry.hashes.get(section).copied().filter(|_| is_checked) })
     }
 
     fn insert(&mut self, block: &Block, hashes: Vec<Hash>, home: Home) {

@@ -1,7 +1,8 @@
 //! Saving a job before its time runs out: each node writes the blocks that are still needed, and the head the records.
 
 use super::directory::Home;
-use super::run::{JOB, Run, State};
+use super::run::{JOB, Run};
+use super::state::State;
 use super::state_folder::StateFolder;
 use crate::node::save;
 use crate::protocol::{Errand, HEAD};

@@ -5,7 +5,7 @@ use crate::protocol::{Assignment, Errand, Fault, HEARTBEAT, Kept, Made, Order, R
 use crate::section::{self, Section};
 use anyhow::Result;
 use gleaner::site::{Cores, OwnCode, Terms, read_ahead};
-use gleaner_core::{Block, BlockId, Data, OutputUse, Pager, Ticket};
+use gleaner_core::{Block, BlockId, Data, Hash, OutputUse, Pager, Ticket, encode};
 use gleaner_memory::{Node, Sealed, Tier};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
@@ -114,25 +114,36 @@ impl Workshop<'_> {
 
     fn compute(&self, queue: &Mutex<Receiver<Loaded>>) {
         let mut core = self.cores.core(OwnCode::None);
-        for (Assignment { lease, memory_bytes, .. }, inputs) in each(queue) {
+        for (Assignment { lease, memory_bytes, do_results_travel, .. }, inputs) in each(queue) {
             if !self.wanted.lock().remove(&lease.ticket) {
                 continue;
             }
             let variable = lease.work.program().map(|_| (Tier::VARIABLE.into(), self.member.tier().invitation()));
             let ended =
                 core.perform(&lease, inputs, Terms { memory_bytes, variable }).and_then(|(outputs, outcome)| {
-                    let made =
-                        outputs.into_iter().zip(&lease.outputs).map(|(sections, usage)| self.keep(sections, *usage));
+                    let made = outputs.into_iter().zip(&lease.outputs).map(|(sections, usage)| {
+                        // A built-in task always makes the same bytes, so its description can name them.
+                        let is_named_by_task = matches!(usage, OutputUse::Result(_))
+                            && lease.work.program().is_none()
+                            && !do_results_travel;
+                        self.keep(
+                            sections,
+                            *usage,
+                            is_named_by_task.then(|| BlockId(Hash::of(&encode(&(lease.ticket.digest, usage))))),
+                        )
+                    });
                     Ok((made.collect::<Result<_>>()?, outcome))
                 });
             self.report(&Report::Ended(lease.ticket, ended.map_err(Fault::from)));
         }
     }
 
-    fn keep(&self, sections: Vec<Data>, usage: OutputUse) -> Result<Made> {
-        let hashes = sections.iter().map(Data::hash).collect::<Result<Vec<_>, _>>()?;
-        let block =
-            Block { id: BlockId::of_sections(&hashes), section_bytes: sections.iter().map(Data::len).collect() };
+    fn keep(&self, sections: Vec<Data>, usage: OutputUse, name: Option<BlockId>) -> Result<Made> {
+        let hashes = sections.iter().filter(|_| name.is_none()).map(Data::hash).collect::<Result<Vec<_>, _>>()?;
+        let block = Block {
+            id: name.unwrap_or_else(|| BlockId::of_sections(&hashes)),
+            section_bytes: sections.iter().map(Data::len).collect(),
+        };
         let data: Data = sections.into_iter().collect();
         if data.is_empty() || (matches!(usage, OutputUse::Kept | OutputUse::Log) && data.len() <= INLINE_BYTES_MAX) {
             return Ok(Made { block, hashes, kept: Kept::Inline(data.read(0..data.len())?) });

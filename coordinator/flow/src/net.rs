@@ -120,6 +120,8 @@ pub struct Action {
     pub ok: Vec<i32>,
     /// Whether a give uses `text`, `lines` or `json`.
     pub reads_text: bool,
+    /// Whether one uses `stdout`.
+    pub reads_stdout: bool,
     /// The first word, if it has no placeholder.
     pub program: Option<String>,
     /// Every word that has no placeholder.

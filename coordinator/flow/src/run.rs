@@ -26,7 +26,7 @@ use self::batch::Start;
 use self::instance::Instance;
 use self::ledger::Ledger;
 pub use self::limits::Limits;
-pub use self::results::{Results, program_results, reads_text};
+pub use self::results::{Results, program_results, reads_stdout, reads_text};
 use self::sub_nets::Crowd;
 pub use self::tasks::Launch;
 use self::tasks::{Bound, Task};

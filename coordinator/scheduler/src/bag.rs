@@ -64,6 +64,11 @@ pub trait Bag: Send {
         false
     }
 
+    /// Whether the bag has kept nothing of what this task made but its name, so that other bytes may replace it.
+    fn ignores_content(&self, _task: &Task) -> bool {
+        false
+    }
+
     /// The task as it would be made now, for another try after the job has been mended.
     fn remake(&self, _id: TaskId, _old: &Task) -> Option<Task> {
         None

@@ -2,7 +2,7 @@
 
 use crate::job::{Job, Opening};
 use crate::matching::{CRASHES_BEFORE_ISOLATION, Matcher};
-use crate::task::Accepted;
+use crate::task::{Accepted, Output};
 use crate::{BlockStore, Effect, Ended, Scheduler};
 use gleaner_core::{
     Block, Encoded, Failure, Hash, JobId, JobState, Outcome, OutputUse, TaskId, Ticket, Work, WorkerId, encode,
@@ -176,8 +176,17 @@ impl Job {
         let mut first_outputs = entry.outputs.iter().zip(&entry.task.outputs).enumerate();
         let is_same = first_outputs
             .all(|(place, (first, usage))| *usage == OutputUse::Log || blocks.get(place) == Some(&first.block));
-        if !is_same && !self.has_result_per_task {
-            return Err(format!("task {task} ran again to replace a lost block, and gave different bytes"));
+        let is_unread = |(first, block): (&Output, &Block)| {
+            first.sections_used == 0 && first.block.section_bytes.len() == block.section_bytes.len()
+        };
+        let is_harmless = outcome.failure.is_none()
+            && self.bag.ignores_content(&entry.task)
+            && entry.outputs.iter().zip(blocks).filter(|pair| is_unread(*pair)).count() == entry.outputs.len();
+        if !is_same && !is_harmless && !self.has_result_per_task {
+            let name = &self.kind_of(task).name;
+            let what = if name.is_empty() { format!("task {task}") } else { format!("a task of `{name}`") };
+            let how = outcome.failure.map_or("gave different bytes".into(), |cause| format!("failed: {cause}"));
+            return Err(format!("{what} ran again to replace a lost block that others had built on, and {how}"));
         }
         let (failure, answer) = (outcome.failure.clone(), outcome.answer.take());
         let sequence = earlier.map_or(self.ended_tasks.len() as u64, |(sequence, _)| sequence);

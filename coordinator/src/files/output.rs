@@ -36,6 +36,10 @@ impl Output {
         open().map_err(|error| bad_input!("cannot write {name}: {error}"))
     }
 
+    pub fn is_plain_file(&self) -> bool {
+        matches!(*self.encoder, Encoder::Plain(_)) && self.staged.is_some()
+    }
+
     /// Claims the disk space for a result of at most this size.
     pub fn expect_bytes(&mut self, bytes: u64) -> io::Result<()> {
         match (&*self.encoder, &self.staged) {

@@ -34,6 +34,8 @@ pub struct Firing {
     /// The exit statuses that count as success.
     pub ok: Vec<i32>,
     pub answers_with_text: bool,
+    /// Otherwise its section stays empty. If it is not the answer either, it joins the log.
+    pub keeps_stdout: bool,
 }
 
 /// A file or folder that appears in the task's folder.

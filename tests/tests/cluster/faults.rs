@@ -36,8 +36,10 @@ fn the_blocks_of_a_node_that_dies_are_made_again() {
     {
         let desk = Desk::default();
         let expected = numbered_files(&desk);
-        gate(&desk, "gate.sh", condition, "cat");
-        let role = if stage == "map" { "-mapper" } else { "-reducer" };
+        // A mapper's lines differ from run to run, and the reducer takes that off again.
+        gate(&desk, "gate.sh", condition, if stage == "map" { r#"sed "s/$/ $$/""# } else { "cat" });
+        desk.script("trim.sh", "cut -d' ' -f1");
+        let role = if stage == "map" { "-reducer ./trim.sh -mapper" } else { "-reducer" };
         let run = desk.start(&format!(
             "gleaner-cluster --nodes 3 mapreduce -input in -output out {role} ./gate.sh -numReduceTasks 8 --json"
         ));
@@ -179,4 +181,37 @@ fn what_cannot_work_is_refused_before_any_work() {
     let outcome = redirected.stdin(std::fs::File::open(desk.path("in")).unwrap()).output().unwrap();
     assert!(String::from_utf8_lossy(&outcome.stderr).contains("over TCP, because"));
     assert!(outcome.stdout == ["a\n".repeat(3000), "b\n".repeat(3000)].concat().as_bytes());
+}
+
+#[test]
+fn a_nets_lost_file_is_made_again_whatever_its_program_prints() {
+    for (content, is_repeatable) in [("same", true), ("$$", false)] {
+        let desk = Desk::default();
+        gate(&desk, "gate.sh", "true", "true");
+        let net = r#"
+            [places]
+            start = { tokens = 3 }
+            made = "file"
+            kept = { type = "file", output = true }
+            [transitions.make]
+            take = "start"
+            run = "./make.sh"
+            give.made = "files['made']"
+            [transitions.wait]
+            take = { all = { place = "made", weight = 3 } }
+            run = "./gate.sh"
+            give_each.kept = "all"
+        "#;
+        desk.write("net.toml", net);
+        desk.script("make.sh", &format!("echo took $$ ms; echo {content} $GLEANER_TASK_ID > made"));
+        let run = desk.start("gleaner-cluster --nodes 3 flow run net.toml");
+        wait_at_gate(&desk);
+        nodes(&desk)[..2].iter().for_each(|node| signal(*node, Signal::KILL));
+        wait_until("both are missed", || (run.stderr().matches("take over").count() == 2).then_some(()));
+        desk.write("open", "");
+        match is_repeatable {
+            true => assert_eq!(run.finish().text().len(), "same 1\n".len() * 3),
+            false => run.finish().fails(1, "`make` ran again"),
+        }
+    }
 }

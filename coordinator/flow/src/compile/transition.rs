@@ -8,7 +8,7 @@ use crate::expression::{Expression, Scope};
 use crate::kind::Kind;
 use crate::net::{Action, Graph, Runs, Transition};
 use crate::rule::{Rule, Work};
-use crate::run::reads_text;
+use crate::run::{reads_stdout, reads_text};
 use crate::value::Value;
 
 const COMMON_KEYS: [&str; 5] = ["take", "read", "guard", "give", "give_each"];
@@ -66,6 +66,7 @@ impl Compiler<'_> {
         let rule = Rule { groups: groups::plan(&variables, conjuncts), variables, work, gives };
         if let Work::Program { action, .. } = rule.work {
             self.net.actions[action].reads_text = reads_text(&rule);
+            self.net.actions[action].reads_stdout = reads_stdout(&rule);
         }
         Ok(Transition {
             name,

@@ -43,9 +43,17 @@ pub fn reads_text(rule: &Rule) -> bool {
     (0..READERS.len()).any(|reader| uses_reader(rule, reader))
 }
 
+pub fn reads_stdout(rule: &Rule) -> bool {
+    uses_result(rule, 0)
+}
+
 fn uses_reader(rule: &Rule, reader: usize) -> bool {
+    uses_result(rule, FIRST_READER + reader)
+}
+
+fn uses_result(rule: &Rule, result: usize) -> bool {
     rule.gives.iter().any(|(_, gift)| match gift {
-        Gift::One(it) | Gift::Each(it) => it.variables().contains(&(rule.variables.len() + FIRST_READER + reader)),
+        Gift::One(it) | Gift::Each(it) => it.variables().contains(&(rule.variables.len() + result)),
         Gift::Plain(_) => false,
     })
 }

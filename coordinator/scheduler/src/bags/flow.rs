@@ -12,7 +12,7 @@ use super::Shipment;
 use crate::{Bag, BagRecords, Ended, Kind, LatePart, Outline, Task, Wanted};
 use anyhow::{Result, ensure};
 pub use ending::Ending;
-use gleaner_core::{Block, Counters, Needs, Program, TaskId, Work};
+use gleaner_core::{Block, Counters, Needs, OutputUse, Program, TaskId, Work};
 use gleaner_flow::{BlockName, Launch, Limits, Net, Results, Run};
 use gleaner_steps::Computation;
 pub use map_reduce::{Chunk, Layout, MapReducePlan, PartFiles};
@@ -200,6 +200,12 @@ impl Bag for FlowBag {
             counters.entry("Net".into()).or_default().insert("Firings".into(), self.run.firings() as i64);
         }
         counters
+    }
+
+    fn ignores_content(&self, task: &Task) -> bool {
+        let is_a_run = task.outputs[0] == OutputUse::Intermediate
+            && self.net.actions[usize::from(task.kind)].step.as_deref() != Some("sample");
+        matches!(self.plan.start, Start::MapReduce(_)) && is_a_run
     }
 
     fn can_resume(&self) -> bool {

@@ -38,8 +38,8 @@ impl FlowBag {
         let mounts = mounts.into_iter().map(mount).collect();
         let renamed = self.plan.actions.get(usize::from(kind)).and_then(|placed| placed.program.clone());
         arguments.iter_mut().zip(renamed).for_each(|(first, name)| *first = name);
-        let Action { ok, reads_text, .. } = &self.net.actions[usize::from(kind)];
-        let firing = Some(Firing { ok: ok.clone(), answers_with_text: *reads_text });
+        let Action { ok, reads_text, reads_stdout, .. } = &self.net.actions[usize::from(kind)];
+        let firing = Some(Firing { ok: ok.clone(), answers_with_text: *reads_text, keeps_stdout: *reads_stdout });
         let program = Program { arguments, environment, stdin, mounts, timeout: None, firing };
         let outputs = vec![OutputUse::Intermediate, OutputUse::Log];
         Task { work: Work::Program(program.into()), inputs, outputs, check: None, kind }
