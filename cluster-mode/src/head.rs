@@ -17,7 +17,7 @@ use anyhow::{Context, Result, bail};
 use crew::Crew;
 use gleaner::site::{Budget, Consumer, PlannedJob, Site, private_folder_in};
 use gleaner_client::WorkerOptions;
-use gleaner_core::{JobStatus, bad_input, create_private_folder, machine, say};
+use gleaner_core::{Hash, JobStatus, bad_input, create_private_folder, machine, say};
 use gleaner_launch::Allocation;
 use muster::Muster;
 use parking_lot::Mutex;
@@ -50,8 +50,14 @@ impl Cluster {
     /// Waits for the nodes to end. A saved state goes once the job's output has been published.
     pub fn close(self, outcome: Result<()>) -> Result<()> {
         drop(self.0.crew.lock().take());
-        let state = self.0.state.lock().take();
-        state.into_iter().filter(|state| outcome.is_ok() || !state.holds_a_job()).for_each(StateFolder::remove);
+        match (self.0.state.lock().take(), &outcome) {
+            (Some(state), Err(error)) if state.holds_a_job() => {
+                if !error.is::<Saved>() {
+                    say!("{} keeps the saved job; remove it to start again", state.path.display());
+                }
+            }
+            (state, _) => state.into_iter().for_each(StateFolder::remove),
+        }
         outcome
     }
 }
@@ -85,9 +91,15 @@ impl Site for Cluster {
         Ok(private_folder_in(&home)?)
     }
 
-    fn run(&self, job: PlannedJob, consumer: Consumer) -> Result<JobStatus> {
+    fn may_save(&self) -> bool {
+        self.0.options.state.is_some()
+    }
+
+    fn run(&self, job: PlannedJob, fingerprint: Option<Hash>, consumer: Consumer) -> Result<JobStatus> {
         let crew = self.0.crew.lock().take().context("the cluster has not been opened")?;
-        run::run(&crew, job, consumer, self.0.state.lock().as_mut())
+        let mut state = self.0.state.lock();
+        state.iter_mut().for_each(|state| state.fingerprint = fingerprint);
+        run::run(&crew, job, consumer, state.as_mut())
     }
 }
 

@@ -1,13 +1,12 @@
 //! Where a section's bytes are, and getting them from there.
 
 use anyhow::{Context, Result, ensure};
-use gleaner_core::{Data, FileOnDemand, Hash, Location, Pager, Urgency};
+use gleaner_core::{Data, FileOnDemand, Hash, Location, Pager, Stamp, Urgency};
 use gleaner_memory::{Object, Tier};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
-use std::time::SystemTime;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Section {
@@ -27,23 +26,11 @@ pub enum Stretch {
 }
 
 /// Tells an input from a file of the same name on another machine's own disk, and from a later version of itself.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp(u64, Option<SystemTime>);
-
-impl Stamp {
-    pub fn of(path: &Path) -> Result<Self> {
-        let advice = || format!("cannot read {}; inputs must be on a file system that all nodes share", path.display());
-        path.metadata().map(|metadata| Self(metadata.len(), metadata.modified().ok())).with_context(advice)
-    }
-
-    pub fn confirm(self, path: &Path) -> Result<()> {
-        ensure!(
-            Self::of(path)? == self,
-            "{} has changed since the job began, or differs between nodes",
-            path.display()
-        );
-        Ok(())
-    }
+pub fn confirm(path: &Path, stamp: Stamp) -> Result<()> {
+    let advice = || format!("cannot read {}; inputs must be on a file system that all nodes share", path.display());
+    let is_same = Stamp::of(&path.metadata().with_context(advice)?) == stamp;
+    ensure!(is_same, "{} has changed since the job began, or differs between nodes", path.display());
+    Ok(())
 }
 
 impl Section {
@@ -70,7 +57,7 @@ pub fn open(
     let mut fetched = pages.finish().split(&lengths).into_iter();
     let mut open_stretch = |stretch: &Stretch| match stretch {
         Stretch::File((path, range), stamp) => {
-            stamp.map(|stamp| stamp.confirm(path)).transpose()?;
+            stamp.map(|stamp| confirm(path, stamp)).transpose()?;
             Ok(FileOnDemand::data(path.clone(), range.clone()))
         }
         Stretch::Own(serial, range) => Ok(own_block(*serial).context("a block has gone")?.slice(range.clone())),

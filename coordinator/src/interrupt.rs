@@ -37,6 +37,12 @@ pub fn private_folder_in(parent: &Path) -> io::Result<TempDir> {
     Ok(folder)
 }
 
+pub fn set_removed_on_interrupt(folder: &Path, is_removed: bool) {
+    let folders = &mut arrangements().folders_to_remove;
+    folders.retain(|other| other != folder);
+    folders.extend(is_removed.then(|| folder.into()));
+}
+
 #[cfg(unix)]
 #[allow(unsafe_code)]
 fn install() {
@@ -71,7 +77,7 @@ pub fn leave() {
     }
     for folder in &arrangements.folders_to_remove {
         // Another thread may still be writing into it, under the old name.
-        let doomed = folder.with_extension("gone");
+        let doomed = folder.with_added_extension(format!("gone-{}", std::process::id()));
         gleaner_client::remove_all(if std::fs::rename(folder, &doomed).is_ok() { &doomed } else { folder });
     }
     arrangements.farewell.iter().for_each(|farewell| say!("\n{farewell}"));

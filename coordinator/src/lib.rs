@@ -46,6 +46,7 @@ mod cores;
 mod delivery;
 mod embedded;
 mod files;
+mod fingerprint;
 mod interrupt;
 mod map_reduce_plan;
 mod own_bag;

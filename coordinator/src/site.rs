@@ -6,14 +6,14 @@ pub use crate::cores::{Cores, OwnCode, Terms};
 pub use crate::delivery::{Delivery, Placement};
 pub use crate::embedded::{capacity_for, refuse_unmet_needs};
 pub use crate::files::read_ahead;
-pub use crate::interrupt::{is_requested as is_interrupted, private_folder_in};
+pub use crate::interrupt::{is_requested as is_interrupted, private_folder_in, set_removed_on_interrupt};
 pub use crate::planned::{EndedTask, PlannedJob};
 pub use crate::programs::{Collector, write_task_folder};
 pub use crate::progress::Progress;
 pub use crate::server::Records;
 
 use anyhow::Result;
-use gleaner_core::{JobStatus, machine};
+use gleaner_core::{Hash, JobStatus, machine};
 use std::ffi::OsString;
 use std::sync::OnceLock;
 use tempfile::TempDir;
@@ -28,7 +28,11 @@ pub trait Site: Send + Sync {
     /// For files that are made to be shipped.
     fn new_shared_folder(&self) -> Result<TempDir>;
 
-    fn run(&self, job: PlannedJob, consumer: Consumer) -> Result<JobStatus>;
+    /// Whether the job may be saved, to go on in another run.
+    fn may_save(&self) -> bool;
+
+    /// If so, it gets a fingerprint of all that the job was given.
+    fn run(&self, job: PlannedJob, fingerprint: Option<Hash>, consumer: Consumer) -> Result<JobStatus>;
 }
 
 /// What takes a job's results while it runs.

@@ -131,7 +131,7 @@ fn choose_transport(
     let names = muster.nodes.iter().map(|node| &node.name).chain([&head]);
     match probes.iter().zip(names).find_map(|(probe, name)| Some((name, probe.as_ref().err()?))) {
         None => Ok((Transport::Rdma, format!("RDMA ({})", probes[0].clone().unwrap_or_default()))),
-        Some((name, why)) if fabric.transport == Choice::Rdma => {
+        Some((name, why)) if fabric.transport == Choice::Rdma || fabric.rdma_device.is_some() => {
             Err(bad_input!("RDMA cannot be used on {name}: {why}"))
         }
         Some((name, why)) => Ok((Transport::Tcp, format!("TCP, because RDMA cannot be used on {name}: {why}"))),

@@ -94,6 +94,17 @@ impl Directory {
         self.blocks.extract_if(is_lost).map(|(block, _)| block).collect()
     }
 
+    /// Likewise for saved blocks whose files are gone or too short.
+    pub fn lose_those_cut_short(&mut self) -> BTreeSet<BlockId> {
+        let mut lengths = HashMap::new();
+        let is_lost = |_: &BlockId, entry: &mut Entry| {
+            let Home::Saved(path, start) = &entry.home else { return false };
+            let length = lengths.entry(path.clone()).or_insert_with(|| path.metadata().map_or(0, |file| file.len()));
+            start + entry.bytes() > *length
+        };
+        self.blocks.extract_if(is_lost).map(|(block, _)| block).collect()
+    }
+
     pub fn holder(&self, block: BlockId) -> Option<u32> {
         if let Home::Node { node, .. } = self.blocks.get(&block)?.home { Some(node) } else { None }
     }

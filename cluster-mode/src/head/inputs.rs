@@ -1,9 +1,9 @@
 //! A job's inputs, as nodes can get at them. They read plain files themselves, and the head offers the rest.
 
 use super::crew::Crew;
-use crate::section::{Stamp, Stretch};
-use anyhow::{Context, Result};
-use gleaner_core::{Data, Urgency};
+use crate::section::Stretch;
+use anyhow::{Context, Result, ensure};
+use gleaner_core::{Data, Stamp, Urgency};
 use gleaner_memory::Sealed;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -37,7 +37,12 @@ impl Inputs {
                 Entry::Vacant(new) => {
                     let real =
                         new.key().canonicalize().with_context(|| format!("cannot find {}", new.key().display()))?;
-                    new.insert((real.clone(), Stamp::of(&real)?))
+                    ensure!(
+                        real.to_str().is_some(),
+                        "nodes cannot be told of {}, whose name is not UTF-8",
+                        real.display()
+                    );
+                    new.insert((real.clone(), Stamp::of(&real.metadata()?)))
                 }
             };
             stretches.push(Stretch::File((path.clone(), range), Some(*stamp)));

@@ -33,23 +33,14 @@ pub struct Run<'a> {
     progress: Progress,
 }
 
-pub fn run(
-    crew: &Crew,
-    job: PlannedJob,
-    mut consumer: Consumer,
-    folder: Option<&mut StateFolder>,
-) -> Result<JobStatus> {
+pub fn run(crew: &Crew, job: PlannedJob, consumer: Consumer, folder: Option<&mut StateFolder>) -> Result<JobStatus> {
     let (clock, mut inputs) = (Clock::start(), Inputs::default());
     let (mut scheduler, directory) = match folder.as_ref().map(|folder| folder.load(clock.now())).transpose()?.flatten()
     {
-        Some((scheduler, directory)) => {
-            if let (Consumer::Tasks(collector), Some((definition, _))) = (&mut consumer, scheduler.definition(JOB)) {
-                collector.resume(&definition.bag)?;
-            }
-            (scheduler, directory)
-        }
+        Some(saved) => saved,
         None => submit(job, crew, &mut inputs, &clock)?,
     };
+    let before = scheduler.status(JOB).expect("it is the only job");
     let capacities = capacities(crew, &scheduler, 1..=crew.muster.nodes.len() as u32);
     refuse_unmet_needs(scheduler.kinds(JOB), &capacities, "no node has")?;
     (1..).zip(capacities).for_each(|(node, capacity)| scheduler.worker_connected(WorkerId(node), capacity, &[], false));
@@ -69,9 +60,9 @@ pub fn run(
             scope.spawn(move || run.listen(number));
         }
         scope.spawn(|| run.plan());
-        let saver = folder
-            .zip(crew.deadline)
-            .map(|(folder, deadline)| scope.spawn(move || run.stop_on_error(run.save_in_time(folder, deadline))));
+        let saver = folder.zip(crew.deadline).map(|(folder, deadline)| {
+            scope.spawn(move || run.stop_on_error(run.save_in_time(folder, deadline, &before)))
+        });
         run.stop_on_error(run.feed(consumer));
         run.update(|state| state.scheduler.delivered(JOB));
         saver.map(|saver| saver.join());

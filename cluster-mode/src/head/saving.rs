@@ -7,8 +7,8 @@ use super::state_folder::StateFolder;
 use crate::node::save;
 use crate::protocol::{Errand, HEAD};
 use crate::section::{self, Section, Stretch};
-use anyhow::{Context, Result};
-use gleaner_core::{BlockId, Data, TaskCounts, WorkerId};
+use anyhow::{Context, Result, anyhow};
+use gleaner_core::{BlockId, Data, JobStatus, TaskCounts, WorkerId};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -21,11 +21,10 @@ const CHECK_INTERVAL_MAX: Duration = Duration::from_secs(1);
 
 /// Not a failure: the same command goes on from here.
 #[derive(Debug, thiserror::Error)]
-#[error("the time is nearly up, so the job is saved in {} with {finished} of {total} tasks finished; the same command goes on from there", folder.display())]
+#[error("the time is nearly up, so the job is saved in {} with {finished} tasks finished; the same command goes on from there", folder.display())]
 pub struct Saved {
     folder: PathBuf,
     finished: u64,
-    total: u64,
 }
 
 /// For each node, its blocks with their serial numbers and sizes.
@@ -33,7 +32,7 @@ type Holdings = BTreeMap<u32, Vec<(BlockId, u64, u64)>>;
 
 impl Run<'_> {
     /// Returns at the job's end, or else with [`Saved`].
-    pub fn save_in_time(&self, folder: &mut StateFolder, deadline: Instant) -> Result<()> {
+    pub fn save_in_time(&self, folder: &mut StateFolder, deadline: Instant, before: &JobStatus) -> Result<()> {
         if !self.wait_until_time_is_short(deadline) {
             return Ok(());
         }
@@ -68,11 +67,15 @@ impl Run<'_> {
             }
         }
         self.save_offered_inputs(&mut state, &files[&HEAD])?;
-        let TaskCounts { finished, total, .. } = state.status().tasks;
+        let JobStatus { tasks: TaskCounts { finished, failed, .. }, counters, .. } = state.status();
         folder.store(state.scheduler.take_changes(), &state.directory)?;
-        let saved = Saved { folder: folder.path.clone(), finished, total };
+        // A batch script that submitted itself again for this would never end.
+        let is_stuck = (finished, failed, &counters) == (before.tasks.finished, before.tasks.failed, &before.counters);
         // Before the lock is given up, so that the job cannot finish as well.
-        state.fail(saved.into());
+        state.fail(match is_stuck {
+            true => anyhow!("no task ended before the time to save had come; the job needs a longer time limit"),
+            false => Saved { folder: folder.path.clone(), finished }.into(),
+        });
         drop(state);
         self.update(|_| Ok(()))
     }

@@ -2,12 +2,13 @@
 
 use super::directory::{Directory, Home};
 use super::run::{JOB, SETTINGS};
-use crate::section::Stretch;
+use crate::section::{Stretch, confirm};
 use anyhow::{Context, Result};
-use gleaner::site::Records;
+use gleaner::site::{Records, set_removed_on_interrupt};
 use gleaner_client::remove_all;
 use gleaner_core::{
-    bad_input, create_private_folder, decode, encode, lock_folder, private_temporary_folder, say, sync_folder,
+    Hash, Stamp, bad_input, create_private_folder, decode, encode, lock_folder, private_temporary_folder, say,
+    sync_folder,
 };
 use gleaner_scheduler::{Change, Moment, RECORD_PREFIX, Scheduler};
 use std::collections::HashSet;
@@ -23,9 +24,12 @@ const OWN_NAMES: [&str; 5] = ["records", "blocks", "shipped", VERSION_NAME, "loc
 /// The keys of the records that are not the scheduler's.
 const COMMAND_KEY: u8 = b'c';
 const DIRECTORY_KEY: u8 = b'd';
+const FINGERPRINT_KEY: u8 = b'f';
 
 pub struct StateFolder {
     pub path: PathBuf,
+    /// Of all that the job is given in this run.
+    pub fingerprint: Option<Hash>,
     records: Records,
     /// The working folder, and then the job's command.
     command: Vec<OsString>,
@@ -49,7 +53,8 @@ impl StateFolder {
         let lock = lock_folder(&path)?.ok_or_else(|| bad_input!("another run is using {name}"))?;
         OWN_NAMES[..3].iter().try_for_each(|own| create_private_folder(&path.join(own)))?;
         let command = [&[std::env::current_dir()?.into()], command].concat();
-        let folder = Self { records: Records::open(&path.join("records"))?, path, command, _lock: lock };
+        let folder =
+            Self { records: Records::open(&path.join("records"))?, path, fingerprint: None, command, _lock: lock };
         match folder.record::<Vec<OsString>>(COMMAND_KEY)? {
             Some(saved) if saved != folder.command => {
                 let (place, words) = (saved[0].display(), saved[1..].join(OsStr::new(" ")));
@@ -58,7 +63,10 @@ impl StateFolder {
                     words.display()
                 ))
             }
-            _ => Ok(folder),
+            saved => {
+                set_removed_on_interrupt(&folder.path, saved.is_none());
+                Ok(folder)
+            }
         }
     }
 
@@ -67,14 +75,19 @@ impl StateFolder {
     }
 
     pub fn load(&self, now: Moment) -> Result<Option<(Scheduler, Directory)>> {
-        let Some(directory) = self.record::<Directory>(DIRECTORY_KEY)? else { return Ok(None) };
+        let Some(mut directory) = self.record::<Directory>(DIRECTORY_KEY)? else { return Ok(None) };
         for (path, stamp) in files(&directory) {
-            let advice = |error| bad_input!("{error:#}; remove {} to start again", self.path.display());
-            stamp.map(|stamp| stamp.confirm(path)).transpose().map_err(advice)?;
+            stamp.map(|stamp| confirm(path, stamp)).transpose().map_err(|error| bad_input!("{error:#}"))?;
         }
-        let scheduler = Scheduler::load(SETTINGS, now, self.records.load_raw(RECORD_PREFIX)?)?;
+        if self.record(FINGERPRINT_KEY)? != Some(self.fingerprint) {
+            return Err(bad_input!(
+                "an input, a parameter, the net or a shipped file has changed since the job was saved"
+            ));
+        }
+        let mut scheduler = Scheduler::load(SETTINGS, now, self.records.load_raw(RECORD_PREFIX)?)?;
+        scheduler.blocks_lost(&directory.lose_those_cut_short());
         let tasks = scheduler.status(JOB).context("the saved job has no records")?.tasks;
-        say!("going on from {}, with {} of {} tasks finished", self.path.display(), tasks.finished, tasks.total);
+        say!("going on from {}, with {} tasks finished", self.path.display(), tasks.finished);
         Ok(Some((scheduler, directory)))
     }
 
@@ -83,6 +96,8 @@ impl StateFolder {
         sync_folder(&self.path.join("blocks"))?;
         changes.push(Change::Put { key: vec![COMMAND_KEY], value: encode(&self.command) });
         changes.push(Change::Put { key: vec![DIRECTORY_KEY], value: encode(directory) });
+        changes.push(Change::Put { key: vec![FINGERPRINT_KEY], value: encode(&self.fingerprint) });
+        set_removed_on_interrupt(&self.path, false);
         self.records.commit(changes).with_context(|| format!("cannot write to {}", self.path.display()))?;
         let named: HashSet<&PathBuf> = files(directory).map(|(path, _)| path).collect();
         let all = self.path.join("blocks").read_dir()?.flatten().map(|entry| entry.path());
@@ -114,7 +129,7 @@ impl StateFolder {
 }
 
 /// Every file that a block lies in.
-fn files(directory: &Directory) -> impl Iterator<Item = (&PathBuf, Option<crate::section::Stamp>)> {
+fn files(directory: &Directory) -> impl Iterator<Item = (&PathBuf, Option<Stamp>)> {
     directory.blocks.values().flat_map(|entry| match &entry.home {
         Home::Saved(path, _) => vec![(path, None)],
         Home::Input(sections) => {

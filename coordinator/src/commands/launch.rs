@@ -5,6 +5,7 @@ use crate::budget::Budget;
 use crate::cores::OwnCode;
 use crate::delivery::Delivery;
 use crate::files::{InputFiles, Output, is_standard_stream};
+use crate::fingerprint::fingerprint;
 use crate::planned::PlannedJob;
 use crate::programs::{Collector, Destination};
 use crate::site::{self, Consumer};
@@ -105,6 +106,9 @@ impl JobOptions {
                     "a cluster run takes neither --detach nor --local; submit it as a batch script"
                 ));
             }
+            if site::current().is_some() && remembered.is_none() && !is_standard_stream(output_path) {
+                return Err(bad_input!("nodes cannot be told of {}, whose path is not UTF-8", output_path.display()));
+            }
             if self.detach {
                 return Err(bad_input!(
                     "--detach needs a grid to leave the job with; run `gleaner login INVITE` first"
@@ -153,8 +157,11 @@ fn run_here(
     target: OpenTarget,
     budget: &Budget,
 ) -> Result<JobStatus> {
-    let run = |job, consumer: Consumer| match site::current() {
-        Some(site) => site.run(job, consumer),
+    let run = |job: PlannedJob, consumer: Consumer| match site::current() {
+        Some(site) => {
+            let fingerprint = site.may_save().then(|| fingerprint(&job.bag, files)).transpose()?;
+            site.run(job, fingerprint, consumer)
+        }
         None => embedded::run(job, budget, own, |engine| engine.feed(consumer)),
     };
     match target {

@@ -2,16 +2,17 @@
 
 use super::is_standard_stream;
 use crate::budget::Budget;
+use crate::site::{self, Site};
 use anyhow::{Result, ensure};
-use gleaner_core::{Codec, Data, FileOnDemand, Pager, Urgency, bad_input};
+use gleaner_core::{Codec, Data, FileOnDemand, Hash, Pager, Stamp, Urgency, bad_input};
 use gleaner_kernels::Format;
+use serde::Serialize;
 use std::fmt::Display;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::SystemTime;
 use tempfile::TempDir;
 
 /// A cluster's budget counts the cores of all its nodes.
@@ -25,10 +26,9 @@ const SMALL_FILE_BYTES: u64 = 4096;
 pub struct InputFiles {
     stamps: Vec<(PathBuf, Stamp)>,
     folders: Vec<TempDir>,
+    /// Of each input that was read at once, if the job may be saved.
+    hashes: Vec<Hash>,
 }
-
-#[derive(PartialEq, Eq)]
-struct Stamp(u64, Option<SystemTime>);
 
 pub fn read_inputs(names: &[PathBuf], format: Format, budget: &Budget) -> Result<(Data, InputFiles)> {
     let mut files = InputFiles::default();
@@ -62,18 +62,17 @@ pub fn read_files(
     })?;
     opened.sort_unstable_by_key(|(place, _)| *place);
 
-    let watch = |(path, (_, (data, stamp))): (PathBuf, (_, (Data, Option<Stamp>)))| {
-        files.stamps.extend(stamp.map(|stamp| (path.clone(), stamp)));
-        (path, data)
-    };
-    Ok(paths.into_iter().zip(opened).map(watch).collect())
+    paths
+        .into_iter()
+        .zip(opened)
+        .map(|(path, (_, (data, stamp)))| files.note(&path, &data, stamp).map(|()| (path, data)))
+        .collect()
 }
 
 /// A file's bytes as they are.
 pub fn read_raw(path: &Path, pager: &Pager, files: &mut InputFiles) -> Result<Data> {
     let (data, stamp) = open_as(Codec::Plain, path, pager, &mut [0; SMALL_FILE_BYTES as usize * 16])?;
-    files.stamps.extend(stamp.map(|stamp| (path.into(), stamp)));
-    Ok(data)
+    files.note(path, &data, stamp).map(|()| data)
 }
 
 /// For a process whose standard input is a regular file.
@@ -88,6 +87,20 @@ impl InputFiles {
         self.stamps.push((path, Stamp::of(metadata)));
     }
 
+    /// Differs if any input does.
+    pub fn identities(&self) -> impl Serialize {
+        (Vec::from_iter(self.stamps.iter().map(|(path, stamp)| (path.as_os_str(), stamp))), &self.hashes)
+    }
+
+    fn note(&mut self, path: &Path, data: &Data, stamp: Option<Stamp>) -> Result<()> {
+        match stamp {
+            Some(stamp) => self.stamps.push((path.into(), stamp)),
+            None if site::current().is_some_and(Site::may_save) => self.hashes.push(data.hash()?),
+            None => {}
+        }
+        Ok(())
+    }
+
     pub fn keep(&mut self, folder: Option<TempDir>) {
         self.folders.extend(folder);
     }
@@ -99,12 +112,6 @@ impl InputFiles {
             ensure!(is_same, "{} changed while the job was reading it; run the job again", path.display());
         }
         Ok(())
-    }
-}
-
-impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        Self(metadata.len(), metadata.modified().ok())
     }
 }
 

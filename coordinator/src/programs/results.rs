@@ -90,13 +90,6 @@ impl Collector {
         matches!(self.destination, Destination::Folder(_))
     }
 
-    /// For a job that goes on from an earlier run, whose parameters may have been edited since.
-    pub fn resume(&mut self, bag: &Encoded) -> Result<()> {
-        self.bag = bag.decode()?;
-        self.table = ResultsTable::new(&columns(&self.bag), &machine::scratch_folder())?;
-        Ok(())
-    }
-
     /// Where another machine may write the task's results, before it is added.
     pub fn folder_of(&self, task: TaskId) -> Option<PathBuf> {
         if let Destination::Folder(folder) = &self.destination { Some(folder.folder_of(task)) } else { None }

@@ -3,11 +3,13 @@
 use crate::{Data, Location, Storage};
 use anyhow::{Context, Result};
 use positioned_io::ReadAt;
+use serde::{Deserialize, Serialize};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 /// A file that is opened for each read, so that any number of them fit under the limit on open files.
 pub struct FileOnDemand(PathBuf);
@@ -40,7 +42,18 @@ impl Storage for FileOnDemand {
     }
 
     fn path(&self) -> Option<&Path> {
-        Some(&self.0)
+        // Messages can carry no other name.
+        self.0.to_str().map(Path::new)
+    }
+}
+
+/// A file's size and time, by which a change to it is noticed.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp(u64, Option<Duration>);
+
+impl Stamp {
+    pub fn of(metadata: &fs::Metadata) -> Self {
+        Self(metadata.len(), metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()))
     }
 }
 

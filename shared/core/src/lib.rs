@@ -24,7 +24,7 @@ pub use data::{Data, Location, Storage};
 pub use encoded::{Encoded, decode, encode, encode_behind_length, read_behind_length};
 pub use exit::{BadInput, exit_status};
 pub use file::{
-    FileOnDemand, create_file, create_private_folder, create_with_room, is_executable, lock_folder,
+    FileOnDemand, Stamp, create_file, create_private_folder, create_with_room, is_executable, lock_folder,
     private_temporary_folder, reserve_room, sync_folder, write_private_file,
 };
 pub use ids::{BlockId, Hash, JobId, MemberId, TaskId, WorkerId};

@@ -98,7 +98,8 @@ fn however_a_run_ends_nothing_is_left() {
         let desk = Desk::default();
         numbered_files(&desk);
         gate(&desk, "gate.sh", "true", "cat");
-        let run = desk.start("gleaner-cluster --nodes 2 mapreduce -input in -output out -reducer ./gate.sh");
+        let run =
+            desk.start("gleaner-cluster --nodes 2 --state state mapreduce -input in -output out -reducer ./gate.sh");
         wait_at_gate(&desk);
         match ending {
             Some(ending) => run.signal(ending),
@@ -165,7 +166,7 @@ fn what_cannot_work_is_refused_before_any_work() {
     let desk = Desk::default();
     desk.write("in", "b\na\n");
     for (options, cause) in [
-        ("--transport rdma --rdma-device none sort in", "RDMA cannot be used on local1"),
+        ("--rdma-device none sort in", "RDMA cannot be used on local1"),
         ("--scratch /nonexistent sort in", "/nonexistent"),
         ("--node-memory 999T sort in", "--node-memory is more than"),
         ("--time-limit 5 sort in", "--state"),
@@ -176,10 +177,11 @@ fn what_cannot_work_is_refused_before_any_work() {
         desk.run(&format!("gleaner-cluster --nodes 2 {options}")).fails(2, cause);
         assert!(processes(&desk).is_empty() && desk.listing() == ["in"]);
     }
-    let mut redirected = desk.command("gleaner-cluster --rdma-device none sort /dev/stdin");
+    let mut redirected = desk.command("gleaner-cluster sort /dev/stdin");
     desk.write("in", "b\na\n".repeat(3000));
     let outcome = redirected.stdin(std::fs::File::open(desk.path("in")).unwrap()).output().unwrap();
-    assert!(String::from_utf8_lossy(&outcome.stderr).contains("over TCP, because"));
+    let said = String::from_utf8_lossy(&outcome.stderr);
+    assert!(said.contains("over TCP, because") || said.contains("over RDMA ("), "{said}");
     assert!(outcome.stdout == ["a\n".repeat(3000), "b\n".repeat(3000)].concat().as_bytes());
 }
 
@@ -213,5 +215,20 @@ fn a_nets_lost_file_is_made_again_whatever_its_program_prints() {
             true => assert_eq!(run.finish().text().len(), "same 1\n".len() * 3),
             false => run.finish().fails(1, "`make` ran again"),
         }
+    }
+}
+
+#[test]
+fn an_input_of_any_name_or_date_is_read() {
+    use std::os::unix::ffi::OsStrExt;
+    let desk = Desk::default();
+    desk.write("in/old", "old\n".repeat(2000));
+    let long_ago = std::time::UNIX_EPOCH - std::time::Duration::from_secs(1000);
+    std::fs::File::open(desk.path("in/old")).unwrap().set_modified(long_ago).unwrap();
+    std::fs::write(desk.path("in").join(std::ffi::OsStr::from_bytes(b"caf\xe9")), "latin\n".repeat(2000)).unwrap();
+    for (number, program) in ["gleaner", "gleaner-cluster --nodes 2 --state state"].iter().enumerate() {
+        assert_eq!(desk.run(&format!("{program} wordcount in")).text(), "latin\t2000\nold\t2000\n");
+        desk.run(&format!("{program} mapreduce -input in -output out{number} -reducer uniq")).succeeds();
+        assert_eq!(desk.text(&format!("out{number}/part-00000")), "latin\t\nold\t\n");
     }
 }

@@ -12,9 +12,9 @@ fn a_saved_job_goes_on_with_other_nodes_and_repeats_no_finished_task() {
     desk.write("map.sh", format!("#!/bin/sh\necho >> {}; cat\n", desk.path("maps").display()));
     gate(&desk, "gate.sh", "[ $mapreduce_task_partition = 3 ]", "cat");
     let job = "mapreduce -file map.sh -input in -output out -mapper map.sh -reducer ./gate.sh -numReduceTasks 4";
-    for nodes in [3, 1] {
+    for (nodes, status, message) in [(3, 75, "is saved in"), (1, 1, "needs a longer time limit")] {
         desk.run(&format!("gleaner-cluster --nodes {nodes} --state state --time-limit 4s {job}"))
-            .fails(75, "is saved in");
+            .fails(status, message);
         assert!(!desk.path("out").exists());
     }
     desk.run("gleaner-cluster --state state sort in").fails(2, "holds another job");
@@ -28,13 +28,18 @@ fn a_saved_job_goes_on_with_other_nodes_and_repeats_no_finished_task() {
 }
 
 #[test]
-fn a_saved_sweep_keeps_its_results_and_its_rows() {
+fn a_saved_sweep_refuses_other_rows_and_makes_damaged_results_again() {
     let desk = Desk::default();
     desk.write("rows", "1\n2\n3\n4\n");
     gate(&desk, "task.sh", "[ $1 = 2 ]", "seq $1 $(($1 * 3000))");
     let job = "run --each-line rows -o out -- ./task.sh";
     desk.run(&format!("gleaner-cluster --nodes 2 --state state --time-limit 3s {job}")).fails(75, "is saved in");
     desk.write("rows", "5\n");
+    desk.run(&format!("gleaner-cluster --state state {job}")).fails(2, "has changed");
+    desk.write("rows", "1\n2\n3\n4\n");
+    for file in desk.path("state/blocks").read_dir().unwrap() {
+        std::fs::write(file.unwrap().path(), "cut short").unwrap();
+    }
     desk.write("open", "");
     desk.run(&format!("gleaner-cluster --state state {job}")).succeeds();
     assert!((1..=4).all(|task| desk.text(&format!("out/{task}/stdout")).ends_with(&format!("\n{}\n", task * 3000))));
@@ -42,14 +47,17 @@ fn a_saved_sweep_keeps_its_results_and_its_rows() {
 }
 
 #[test]
-fn a_saved_job_whose_input_has_changed_is_refused_and_kept() {
-    let desk = Desk::default();
-    numbered_files(&desk);
-    gate(&desk, "gate.sh", "true", "cat");
-    let line = "gleaner-cluster --state state --time-limit 1s mapreduce -input in -output out -reducer ./gate.sh";
-    desk.run(line).fails(75, "is saved in");
-    desk.write("in/3", "other\n");
-    desk.run(line).fails(2, "in/3 has changed");
-    assert!(desk.path("state/records").exists());
-    desk.run("gleaner-cluster --state in sort in").fails(2, "is not empty");
+fn a_saved_job_is_refused_and_kept_if_anything_that_it_was_given_has_changed() {
+    for (file, piped) in [("unrelated", "other\n"), ("in/3", "piped\n"), ("in/new", "piped\n"), ("gate.sh", "piped\n")]
+    {
+        let desk = Desk::default();
+        numbered_files(&desk);
+        gate(&desk, "gate.sh", "true", "cat");
+        let line = "gleaner-cluster --state state --time-limit 2s mapreduce -input in -input /dev/stdin -output out -reducer ./gate.sh";
+        desk.pipe(b"piped\n", line).fails(75, "is saved in");
+        desk.script(file, "cat");
+        desk.pipe(piped.as_bytes(), line).fails(2, "has changed");
+        assert!(desk.path("state/records").exists());
+        desk.run("gleaner-cluster --state in sort in").fails(2, "is not empty");
+    }
 }

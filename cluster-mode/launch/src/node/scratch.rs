@@ -3,7 +3,7 @@
 use crate::variable;
 use anyhow::Result;
 use gleaner_core::bad_input;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// The names under which sites announce a node's or a job's own disk.
@@ -33,8 +33,9 @@ const NETWORK_TYPES: [u32; 10] = [
 pub fn check_scratch(folder: &Path, is_default: bool) -> Result<()> {
     let refuse =
         |cause: String| bad_input!("cannot spill to {}: {cause}; choose a disk with --scratch", folder.display());
-    let kind = tempfile::tempfile_in(folder).and_then(|_| file_system_type(folder));
-    if RAM_TYPES.contains(&kind.map_err(|error| refuse(error.kind().to_string()))?) && is_default {
+    let kind =
+        file_system_type(folder).and_then(|kind| tempfile::tempfile_in(folder)?.write_all(&[1; 8192]).map(|()| kind));
+    if RAM_TYPES.contains(&kind.map_err(|error| refuse(error.to_string()))?) && is_default {
         return Err(refuse("it is held in RAM".into()));
     }
     Ok(())
