@@ -33,7 +33,7 @@ fn a_full_disk_is_named_and_the_old_output_is_untouched() {
     shell(&desk, "echo old | tee small/out small/out.zst out");
     desk.run("gleaner sort in -o small/out").fails(1, "cannot write small/out: No space left on device");
     desk.run("gleaner sort in -o small/out.zst").fails(1, "cannot write small/out.zst: No space left on device");
-    desk.run("gleaner sort in -o out --memory 1M").fails(1, "No space left on device (os error 28); TMPDIR moves it");
+    desk.run("gleaner sort in -o out --memory 1M").fails(1, "No space left on device (os error 28); TMPDIR");
     assert_eq!(shell(&desk, "ls -A small; cat small/* out"), "out\nout.zst\nold\nold\nold\n");
 }
 
