@@ -76,6 +76,15 @@ impl Desk {
         fs::write(self.path(name), content).unwrap();
     }
 
+    /// Compresses it as its name says.
+    pub fn write_compressed(&self, name: &str, content: impl AsRef<[u8]>) {
+        let mut bytes = Vec::new();
+        let mut encoder = gleaner_core::Codec::of(Path::new(name)).encoder(&mut bytes).unwrap();
+        encoder.write_all(content.as_ref()).unwrap();
+        encoder.finish().unwrap();
+        self.write(name, bytes);
+    }
+
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }

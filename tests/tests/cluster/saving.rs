@@ -2,13 +2,13 @@
 
 use crate::faults::{gate, numbered_files, sorted_parts};
 use gleaner_tests::Desk;
-use std::process::Command;
 
 #[test]
 fn a_saved_job_goes_on_with_other_nodes_and_repeats_no_finished_task() {
     let desk = Desk::default();
     let expected = numbered_files(&desk);
-    assert!(Command::new("bzip2").arg(desk.path("in/0")).status().unwrap().success());
+    desk.write_compressed("in/0.bz2", desk.read("in/0"));
+    std::fs::remove_file(desk.path("in/0")).unwrap();
     desk.write("map.sh", format!("#!/bin/sh\necho >> {}; cat\n", desk.path("maps").display()));
     gate(&desk, "gate.sh", "[ $mapreduce_task_partition = 3 ]", "cat");
     let job = "mapreduce -file map.sh -input in -output out -mapper map.sh -reducer ./gate.sh -numReduceTasks 4";

@@ -16,7 +16,8 @@ fn word_count_is_right_at_any_size_memory_and_fan_in() {
         for bytes in [0, 100, 6_000_000] {
             let text = words(bytes);
             desk.write("in/a.txt", &text);
-            shell(desk, "gzip -c in/a.txt > in/b.gz; bzip2 -c in/a.txt > in/c.bz2");
+            shell(desk, "gzip -c in/a.txt > in/b.gz");
+            desk.write_compressed("in/c.bz2", &text);
             let expected = counts(&[&*text; 3].join("\n"));
             assert!(desk.run("gleaner wordcount in").text() == expected);
             let mut merging = desk.command("gleaner wordcount in --memory 16M -o out");
