@@ -57,8 +57,11 @@ fn results_that_wait_their_turn_on_a_dead_node_are_made_again() {
     for output in ["", "-o out"] {
         let desk = Desk::default();
         gate(&desk, "task.sh", "[ $1 = 1 ]", &format!("seq $1 9000; touch {}-$1", desk.path("done").display()));
-        let run = desk.start(&format!("gleaner-cluster --nodes 3 run --array 1-30 {output} -- ./task.sh {{}}"));
-        wait_until("the others end", || desk.path("done-30").exists().then_some(()));
+        // Tasks that state a need do not queue on a node, so none waits behind the first.
+        let run = desk
+            .start(&format!("gleaner-cluster --nodes 3 run --array 1-30 --task-memory 64M {output} -- ./task.sh {{}}"));
+        let has_ended = |task: u32| desk.path(&format!("done-{task}")).exists();
+        wait_until("the others end", || (2..=30).all(has_ended).then_some(()));
         nodes(&desk)[..2].iter().for_each(|node| signal(*node, Signal::KILL));
         desk.write("open", "");
         let printed = run.finish().text();
