@@ -13,10 +13,8 @@ use crate::progress::Progress;
 use crate::site::Consumer;
 use anyhow::Result;
 use blocks::Blocks;
-use gleaner_core::{
-    Capacity, Encoded, JobId, JobStatus, Lease, MemberId, Part, Sequence, WorkerId, bad_input, machine,
-};
-use gleaner_scheduler::{BlockStore, Effect, Kind, NewJob, Scheduler, Settings, bags, unmet_need};
+use gleaner_core::{Capacity, Encoded, JobId, JobStatus, Lease, Part, Sequence, WorkerId, bad_input, machine};
+use gleaner_scheduler::{BlockStore, Effect, Kind, Scheduler, Settings, bags, unmet_need};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -46,20 +44,18 @@ struct State {
 
 /// `consume` takes the results, on this thread, while later ones are still being computed.
 pub fn run(
-    job: PlannedJob,
+    mut job: PlannedJob,
     budget: &Budget,
     own: OwnCode,
     consume: impl FnOnce(&Engine) -> Result<()>,
 ) -> Result<JobStatus> {
-    let PlannedJob { name, bag, inputs, rules, .. } = job;
     let (clock, mut blocks) = (Clock::start(), Blocks::default());
     let mut scheduler = Scheduler::new(
         Settings { open_bag: bags::open, lease: Duration::MAX, errors_max: 1, blocks: BlockStore::InProcess },
         clock.now(),
     );
-    let inputs = inputs.into_iter().map(|sections| blocks.store(sections)).collect();
-    let (key, submitter, submitter_name) = ([0; 16], MemberId(0), String::new());
-    let job = scheduler.submit(NewJob { key, name, submitter, submitter_name, bag, inputs, rules, output: None })?;
+    let inputs = job.inputs.drain(..).map(|sections| blocks.store(sections)).collect();
+    let job = scheduler.submit(job.into_sole_job(inputs))?;
     let kinds = scheduler.kinds(job);
     let gpus = if kinds.iter().any(|kind| kind.needs.gpus > 0) { machine::gpus() } else { 0 };
     let capacity = capacity_for(kinds, budget.threads, machine::memory_bytes(), gpus);

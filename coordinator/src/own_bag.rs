@@ -3,6 +3,7 @@
 use crate::budget::Budget;
 use crate::cores::OwnCode;
 use crate::embedded;
+use crate::files::InputFiles;
 use crate::planned::{EndedTask, PlannedJob, Venue};
 use crate::programs::Shipper;
 use crate::submit::{self, TaskQuery, Uploader, with_grid};
@@ -77,7 +78,7 @@ pub fn run<B: Bag>(new_bag: impl FnOnce() -> B) -> Result<B> {
 /// Runs a bag to its end on this machine's cores, and returns it.
 pub fn run_here<B: Bag>(bag: B) -> Result<B> {
     let (mut planner, budget) = (Planner::new(bag), Budget::new(None, machine::cores()));
-    let job = planned(&mut Shipper::new(Venue::Embedded, 0))?;
+    let (job, _files) = planned(Venue::Embedded)?;
     let status = embedded::run(job, &budget, OwnCode::Program(process::<B>), |engine| {
         loop {
             let feed = planner.next_feed(TASKS_AHEAD_PER_CORE * usize::from(budget.threads), false);
@@ -163,8 +164,8 @@ fn process<B: Bag>(task: &[u8]) -> Result<Vec<u8>> {
     Ok(output)
 }
 
-fn planned(shipper: &mut Shipper) -> Result<PlannedJob> {
-    let program = env::current_exe()?;
+fn planned(venue: Venue) -> Result<(PlannedJob, InputFiles)> {
+    let (program, mut shipper) = (env::current_exe()?, Shipper::new(venue, 0));
     shipper.ship_as(vec!["program".into()], &program, None, false)?;
     let launch = Launch {
         command: Template::literal("./program".into()),
@@ -176,20 +177,12 @@ fn planned(shipper: &mut Shipper) -> Result<PlannedJob> {
     let needs = Needs { platforms: vec![machine::platform()], runs_programs: true, ..Needs::default() };
     let (name, bag) =
         (program.file_name().unwrap_or_default().display().to_string(), Encoded::new(&Builtin::Fed(Fed { launch })));
-    Ok(PlannedJob {
-        name,
-        bag,
-        inputs: std::mem::take(&mut shipper.inputs),
-        preparation: None,
-        rules: Rules { needs, ..Rules::default() },
-    })
+    Ok(shipper.into_job(name, bag, Rules { needs, ..Rules::default() }))
 }
 
 async fn start(link: &Link) -> Result<JobId> {
-    let mut shipper = Shipper::new(Venue::Grid, 0);
-    let job = Uploader::new(link.clone(), planned(&mut shipper)?, Budget::new(None, 1))
-        .submit(None, None, &shipper.files)
-        .await?;
+    let (job, files) = planned(Venue::Grid)?;
+    let job = Uploader::new(link.clone(), job, Budget::new(None, 1)).submit(None, None, &files).await?;
     say!("job {job} is on the grid; if this program stops, run it again with GLEANER_RESUME={job}");
     Ok(job)
 }

@@ -1,9 +1,10 @@
 //! A job on its way in, and a task on its way out, in either mode.
 
 use gleaner_core::units::MIB;
-use gleaner_core::{Data, Encoded, Rules, TaskReport};
+use gleaner_core::{Block, Data, Encoded, MemberId, Rules, TaskReport};
 use gleaner_kernels::Procedure;
 use gleaner_net::Link;
+use gleaner_scheduler::NewJob;
 
 /// What a broken connection can cost an upload.
 pub const UPLOAD_BYTES: u64 = 32 * MIB;
@@ -17,6 +18,14 @@ pub struct PlannedJob {
     /// Run by the submitter on each input as it is uploaded.
     pub preparation: Option<Procedure>,
     pub rules: Rules,
+}
+
+impl PlannedJob {
+    /// For a scheduler that runs this job alone, and so knows no members. `inputs` are the stored [`Self::inputs`].
+    pub fn into_sole_job(self, inputs: Vec<Block>) -> NewJob {
+        let (Self { name, bag, rules, .. }, submitter, submitter_name) = (self, MemberId(0), String::new());
+        NewJob { key: [0; 16], name, submitter, submitter_name, bag, inputs, rules, output: None }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

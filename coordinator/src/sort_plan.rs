@@ -86,6 +86,5 @@ fn sizes(format: Format, input_bytes: u64, venue: Venue, budget: &Budget) -> (u6
 }
 
 fn chunks(format: Format, input: Data, chunk_bytes: u64) -> Result<Vec<Data>> {
-    let mut batches = Batches::new(format, input, chunk_bytes);
-    std::iter::from_fn(|| batches.next_batch().transpose()).collect()
+    Batches::new(format, input, chunk_bytes).into_vec()
 }

@@ -8,8 +8,8 @@ use super::state_folder::StateFolder;
 use crate::protocol::Order;
 use anyhow::Result;
 use gleaner::site::{Clock, Consumer, PlannedJob, Progress, capacity_for, refuse_unmet_needs};
-use gleaner_core::{Block, BlockId, Capacity, Data, JobId, JobStatus, MemberId, WorkerId, encode_behind_length};
-use gleaner_scheduler::{BlockStore, NewJob, Scheduler, Settings, bags};
+use gleaner_core::{Block, BlockId, Capacity, Data, JobId, JobStatus, WorkerId, encode_behind_length};
+use gleaner_scheduler::{BlockStore, Scheduler, Settings, bags};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::HashMap;
 use std::io::{BufWriter, Write};
@@ -82,8 +82,7 @@ fn submit(job: PlannedJob, crew: &Crew, offered: &mut Inputs, clock: &Clock) -> 
             .add_input(&block, sections.iter().map(|section| offered.describe(section, crew)).collect::<Result<_>>()?);
         inputs.push(block);
     }
-    let (PlannedJob { name, bag, rules, .. }, submitter, submitter_name) = (job, MemberId(0), String::new());
-    scheduler.submit(NewJob { key: [0; 16], name, submitter, submitter_name, bag, inputs, rules, output: None })?;
+    scheduler.submit(job.into_sole_job(inputs))?;
     Ok((scheduler, directory))
 }
 

@@ -1,6 +1,6 @@
 //! `gleaner sort`.
 
-use super::launch::{JobOptions, Target};
+use super::launch::{JobOptions, Target, job_name};
 use crate::files::{Output, read_inputs};
 use crate::planned::{PlannedJob, Venue};
 use crate::sort_plan;
@@ -104,8 +104,7 @@ impl SortArgs {
                 "a tournament takes at most {limit} blocks, because it merges every pair; use --plan auto"
             ));
         }
-        let first = inputs[0].file_name().unwrap_or(inputs[0].as_os_str()).display();
-        let name = format!("sort {first}{}", if inputs.len() > 1 { " ..." } else { "" });
+        let name = job_name("sort", &inputs);
         job.run(
             &output,
             |path| Output::create(path).map(Target::Joined),

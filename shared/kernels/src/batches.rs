@@ -22,4 +22,8 @@ impl Batches {
         self.position = self.format.next_boundary(&self.data, start + self.batch_bytes)?;
         Ok((self.position > start).then(|| self.data.slice(start..self.position)))
     }
+
+    pub fn into_vec(mut self) -> Result<Vec<Data>> {
+        std::iter::from_fn(|| self.next_batch().transpose()).collect()
+    }
 }

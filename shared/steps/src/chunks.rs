@@ -9,8 +9,7 @@ const PROBE_BYTES: u64 = 4 << 10;
 /// The chunks are of about equal size, so that the last is no straggler and no crumb.
 pub fn cut_lines(text: Data, chunk_bytes_max: u64) -> Result<Vec<Data>> {
     let chunk_bytes = text.len().div_ceil(text.len().div_ceil(chunk_bytes_max.max(1)).max(1));
-    let mut batches = Batches::new(Format::Lines, text, chunk_bytes);
-    std::iter::from_fn(|| batches.next_batch().transpose()).collect()
+    Batches::new(Format::Lines, text, chunk_bytes).into_vec()
 }
 
 /// About this many bytes, from evenly spread places. A line that is longer than a probe is cut short.
