@@ -32,6 +32,7 @@ impl Job {
         if !self.tasks[&task].is_finished {
             return false;
         }
+        self.tasks[&task].result.iter().for_each(|result| self.causes.remove(task, result));
         self.task_mut(task).is_finished = false;
         self.unfinished += 1;
         self.progress.retried += 1;

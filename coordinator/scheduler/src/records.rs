@@ -4,6 +4,7 @@
 
 use crate::job::{Job, Progress};
 use crate::task::TaskEntry;
+use crate::timeline::Timeline;
 use crate::{BagRecords, Effect, Moment, NewJob, Scheduler, Settings};
 use anyhow::{Context, Result, bail};
 use gleaner_core::{JobId, Part, TaskId, decode, encode};
@@ -17,6 +18,8 @@ const PROGRESS: u8 = b'p';
 const TASK: u8 = b't';
 const BAG: u8 = b'b';
 const LATE_PARTS: u8 = b'l';
+const LANE: u8 = b'w';
+const BARS: u8 = b'e';
 /// Stored under job 0, which no job is.
 const LAST_JOB: u8 = b'n';
 
@@ -39,6 +42,7 @@ struct StoredJob {
     tasks: Vec<(TaskId, TaskEntry)>,
     bag: BagRecords,
     late_parts: Vec<Part>,
+    timeline: Timeline,
 }
 
 impl Scheduler {
@@ -60,6 +64,7 @@ impl Scheduler {
             changes.push(put(id, PROGRESS, 0, encode(&job.progress)));
             let tasks = std::mem::take(&mut job.unsaved_tasks);
             changes.extend(tasks.iter().map(|task| put(id, TASK, task.0, encode(&job.tasks[task]))));
+            save_timeline(id, &mut job.timeline, &mut changes);
             job.bag.save(&mut job.records);
             changes.extend(std::mem::take(&mut job.records.unsaved).into_iter().map(|number| {
                 match job.records.values.get(&number) {
@@ -71,6 +76,8 @@ impl Scheduler {
         changes
     }
 
+    /// The records must come in the order of their keys.
+    ///
     /// The first effects hold every block that is still needed. Leases stand until their workers return or time out.
     pub fn load(
         settings: Settings,
@@ -89,6 +96,8 @@ impl Scheduler {
                 LATE_PARTS => stored_jobs.entry(id).or_default().late_parts = decode(&value)?,
                 TASK => stored_jobs.entry(id).or_default().tasks.push((TaskId(number), decode(&value)?)),
                 BAG => drop(stored_jobs.entry(id).or_default().bag.values.insert(number, value)),
+                LANE => drop(stored_jobs.entry(id).or_default().timeline.add_lane(decode(&value)?)),
+                BARS => stored_jobs.entry(id).or_default().timeline.ended.load(number, decode(&value)?),
                 _ => bail!("job {id} has a record of unknown kind {kind}"),
             }
         }
@@ -102,7 +111,7 @@ impl Scheduler {
         let (definition, progress) = stored.definition.zip(stored.progress).context("a record is missing")?;
         let bag = (self.settings.open_bag)(&definition.bag, &definition.inputs, &stored.bag)?;
         let mut job = Job::new(id, definition, progress, bag, stored.bag);
-        job.late_parts = stored.late_parts;
+        (job.late_parts, job.timeline) = (stored.late_parts, stored.timeline);
         self.effects.extend(job.late_blocks().map(Effect::Hold));
         let inputs = job.definition.inputs.iter().filter(|_| job.progress.holds_inputs);
         self.effects.extend(inputs.map(|input| Effect::Hold(input.id)));
@@ -116,6 +125,7 @@ impl Scheduler {
         }
         ended.sort_unstable();
         job.ended_tasks = ended.into_iter().map(|(_, task)| task).collect();
+        job.index_failures();
         let is_running = job.is_running();
         if is_running {
             job.resume();
@@ -145,6 +155,17 @@ impl Job {
             self.enqueue(task);
         }
     }
+}
+
+fn save_timeline(job: JobId, timeline: &mut Timeline, changes: &mut Vec<Change>) {
+    let lanes = std::mem::take(&mut timeline.unsaved_lanes).into_iter();
+    changes.extend(lanes.map(|place| put(job, LANE, place as u64, encode(&timeline.lanes[place]))));
+    let unsaved = timeline.ended.take_unsaved();
+    changes.extend(unsaved.records.into_iter().map(|(number, bars)| put(job, BARS, number, encode(bars))));
+    changes.extend(unsaved.dropped_chunks.into_iter().map(|number| {
+        let key = key(job, BARS, number);
+        Change::Delete { prefix: key[..key.len() - 2].to_vec() }
+    }));
 }
 
 fn job_prefix(job: JobId) -> Vec<u8> {
