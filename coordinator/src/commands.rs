@@ -1,5 +1,6 @@
 //! The command line.
 
+mod dashboard;
 mod flow;
 mod grid;
 mod job_retry;
@@ -21,6 +22,7 @@ use crate::submit::with_grid;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use gleaner_worker::runner;
+pub use grid::parse_socket_address;
 pub use launch::{JobOptions, Target};
 pub use report::{counter_rows, require_finished};
 use std::ffi::OsString;
@@ -58,6 +60,10 @@ enum Command {
     Login { invite: String },
     /// Run job commands on this machine again
     Logout,
+    /// Open the grid's dashboard in a browser, with a link that works once
+    Dashboard(dashboard::DashboardArgs),
+    /// Create, list or revoke the tokens with which scripts use the JSON API
+    Token(dashboard::TokenArgs),
     /// List your jobs on the grid
     Jobs(report::JsonFlag),
     /// Show, wait for, fetch, cancel, retry or forget a job, or read its logs
@@ -100,6 +106,8 @@ impl Cli {
             Command::Invite(args) => args.run(),
             Command::Login { invite } => grid::log_in(&invite),
             Command::Logout => crate::submit::log_out(),
+            Command::Dashboard(args) => args.run(),
+            Command::Token(args) => args.run(),
             Command::Jobs(json) => with_grid(false, async |link| jobs::list(link, json).await),
             Command::Job(command) => with_grid(command.waits(), async |link| command.run(link).await),
             Command::Workers(json) => with_grid(false, async |link| workers::list(link, json).await),

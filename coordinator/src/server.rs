@@ -2,10 +2,12 @@
 
 mod admin_requests;
 mod block_files;
+mod caller;
 mod catalog;
 mod connections;
 mod data_folder;
 mod grid;
+mod history;
 mod job_requests;
 mod members;
 mod packs;
@@ -16,10 +18,15 @@ mod runs;
 mod sessions;
 mod store;
 mod task_requests;
+mod token_requests;
+mod tokens;
 mod upkeep_requests;
+mod web;
 mod worker_requests;
 mod worker_session;
+mod worker_status;
 
+pub use admin_requests::parse_label;
 use anyhow::{Context, Result};
 pub use data_folder::DataFolder;
 use gleaner_core::machine;
@@ -33,6 +40,8 @@ pub use records::Records;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
+use web::WebListener;
+pub use web::{WebOptions, description as api_description};
 
 pub struct ServerSettings {
     pub listen: SocketAddr,
@@ -40,6 +49,7 @@ pub struct ServerSettings {
     pub lease: Duration,
     pub renew_after: Duration,
     pub worker: WorkerOptions,
+    pub web: WebOptions,
 }
 
 /// Serves until it is asked to stop, or can no longer store its state.
@@ -48,18 +58,26 @@ pub async fn serve(folder: DataFolder, settings: ServerSettings) -> Result<()> {
     let (grid, committer) = Grid::open(&folder, &settings)?;
     let listener = Arc::new(Listener::bind(settings.listen, &grid.authority)?);
     let address = listener.address()?;
+    let addresses = public_addresses(address)?;
+    let addresses = grid.addresses.get_or_init(|| addresses);
+    let web = if settings.web.no_web { None } else { Some(WebListener::bind(&settings.web, &folder).await?) };
     let mut committer = tokio::task::spawn_blocking(committer);
     let serve = async {
         let admin = own_credentials(&grid, address, "admin", Role::Admin)?;
         let worker = (settings.local_cores > 0).then(|| own_credentials(&grid, address, "coordinator", Role::Worker));
         grid.durable().await;
+        if let Some(web) = web {
+            let origin = &grid.site.get_or_init(|| web.site.clone()).origin;
+            tracing::info!("the dashboard is at {origin}; `gleaner dashboard --data {}` opens it", folder.0.display());
+            tokio::spawn(web.serve(grid.clone()));
+        }
         tokio::spawn(connections::accept(listener.clone(), grid.clone()));
         tokio::spawn(grid.clone().keep_time());
         let planner = grid.clone();
         std::thread::spawn(move || planner.plan_forever());
-        folder.announce(&admin, &public_addresses(address)?)?;
+        folder.announce(&admin, addresses)?;
         tracing::info!("listening on {address}");
-        match worker.transpose()? {
+        let outcome = match worker.transpose()? {
             Some(worker) => {
                 work(worker, settings.worker.into_settings(folder.cache(), settings.local_cores)?, stop_requested())
                     .await
@@ -68,7 +86,10 @@ pub async fn serve(folder: DataFolder, settings: ServerSettings) -> Result<()> {
                 stop_requested().await;
                 Ok(())
             }
-        }
+        };
+        grid.update(|state| state.history.save_soon());
+        grid.durable().await;
+        outcome
     };
     let outcome = tokio::select! {
         outcome = serve => outcome,

@@ -6,6 +6,6 @@ mod tasks;
 mod upload;
 
 pub use download::{download, status, wait};
-pub use login::{credentials, log_in, log_out, with_grid};
+pub use login::{credentials, log_in, log_out, with_credentials, with_grid};
 pub use tasks::{TaskQuery, download_tasks, fetch_tasks};
 pub use upload::Uploader;

@@ -1,6 +1,6 @@
 //! A coordinator, its clients and an admin, as real processes on loopback.
 
-use crate::{Desk, Process, wait_until};
+use crate::{Api, Desk, Process, wait_until};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -63,6 +63,12 @@ impl Grid {
         let desk = self.new_desk();
         desk.run(&format!("gleaner login {}", self.invite("--role submitter"))).succeeds();
         desk
+    }
+
+    /// The JSON API as this desk's user. After a restart of the coordinator, ask for it again.
+    pub fn api(&self, desk: &Desk) -> Api {
+        let link = desk.run("gleaner dashboard --no-open").line();
+        Api { origin: link.split("/#").next().unwrap().into(), token: desk.run("gleaner token create test").line() }
     }
 
     pub fn job(&self, id: u64) -> Value {

@@ -85,3 +85,22 @@ fn a_worker_with_a_full_disk_is_given_no_files_until_there_is_room() {
     assert_eq!(run.finish().json()["tasks"]["retried"], 0);
     assert_eq!(grid.admin.text("out/1/stdout"), "content");
 }
+
+#[test]
+fn beyond_loopback_the_dashboard_speaks_only_tls_and_keeps_its_certificate() {
+    let mut desk = Desk::default();
+    let _namespaces = isolate(&mut desk, "ip address add 10.9.0.1/32 dev lo");
+    let mut grid = Grid::start_at(desk, "--local-cores 0 --web 10.9.0.1:8443", 0);
+    let opened = grid.admin.run("gleaner dashboard --no-open");
+    assert!(opened.stderr.contains("fingerprint") && opened.line().starts_with("https://10.9.0.1:8443/#"));
+    grid.admin.write("trusted.pem", grid.admin.read("grid/gleaner-web.pem"));
+    grid.coordinator = None;
+    grid.start_coordinator();
+    let health = |scheme| {
+        shell(
+            &grid.admin,
+            &format!("curl -s --noproxy '*' --cacert trusted.pem {scheme}://10.9.0.1:8443/healthz || echo refused"),
+        )
+    };
+    assert_eq!([health("https"), health("http")], ["ok\n", "refused\n"]);
+}

@@ -1,11 +1,11 @@
 //! `gleaner serve`, `invite` and `login`.
 
-use crate::server::{DataFolder, ServerSettings, serve};
+use crate::server::{DataFolder, ServerSettings, WebOptions, serve};
 use crate::submit;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use gleaner_core::{ReleaseKey, machine, say, show_code};
+use gleaner_core::{ReleaseKey, machine, say};
 use gleaner_net::protocol::{Request, Role};
 use gleaner_net::{Coordinator, DEFAULT_PORT, Invite, Link, parse_host};
 use gleaner_worker::{WorkerOptions, run_async};
@@ -22,11 +22,8 @@ pub struct ServeArgs {
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
     /// Where clients and submitters connect to, by UDP or else TCP
-    #[arg(long, value_name = "ADDR:PORT", value_parser = resolve, default_value_t = (Ipv4Addr::UNSPECIFIED, DEFAULT_PORT).into())]
+    #[arg(long, value_name = "ADDR:PORT", value_parser = parse_socket_address, default_value_t = (Ipv4Addr::UNSPECIFIED, DEFAULT_PORT).into())]
     listen: SocketAddr,
-    /// Reserved for the dashboard, which this version does not have
-    #[arg(long, value_name = "ADDR:PORT", value_parser = resolve)]
-    web: Option<SocketAddr>,
     /// Cores of this machine that run tasks too [default: all but one]
     #[arg(long, value_name = "N")]
     local_cores: Option<u16>,
@@ -38,6 +35,8 @@ pub struct ServeArgs {
     renew_after: Duration,
     #[command(flatten)]
     worker: WorkerOptions,
+    #[command(flatten)]
+    web: WebOptions,
 }
 
 #[derive(Args)]
@@ -71,36 +70,18 @@ pub struct InviteArgs {
 impl ServeArgs {
     pub fn run(self) -> Result<()> {
         let local_cores = self.local_cores.unwrap_or_else(|| (machine::cores() - 1).max(1));
-        run_async(true, machine::cores(), async {
-            self.web.inspect(|web| tracing::warn!("this version has no dashboard, so nothing listens on {web}"));
-            serve(
-                DataFolder(self.data),
-                ServerSettings {
-                    listen: self.listen,
-                    local_cores,
-                    lease: self.lease,
-                    renew_after: self.renew_after,
-                    worker: self.worker,
-                },
-            )
-            .await
-        })
+        let Self { data, listen, lease, renew_after, worker, web, .. } = self;
+        let settings = ServerSettings { listen, local_cores, lease, renew_after, worker, web };
+        run_async(true, machine::cores(), serve(DataFolder(data), settings))
     }
 }
 
 impl InviteArgs {
     pub fn run(self) -> Result<()> {
-        let (admin, mut addresses) = DataFolder(self.data).running_coordinator()?;
-        let Coordinator { addresses: own, fingerprint } = admin.coordinator.clone();
-        if !self.address.is_empty() {
-            let own_port = own[0].parse::<SocketAddr>()?.port();
-            addresses =
-                self.address.iter().map(|(host, port)| format!("{host}:{}", port.unwrap_or(own_port))).collect();
-        }
-        let (coordinator, release_key) = (Coordinator { addresses, fingerprint }, self.release_key);
+        let (admin, addresses) = DataFolder(self.data).running_coordinator()?;
+        let coordinator = Coordinator { addresses, ..admin.coordinator }.reached_at(&self.address);
         if self.no_secret {
-            let fingerprint = show_code(&fingerprint.0);
-            return Ok(writeln!(std::io::stdout(), "address = \"{coordinator}\"\nfingerprint = \"{fingerprint}\"")?);
+            return Ok(writeln!(std::io::stdout(), "{}", coordinator.settings())?);
         }
         let request = Request::Invite { role: self.role, uses: self.uses, lifetime: self.expires, name: self.name };
         let secret = run_async(false, 1, async {
@@ -109,7 +90,7 @@ impl InviteArgs {
             link.close().await;
             secret
         })?;
-        Ok(writeln!(std::io::stdout(), "{}", Invite { coordinator, release_key, secret })?)
+        Ok(writeln!(std::io::stdout(), "{}", Invite { coordinator, release_key: self.release_key, secret })?)
     }
 }
 
@@ -127,7 +108,7 @@ fn role_parser() -> impl TypedValueParser<Value = Role> {
     })
 }
 
-fn resolve(address: &str) -> Result<SocketAddr, String> {
+pub fn parse_socket_address(address: &str) -> Result<SocketAddr, String> {
     let found = address
         .to_socket_addrs()
         .map_err(|error| format!("{error}; expected ADDR:PORT, such as 0.0.0.0:{DEFAULT_PORT}"))?;

@@ -1,67 +1,62 @@
 //! Managing members, and the policy that they follow.
 
-use super::connections::{Call, printable};
-use super::grid::State;
+use super::caller::Caller;
 use super::members::{Invitation, Member};
 use super::records::Table;
 use anyhow::{Result, ensure};
-use gleaner_core::WorkerId;
 use gleaner_net::protocol::{Role, WorkerStatus};
 use gleaner_net::{Refusal, random_bytes};
 use gleaner_policy::Policy;
-use gleaner_scheduler::WorkerView;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-impl Call {
-    pub async fn workers(&mut self) -> Result<()> {
-        let workers: Vec<WorkerStatus> = self.grid.read(|state| {
-            state
-                .members
-                .all()
-                .filter(|member| member.role == Role::Worker)
-                .map(|member| describe(state, member))
-                .collect()
-        });
-        self.acknowledge(&workers).await
+const LABEL_BYTES_MAX: usize = 64;
+
+impl Caller {
+    pub fn workers(&self) -> Vec<WorkerStatus> {
+        self.grid.map_workers(|state, member| state.sight(member).status(member))
     }
 
-    pub async fn drain(&mut self, name: &str, draining: bool) -> Result<()> {
+    pub fn drain(&self, patterns: &[String], draining: bool) -> Result<()> {
         self.grid.update(|state| {
-            let mut members = state.members.workers_like(&[name.into()])?;
+            let mut members = state.members.workers_like(patterns)?;
             members.retain(|member| !member.revoked);
-            ensure!(
-                !members.is_empty(),
-                Refusal::BadRequest(format!("{name} has been revoked; it needs a new invite"))
-            );
+            let revoked = || format!("{} has been revoked; it needs a new invite", patterns.join(", "));
+            ensure!(!members.is_empty(), Refusal::BadRequest(revoked()));
             for member in members {
                 state.scheduler.set_draining(member.id.into(), draining);
                 state.members.save(Member { draining, ..member });
             }
             Ok(())
         })?;
-        self.announce(&()).await
+        self.grid.notify();
+        Ok(())
     }
 
-    pub async fn revoke(&mut self, name: &str) -> Result<()> {
+    /// Revokes all of them or none. Returns the copies that were made of them, which stay.
+    pub fn revoke(&self, names: &[String]) -> Result<Vec<String>> {
         let copies: Vec<String> = self.grid.update(|state| {
-            let mut member = state.members.named(name)?;
-            let refuse = |cause: &str| Refusal::BadRequest(format!("{name} cannot be revoked: {cause}"));
-            ensure!(!member.is_coordinators_own(), refuse("it is part of the coordinator"));
-            ensure!(member.id != self.member.id, refuse("that is you"));
-            member.revoked = true;
-            state.dismiss(member.id.into());
-            let copies = state.members.all().filter(|other| other.copy_of == Some(member.id) && !other.revoked);
-            let copies = copies.map(|copy| copy.name.clone()).collect();
-            state.members.save(member);
-            Ok(copies)
+            let members: Vec<Member> = names.iter().map(|name| state.members.named(name)).collect::<Result<_, _>>()?;
+            for member in &members {
+                let refuse = |cause: &str| Refusal::BadRequest(format!("{} cannot be revoked: {cause}", member.name));
+                ensure!(!member.is_coordinators_own(), refuse("it is part of the coordinator"));
+                ensure!(member.id != self.member.id, refuse("that is you"));
+            }
+            let originals: BTreeSet<_> = members.iter().map(|member| Some(member.id)).collect();
+            for member in members {
+                state.dismiss(member.id.into());
+                state.members.save(Member { revoked: true, ..member });
+            }
+            let copies = state.members.all().filter(|other| originals.contains(&other.copy_of) && !other.revoked);
+            Ok(copies.map(|copy| copy.name.clone()).collect())
         })?;
         self.grid.revocations.send_modify(|count| *count += 1);
-        tracing::info!("{name} was revoked by {}", self.member.name);
-        self.acknowledge(&copies).await
+        names.iter().for_each(|name| tracing::info!("{name} was revoked by {}", self.member.name));
+        Ok(copies)
     }
 
-    pub async fn decide(&mut self, patterns: &[String], approves: bool) -> Result<()> {
+    /// Returns those of the workers that were awaiting approval.
+    pub fn decide(&self, patterns: &[String], approves: bool) -> Result<Vec<String>> {
         let names: Vec<String> = self.grid.update(|state| {
             let waiting = state.members.workers_like(patterns)?.into_iter().filter(Member::awaits_approval);
             let decide = |member: Member| {
@@ -74,15 +69,11 @@ impl Call {
         let verdict = if approves { "approved" } else { "rejected" };
         names.iter().for_each(|name| tracing::info!("{name} was {verdict} by {}", self.member.name));
         self.grid.revocations.send_modify(|count| *count += 1);
-        self.announce(&names).await
+        self.grid.notify();
+        Ok(names)
     }
 
-    pub async fn label(
-        &mut self,
-        patterns: &[String],
-        added: &BTreeSet<String>,
-        removed: &BTreeSet<String>,
-    ) -> Result<()> {
+    pub fn label(&self, patterns: &[String], added: &BTreeSet<String>, removed: &BTreeSet<String>) -> Result<()> {
         self.grid.update(|state| {
             let members = state.members.workers_like(patterns)?;
             if let Some(label) = removed.iter().find(|label| !members.iter().any(|it| it.labels.contains(*label))) {
@@ -95,56 +86,34 @@ impl Call {
             }
             anyhow::Ok(())
         })?;
-        self.announce(&()).await
+        self.grid.notify();
+        Ok(())
     }
 
-    pub async fn set_policy(&mut self, text: String) -> Result<()> {
+    pub fn set_policy(&self, text: String) -> Result<()> {
         let policy = Policy::parse("the policy", &text).map_err(|error| Refusal::BadRequest(error.to_string()))?;
         self.grid.update(|state| {
             state.members.unsaved.push(Table::Policy.put(&(), &text));
             state.policy = (text, policy);
+            state.history.note_news();
         });
         tracing::info!("the policy was set by {}", self.member.name);
-        self.announce(&()).await
+        self.grid.notify();
+        Ok(())
     }
 
-    pub async fn invite(&mut self, role: Role, uses: u32, lifetime: Duration, name: Option<String>) -> Result<()> {
-        let lifetime_ms = lifetime.as_millis().try_into().unwrap_or(u64::MAX);
-        let expiry_unix_ms = self.grid.clock.now().unix_ms.saturating_add(lifetime_ms);
-        let secret = random_bytes();
+    /// Returns its secret.
+    pub fn invite(&self, role: Role, uses: u32, lifetime: Duration, name: Option<String>) -> [u8; 16] {
+        let (secret, expiry_unix_ms) = (random_bytes(), self.grid.clock.now().unix_ms_after(lifetime));
         self.grid.update(|state| {
             state.members.add_invite(secret, Invitation { role, uses_left: uses, expiry_unix_ms, name })
         });
-        self.acknowledge(&secret).await
+        secret
     }
 }
 
-fn describe(state: &State, member: &Member) -> WorkerStatus {
-    let (id, unseen) = (WorkerId::from(member.id), WorkerView::default());
-    let view = state.scheduler.worker(id).unwrap_or(&unseen);
-    let (condition, reason) = match (state.sessions.get(id).and_then(|session| session.reason.clone()), view.quarantine)
-    {
-        _ if member.revoked => ("revoked", None),
-        _ if member.unapproved.is_some() => ("unapproved", member.unapproved.clone()),
-        _ if !view.connected => ("offline", None),
-        (_, Some((_, cause))) => ("quarantined", Some(cause.into())),
-        _ if member.draining => (if view.leases() == 0 { "drained" } else { "draining" }, None),
-        (reason, _) if view.capacity.cores == 0 => ("waiting", reason),
-        (reason, _) => (if view.leases() == 0 { "idle" } else { "working" }, reason),
-    };
-    WorkerStatus {
-        name: member.name.clone(),
-        state: condition.into(),
-        reason,
-        platform: printable(member.release.as_ref().map_or(&view.capacity.platform, |release| release.platform())),
-        version: member.release.as_ref().map(|release| release.version().to_string()),
-        cores: view.capacity.cores,
-        memory_bytes: view.capacity.memory_bytes,
-        disk_bytes: view.capacity.disk_bytes,
-        gpus: view.capacity.gpus,
-        labels: view.capacity.labels.union(&member.labels).map(|label| printable(label)).collect(),
-        runs_programs: view.capacity.runs_programs,
-        tasks_running: view.leases() as u64,
-        tasks_finished: view.tasks_finished,
-    }
+pub fn parse_label(text: &str) -> Result<String, &'static str> {
+    let label = text.trim().to_lowercase();
+    let is_plain = (1..=LABEL_BYTES_MAX).contains(&label.len()) && !label.contains(char::is_control);
+    if is_plain { Ok(label) } else { Err("expected a word of up to 64 letters") }
 }

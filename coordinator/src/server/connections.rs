@@ -1,5 +1,6 @@
 //! Accepting connections, deciding who is at the other end, and passing each request to its handler.
 
+use super::caller::Caller;
 use super::grid::Grid;
 use super::members::{Applicant, Member};
 use anyhow::{Result, ensure};
@@ -138,18 +139,18 @@ impl Call {
             Ok(()) => self.stream.receiver.receive().await?,
             Err(_) => self.stream.receiver.receive_at_most(upkeep::MESSAGE_BYTES_MAX).await?,
         };
-        let Member { name, role, .. } = &*self.member;
-        ensure!(role.may(&request), "{name} has the role {role}, which may not do that");
+        ensure!(self.member.role.may(&request), self.member.lacks_role());
         if !matches!(request, Request::Upkeep(_)) {
             ensure!(is_same_version, "this program speaks another version of the protocol");
             standing?;
         }
+        let caller = Caller { grid: self.grid.clone(), member: self.member.clone() };
         match request {
             Request::Upkeep(request) => self.upkeep(request).await,
             Request::Work(offer) => self.work(offer).await,
             Request::FetchInputs { worker, ticket, pieces } => self.fetch_inputs(worker, ticket, pieces).await,
-            Request::Deliver { worker, ticket, section_bytes, outcome } => {
-                self.deliver(worker, ticket, section_bytes, outcome).await
+            Request::Deliver { worker, ticket, section_bytes, outcome, timing } => {
+                self.deliver(worker, ticket, section_bytes, outcome, timing).await
             }
             Request::Checkpoint { worker, ticket, bytes } => self.checkpoint(worker, ticket, bytes).await,
             Request::FetchTasks { job, sequence, from, count, with_files } => {
@@ -160,26 +161,37 @@ impl Call {
             Request::Tell(job, message) => self.tell(job, message).await,
             Request::Leave(worker) => self.leave(worker).await,
             Request::Upload(block) => self.upload(block).await,
-            Request::Submit(submission) => self.submit(submission).await,
-            Request::Jobs => self.jobs().await,
+            Request::Submit(submission) => self.acknowledge(&caller.submit(submission)?).await,
+            Request::Jobs => self.acknowledge(&caller.jobs()).await,
             Request::Watch(job) => self.watch(job).await,
             Request::FetchResult { job, part } => self.fetch_result(job, part).await,
             Request::ReportDamage(block) => self.acknowledge(&self.grid.examine(block).map(drop)?).await,
-            Request::Cancel(job) => self.cancel(job).await,
-            Request::Forget(job) => self.forget(job).await,
-            Request::Workers => self.workers().await,
-            Request::Drain { worker, draining } => self.drain(&worker, draining).await,
-            Request::Revoke { member } => self.revoke(&member).await,
-            Request::Decide { workers, approves } => self.decide(&workers, approves).await,
-            Request::Label { workers, added, removed } => self.label(&workers, &added, &removed).await,
+            Request::Cancel(job) => self.acknowledge(&caller.cancel(job)?).await,
+            Request::Forget(job) => self.acknowledge(&caller.forget(job)?).await,
+            Request::Workers => self.acknowledge(&caller.workers()).await,
+            Request::Report(_) => anyhow::bail!("no report yet"),
+            Request::SignIn => self.acknowledge(&caller.sign_in_link()?).await,
+            Request::CreateToken { name, is_read_only, lifetime } => {
+                self.acknowledge(&caller.create_token(&name, is_read_only, lifetime)?).await
+            }
+            Request::Tokens => self.acknowledge(&caller.tokens()).await,
+            Request::RevokeToken(id) => self.acknowledge(&caller.revoke_token(id)?).await,
+            Request::Drain { worker, draining } => self.acknowledge(&caller.drain(&[worker], draining)?).await,
+            Request::Revoke { member } => self.acknowledge(&caller.revoke(&[member])?).await,
+            Request::Decide { workers, approves } => self.acknowledge(&caller.decide(&workers, approves)?).await,
+            Request::Label { workers, added, removed } => {
+                self.acknowledge(&caller.label(&workers, &added, &removed)?).await
+            }
             Request::Policy => self.acknowledge(&self.grid.read(|state| state.policy.0.clone())).await,
-            Request::SetPolicy(text) => self.set_policy(text).await,
+            Request::SetPolicy(text) => self.acknowledge(&caller.set_policy(text)?).await,
             Request::Publish { name, bytes, stage_time, trial_time } => {
                 self.publish(name, bytes, stage_time, trial_time).await
             }
-            Request::Releases => self.releases().await,
-            Request::Steer(version, steering) => self.steer(&version, steering).await,
-            Request::Invite { role, uses, lifetime, name } => self.invite(role, uses, lifetime, name).await,
+            Request::Releases => self.acknowledge(&caller.releases()).await,
+            Request::Steer(version, steering) => self.acknowledge(&caller.steer(&version, steering).await?).await,
+            Request::Invite { role, uses, lifetime, name } => {
+                self.acknowledge(&caller.invite(role, uses, lifetime, name)).await
+            }
         }
     }
 
@@ -188,12 +200,6 @@ impl Call {
         ensure!(self.member.unapproved.is_none(), "{name} is awaiting an administrator's approval");
         ensure!(self.member.is_current(self.certificate), "this certificate of {name} has been replaced");
         Ok(())
-    }
-
-    /// Like [`Self::acknowledge`], for a change that clients must hear of.
-    pub async fn announce(&mut self, answer: &impl serde::Serialize) -> Result<()> {
-        self.grid.notify();
-        self.acknowledge(answer).await
     }
 
     /// Answers once everything that led to the answer is durable.

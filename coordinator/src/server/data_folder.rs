@@ -79,6 +79,10 @@ impl DataFolder {
         self.0.join("releases")
     }
 
+    pub fn web_certificate(&self) -> PathBuf {
+        self.0.join("gleaner-web.pem")
+    }
+
     pub fn cache(&self) -> PathBuf {
         self.own().join("cache")
     }

@@ -3,11 +3,14 @@
 use super::block_files::BlockFiles;
 use super::catalog::Catalog;
 use super::connections::printable;
+use super::history::History;
 use super::members::Members;
 use super::records::{Records, Table};
 use super::rollouts::Rollouts;
 use super::runs::Runs;
 use super::sessions::Sessions;
+use super::tokens::Tokens;
+use super::web::Site;
 use super::{DataFolder, ServerSettings};
 use crate::clock::Clock;
 use anyhow::{Context, Result};
@@ -19,7 +22,7 @@ use gleaner_scheduler::{BlockStore, Effect, RECORD_PREFIX, Scheduler, Settings, 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
@@ -28,6 +31,8 @@ const ERRORS_MAX: u32 = 4;
 const COMMIT_INTERVAL: Duration = Duration::from_millis(5);
 /// How often leases are checked while nothing else happens.
 const TICK: Duration = Duration::from_millis(250);
+/// Between two slices of the workers that have changed.
+const CATCH_UP_PAUSE: Duration = Duration::from_millis(1);
 const TICKS_BETWEEN_SWEEPS: u32 = 240;
 
 pub struct Grid {
@@ -37,6 +42,10 @@ pub struct Grid {
     pub lease: Duration,
     pub renew_after: Duration,
     pub clock: Clock,
+    /// Where PCs reach it, once it is listening.
+    pub addresses: OnceLock<Vec<String>>,
+    /// Where its dashboard is, if it has one.
+    pub site: OnceLock<Site>,
     state: Mutex<State>,
     updated: Condvar,
     wants_planning: Condvar,
@@ -52,7 +61,9 @@ pub struct State {
     pub scheduler: Scheduler,
     pub catalog: Catalog,
     pub members: Members,
+    pub tokens: Tokens,
     pub sessions: Sessions,
+    pub history: History,
     pub runs: Runs,
     pub rollouts: Rollouts,
     /// As it was written, and as it was read.
@@ -90,7 +101,9 @@ impl Grid {
             catalog: Catalog::load(&records)?,
             rollouts: Rollouts::load(records.load(Table::Releases)?, members.all()),
             members,
+            tokens: Tokens::load(&records)?,
             sessions: Sessions::default(),
+            history: History::load(records.load(Table::History)?, clock.now()),
             runs: Runs::default(),
             policy: policy.transpose()?.unwrap_or_default(),
             storage_fault: None,
@@ -98,7 +111,9 @@ impl Grid {
             printed: HashMap::new(),
             updates: 0,
         };
+        state.scheduler.keep_timelines();
         state.settle();
+        while state.catch_up_history() {}
         // What an interrupted publication or withdrawal has left.
         for entry in folder.releases().read_dir()?.flatten() {
             if !state.rollouts.all().keys().any(|name| entry.file_name() == *name.to_string()) {
@@ -112,6 +127,8 @@ impl Grid {
             lease,
             renew_after,
             clock,
+            addresses: OnceLock::new(),
+            site: OnceLock::new(),
             state: Mutex::new(state),
             updated: Condvar::new(),
             wants_planning: Condvar::new(),
@@ -144,6 +161,14 @@ impl Grid {
         view(&self.state.lock())
     }
 
+    /// For one slice of a long reading. Whoever waits for the lock gets it before the next slice.
+    pub fn read_in_turn<T>(&self, view: impl FnOnce(&State) -> T) -> T {
+        let state = self.state.lock();
+        let outcome = view(&state);
+        MutexGuard::unlock_fair(state);
+        outcome
+    }
+
     /// Waits until every update so far would survive a power cut.
     pub async fn durable(&self) {
         let updates = self.state.lock().updates;
@@ -167,7 +192,11 @@ impl Grid {
             self.update(|state| state.catalog.expire_uploads(self.clock.now().unix_ms));
             for _ in 0..TICKS_BETWEEN_SWEEPS {
                 tokio::time::sleep(TICK).await;
+                while self.update(State::catch_up_history) {
+                    tokio::time::sleep(CATCH_UP_PAUSE).await;
+                }
                 let has_new_places = self.update(|state| {
+                    state.advance_history(self.clock.now());
                     state.printed.retain(|(worker, ticket), _| state.scheduler.holds_lease(*worker, *ticket));
                     state.rollouts.advance(self.clock.now().uptime)
                 });
@@ -200,7 +229,9 @@ impl Grid {
             let (updates, mut unsaved) = (state.updates, state.catalog.take_unsaved());
             unsaved.changes.extend(state.scheduler.take_changes());
             unsaved.changes.append(&mut state.members.unsaved);
+            unsaved.changes.append(&mut state.tokens.unsaved);
             unsaved.changes.append(&mut state.rollouts.unsaved);
+            unsaved.changes.extend(state.history.take_changes());
             let confirmed = std::mem::take(&mut state.unconfirmed);
             drop(state);
             let (started, is_busy) = (Instant::now(), confirmed.len() > 1);
@@ -253,6 +284,9 @@ impl State {
                 Effect::Drop(block) => self.catalog.drop_hold(block),
                 Effect::JobEnded(job) => {
                     self.sessions.erase_everywhere(job);
+                    // Its core-hours become durable together with its end.
+                    self.catch_up_history();
+                    self.history.save_soon();
                     if let Some(status) = self.scheduler.status(job) {
                         let reason = status.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
                         tracing::info!("job {job} {}{reason}", status.state);

@@ -1,5 +1,6 @@
 //! What submitters ask of the coordinator. Each sees only their own jobs; an admin sees all.
 
+use super::caller::Caller;
 use super::connections::{Call, printable};
 use super::grid::State;
 use super::members::Member;
@@ -32,19 +33,6 @@ impl Call {
             state.catalog.add(file.keep(block));
         });
         self.acknowledge(&()).await
-    }
-
-    pub async fn submit(&mut self, submission: Submission) -> Result<()> {
-        let submitted = self.grid.update(|state| submit(state, &self.member, submission))?;
-        self.acknowledge(&submitted).await
-    }
-
-    pub async fn jobs(&mut self) -> Result<()> {
-        let visible = |state: &State| {
-            state.scheduler.jobs().filter_map(|(job, _)| status(state, &self.member, job).ok()).collect()
-        };
-        let jobs: Vec<JobStatus> = self.grid.read(visible);
-        self.acknowledge(&jobs).await
     }
 
     pub async fn watch(&mut self, job: JobId) -> Result<()> {
@@ -80,25 +68,35 @@ impl Call {
         }
         Ok(())
     }
+}
 
-    pub async fn cancel(&mut self, job: JobId) -> Result<()> {
-        let status = self.grid.update(|state| {
+impl Caller {
+    pub fn submit(&self, submission: Submission) -> Result<Submitted> {
+        self.grid.update(|state| submit(state, &self.member, submission))
+    }
+
+    pub fn jobs(&self) -> Vec<JobStatus> {
+        self.grid.read(|state| {
+            visible_jobs(state, &self.member).filter_map(|(job, _)| status(state, &self.member, job).ok()).collect()
+        })
+    }
+
+    pub fn cancel(&self, job: JobId) -> Result<JobStatus, Refusal> {
+        self.grid.update(|state| {
             status(state, &self.member, job)?;
             state.scheduler.cancel(job);
             status(state, &self.member, job)
-        })?;
-        self.acknowledge(&status).await
+        })
     }
 
-    pub async fn forget(&mut self, job: JobId) -> Result<()> {
+    pub fn forget(&self, job: JobId) -> Result<(), Refusal> {
         self.grid.update(|state| {
             if status(state, &self.member, job)?.state == JobState::Running {
                 return Err(Refusal::BadRequest(format!("job {job} is running; `gleaner job cancel {job}` stops it")));
             }
             state.scheduler.forget(job);
             Ok(())
-        })?;
-        self.acknowledge(&()).await
+        })
     }
 }
 
@@ -136,13 +134,21 @@ fn is_own(state: &State, member: &Member, job: JobId) -> bool {
     state.scheduler.definition(job).is_some_and(|(definition, _)| definition.submitter == member.id)
 }
 
+pub fn visible_jobs<'a>(state: &'a State, member: &'a Member) -> impl DoubleEndedIterator<Item = (JobId, &'a NewJob)> {
+    state.scheduler.jobs().filter(|(_, job)| may_see(member, job))
+}
+
+fn may_see(member: &Member, job: &NewJob) -> bool {
+    job.submitter == member.id || member.role == Role::Admin
+}
+
 /// Someone else's job looks just like one that does not exist.
 pub fn status(state: &State, member: &Member, job: JobId) -> Result<JobStatus, Refusal> {
-    let is_own = is_own(state, member, job);
-    let mut status = (state.scheduler.status(job).filter(|_| is_own || member.role == Role::Admin))
+    let is_visible = state.scheduler.definition(job).is_some_and(|(definition, _)| may_see(member, definition));
+    let mut status = (state.scheduler.status(job).filter(|_| is_visible))
         .ok_or_else(|| Refusal::BadRequest(format!("you have no job {job}; see `gleaner jobs`")))?;
     // Or an admin's `job fetch` would write wherever the submitter chose.
-    status.output.take_if(|_| !is_own);
+    status.output.take_if(|_| !is_own(state, member, job));
     if status.state == JobState::Running {
         status.reason = status.reason.or_else(|| state.storage_fault.clone());
     }

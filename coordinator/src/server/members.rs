@@ -26,6 +26,8 @@ pub struct Members {
     invites: HashMap<Hash, Invitation>,
     unapproved: usize,
     pub unsaved: Vec<Change>,
+    /// Since the history last looked.
+    pub changed: BTreeSet<MemberId>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -62,6 +64,14 @@ impl Member {
         self.certificates.contains(&certificate)
     }
 
+    pub fn is_approved(&self) -> bool {
+        self.unapproved.is_none() && !self.revoked
+    }
+
+    pub fn lacks_role(&self) -> Refusal {
+        Refusal::Forbidden(format!("{} has the role {}, which may not do that", self.name, self.role))
+    }
+
     pub fn awaits_approval(&self) -> bool {
         self.unapproved.is_some() && !self.revoked
     }
@@ -78,6 +88,10 @@ impl Members {
         self.members.values().map(Arc::as_ref)
     }
 
+    pub fn starting_at(&self, first: MemberId) -> impl Iterator<Item = &Member> {
+        self.members.range(first..).map(|(_, member)| member.as_ref())
+    }
+
     /// The member that has or had this certificate, unless it has been revoked.
     pub fn admit(&self, certificate: Hash) -> Result<Arc<Member>, Refusal> {
         match self.by_certificate.get(&certificate).map(|id| &self.members[id]) {
@@ -85,6 +99,10 @@ impl Members {
             Some(member) => Err(Refusal::Forbidden(format!("{} has been revoked; ask for a new invite", member.name))),
             None => Err(Refusal::Forbidden("the coordinator does not know this identity; ask for a new invite".into())),
         }
+    }
+
+    pub fn with_web_access(&self, id: MemberId) -> Option<Arc<Member>> {
+        self.members.get(&id).filter(|member| member.is_approved() && member.role != Role::Worker).cloned()
     }
 
     /// The first use of a new certificate shows that it has been kept, and so retires the earlier ones.
@@ -154,6 +172,7 @@ impl Members {
 
     fn index(&mut self, member: Member) {
         let member = Arc::new(member);
+        self.changed.insert(member.id);
         if let Some(old) = self.members.insert(member.id, member.clone()) {
             old.certificates.iter().for_each(|certificate| _ = self.by_certificate.remove(certificate));
             self.unapproved -= usize::from(old.awaits_approval());

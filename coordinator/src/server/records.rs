@@ -20,7 +20,10 @@ const CACHE_BYTES: u64 = 64 << 20;
 pub enum Table {
     Authority = b'a',
     Blocks = b'b',
+    History = b'h',
     Invites = b'i',
+    Tokens = b'k',
+    LastToken = b'l',
     Members = b'm',
     Policy = b'p',
     Releases = b'r',

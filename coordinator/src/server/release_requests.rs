@@ -1,5 +1,6 @@
 //! Publishing releases, and steering their rollouts.
 
+use super::caller::Caller;
 use super::connections::Call;
 use super::grid::State;
 use super::rollouts::Rollout;
@@ -39,19 +40,21 @@ impl Call {
             anyhow::Ok(())
         })?;
         tracing::info!("{name} was published by {}", self.member.name);
-        self.announce(&()).await
+        self.grid.notify();
+        self.acknowledge(&()).await
     }
+}
 
-    pub async fn releases(&mut self) -> Result<()> {
+impl Caller {
+    pub fn releases(&self) -> Vec<ReleaseStatus> {
         let now = self.grid.clock.now().uptime;
-        let releases: Vec<_> = self.grid.read(|state| {
+        self.grid.read(|state| {
             state.rollouts.all().iter().map(|(name, rollout)| describe(state, name, rollout, now)).collect()
-        });
-        self.acknowledge(&releases).await
+        })
     }
 
     /// Acts on that version for every platform.
-    pub async fn steer(&mut self, version: &str, steering: Steering) -> Result<()> {
+    pub async fn steer(&self, version: &str, steering: Steering) -> Result<()> {
         let names = self.grid.update(|state| {
             let is_meant = |name: &&ReleaseName| name.version().to_string() == version.trim_start_matches(['v', 'V']);
             let names: Vec<ReleaseName> = state.rollouts.all().keys().filter(is_meant).cloned().collect();
@@ -73,13 +76,14 @@ impl Call {
             self.grid.durable().await;
             names.iter().try_for_each(|name| fs::remove_file(self.grid.releases_folder.join(name.to_string())))?;
         }
-        self.announce(&()).await
+        self.grid.notify();
+        Ok(())
     }
 }
 
 fn require_newest(state: &State, name: &ReleaseName) -> Result<(), Refusal> {
     let refuse = |cause: String| Err(Refusal::BadRequest(cause));
-    let peers = state.members.all().filter(|member| !member.revoked && member.unapproved.is_none());
+    let peers = state.members.all().filter(|member| member.is_approved());
     let oldest_in_use =
         peers.filter_map(|member| member.release.as_ref()).filter(|it| it.platform() == name.platform()).min();
     if state.rollouts.all().contains_key(name) {
@@ -92,7 +96,7 @@ fn require_newest(state: &State, name: &ReleaseName) -> Result<(), Refusal> {
 }
 
 fn describe(state: &State, name: &ReleaseName, rollout: &Rollout, now: Duration) -> ReleaseStatus {
-    let members = || state.members.all().filter(|member| !member.revoked && member.unapproved.is_none());
+    let members = || state.members.all().filter(|member| member.is_approved());
     let behind = || members().filter(|member| member.release.as_ref().is_some_and(|own| name.is_newer_than(own)));
     let (pcs_behind, pcs_without_key) =
         (behind().count() as u32, behind().filter(|member| member.trusted_key != Some(rollout.signer)).count() as u32);

@@ -20,6 +20,8 @@ const ABSENCE_MAX: Duration = Duration::from_mins(10);
 pub struct Rollouts {
     all: BTreeMap<ReleaseName, Rollout>,
     pub unsaved: Vec<Change>,
+    /// Since the history last looked.
+    pub has_news: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,8 +64,10 @@ impl Rollout {
 
 impl Rollouts {
     pub fn load<'a>(stored: Vec<(ReleaseName, Rollout)>, members: impl Iterator<Item = &'a Member>) -> Self {
-        let mut rollouts = Self { all: stored.into_iter().collect(), unsaved: Vec::new() };
-        members.for_each(|member| member.release.iter().for_each(|release| rollouts.note_running(member.id, release)));
+        let mut rollouts = Self { all: stored.into_iter().collect(), ..Self::default() };
+        for member in members.filter(|member| member.is_approved()) {
+            member.release.iter().for_each(|release| rollouts.note_running(member.id, release));
+        }
         rollouts
     }
 
@@ -74,6 +78,7 @@ impl Rollouts {
     pub fn add(&mut self, name: ReleaseName, rollout: Rollout) {
         self.unsaved.push(Table::Releases.put(&name, &rollout));
         self.all.insert(name, rollout);
+        self.has_news = true;
     }
 
     pub fn change(&mut self, name: &ReleaseName, change: impl FnOnce(&mut Rollout)) {
@@ -86,6 +91,7 @@ impl Rollouts {
     pub fn remove(&mut self, name: &ReleaseName) {
         self.unsaved.push(Table::Releases.delete(name));
         self.all.remove(name);
+        self.has_news = true;
     }
 
     /// Only the first cause is kept.
@@ -126,10 +132,10 @@ impl Rollouts {
         let mut update = None;
         for (name, rollout) in self.all.iter_mut().rev() {
             if update.is_none() && is_wanted(name, rollout) && rollout.has_place_for(member) {
-                rollout.offered.insert(member, None);
+                self.has_news |= rollout.offered.insert(member, None).is_none();
                 update = Some(Update { release: name.clone(), trial_time: rollout.trial_time });
             } else {
-                rollout.offered.remove(&member);
+                self.has_news |= rollout.offered.remove(&member).is_some();
             }
         }
         update
@@ -150,6 +156,7 @@ impl Rollouts {
                 has_freed = true;
             }
         }
+        self.has_news |= has_freed;
         has_freed
     }
 }

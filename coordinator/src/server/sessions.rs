@@ -2,7 +2,7 @@
 
 use gleaner_core::{JobId, WorkerId};
 use gleaner_net::Connection;
-use gleaner_net::protocol::{JobTitle, Order};
+use gleaner_net::protocol::{JobTitle, Order, Withheld};
 use std::collections::{HashMap, HashSet};
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -11,13 +11,15 @@ pub struct Sessions {
     sessions: HashMap<WorkerId, Session>,
     /// For each running job, the workers that may have cached its blocks.
     cachers: HashMap<JobId, HashSet<WorkerId>>,
+    /// Whether any worker has made an offer since the history last looked.
+    pub has_news: bool,
 }
 
 pub struct Session {
     /// Bounded in effect by the worker's capacity.
     pub orders: UnboundedSender<Order>,
     pub connection: Connection,
-    pub reason: Option<String>,
+    pub withheld: Withheld,
     /// The running jobs whose titles it has been told.
     pub known_jobs: HashSet<JobId>,
 }
@@ -29,6 +31,7 @@ impl Sessions {
 
     /// A worker that comes back replaces its old session, which may not yet have timed out.
     pub fn open(&mut self, worker: WorkerId, session: Session) {
+        self.has_news = true;
         self.sessions.insert(worker, session).inspect(|old| old.connection.close());
     }
 
@@ -48,9 +51,9 @@ impl Sessions {
         }
     }
 
-    pub fn explain(&mut self, worker: WorkerId, reason: Option<String>) {
+    pub fn explain(&mut self, worker: WorkerId, withheld: Withheld) {
         if let Some(session) = self.sessions.get_mut(&worker) {
-            session.reason = reason;
+            (session.withheld, self.has_news) = (withheld, true);
         }
     }
 

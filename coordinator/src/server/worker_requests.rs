@@ -3,7 +3,9 @@
 use super::connections::{Call, printable};
 use super::store::receive_block;
 use anyhow::{Context, Result, ensure};
-use gleaner_core::{Block, Encoded, Failure, Lease, Outcome, OutputUse, Piece, Program, Ticket, Work, WorkerId};
+use gleaner_core::{
+    Block, Encoded, Failure, Lease, Outcome, OutputUse, Piece, Program, Ticket, Timing, Work, WorkerId,
+};
 use gleaner_kernels::{Checker, WrongOutput};
 use gleaner_net::random_bytes;
 use std::collections::HashSet;
@@ -32,8 +34,10 @@ impl Call {
         ticket: Ticket,
         section_bytes: Vec<Vec<u64>>,
         outcome: Outcome,
+        timing: Timing,
     ) -> Result<()> {
         let (lease, check) = self.lease(worker, ticket)?;
+        self.grid.update(|state| state.scheduler.attempt_computed(worker, ticket, timing));
         match self.take_result(worker, &lease, check, &section_bytes, outcome).await {
             Ok(()) => self.acknowledge(&()).await,
             Err(error) => {

@@ -8,7 +8,7 @@ use super::worker_requests::{has_right_shape, tamed};
 use anyhow::Result;
 use gleaner_core::{Failure, Outcome, Ticket, WorkerId};
 use gleaner_net::Stream;
-use gleaner_net::protocol::{Offer, Order, Report, SMALL_RESULT_BYTES, Tails, Welcome};
+use gleaner_net::protocol::{Offer, Order, Report, SMALL_RESULT_BYTES, Tails, Welcome, Withheld};
 use std::sync::Arc;
 use tokio::sync::mpsc::{self, UnboundedSender};
 
@@ -27,11 +27,11 @@ impl Call {
         let (worker, name) = (WorkerId::from(self.member.id), &self.member.name);
         let (orders, mut outbox) = mpsc::unbounded_channel();
         let open = OpenSession { grid: self.grid.clone(), worker, orders: orders.clone() };
-        let reason = offer.reason.as_deref().map(printable);
+        let withheld = tamed_reason(offer.withheld);
         self.grid.update(|state| {
             state.sessions.open(
                 worker,
-                Session { orders, connection: self.connection.clone(), reason, known_jobs: Default::default() },
+                Session { orders, connection: self.connection.clone(), withheld, known_jobs: Default::default() },
             );
             state.scheduler.set_draining(worker, state.members.named(name).is_ok_and(|member| member.draining));
             state.scheduler.worker_connected(worker, offer.capacity.clone(), &offer.running, offer.has_restarted);
@@ -78,11 +78,13 @@ impl OpenSession {
         }
         match report {
             Report::Heartbeat { disk_bytes, .. } => state.scheduler.heartbeat(worker, disk_bytes),
-            Report::Changed(_, capacity, reason) => {
+            Report::Changed(_, capacity, withheld) => {
                 state.scheduler.capacity_changed(worker, *capacity);
-                state.sessions.explain(worker, reason.as_deref().map(printable));
+                state.sessions.explain(worker, tamed_reason(withheld));
             }
-            Report::Finished(_, ticket, outcome, outputs) => {
+            Report::Started(_, ticket, timing) => state.scheduler.attempt_started(worker, ticket, timing),
+            Report::Finished(_, ticket, outcome, timing, outputs) => {
+                state.scheduler.attempt_computed(worker, ticket, timing);
                 return self.take_small_result(state, ticket, outcome, &outputs);
             }
             Report::Printed(_, ticket, tails) => {
@@ -123,6 +125,10 @@ impl OpenSession {
         state.unconfirmed.push((self.worker, ticket));
         true
     }
+}
+
+fn tamed_reason(withheld: Withheld) -> Withheld {
+    Withheld { reason: withheld.reason.as_deref().map(printable), ..withheld }
 }
 
 impl Drop for OpenSession {

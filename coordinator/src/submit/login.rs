@@ -34,7 +34,14 @@ pub fn credentials() -> Result<Option<Credentials>> {
 /// Runs an exchange with the grid that this user is logged in to.
 pub fn with_grid<T>(waits_for_coordinator: bool, exchange: impl AsyncFnOnce(&Link) -> Result<T>) -> Result<T> {
     let missing = || bad_input!("you are not logged in to a grid; run `gleaner login INVITE` first");
-    let credentials = credentials()?.ok_or_else(missing)?;
+    with_credentials(credentials()?.ok_or_else(missing)?, waits_for_coordinator, exchange)
+}
+
+pub fn with_credentials<T>(
+    credentials: Credentials,
+    waits_for_coordinator: bool,
+    exchange: impl AsyncFnOnce(&Link) -> Result<T>,
+) -> Result<T> {
     run_async(false, 1, async {
         let link = if waits_for_coordinator {
             Link::open_eventually(credentials).await

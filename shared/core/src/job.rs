@@ -3,8 +3,9 @@
 use crate::{Block, Counters, JobId, Outcome, Piece, TaskId};
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use utoipa::ToSchema;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct JobStatus {
     pub id: JobId,
     pub name: String,
@@ -19,12 +20,13 @@ pub struct JobStatus {
     pub bytes_from_workers: u64,
     /// How many parts make up the result, which a workflow knows only at its end. `None` if each task has a result of its own.
     pub result_parts: Option<u32>,
+    #[schema(value_type = BTreeMap<String, BTreeMap<String, i64>>)]
     pub counters: Counters,
     /// The submitter's `-o`.
     pub output: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum JobState {
     Running,
@@ -44,7 +46,7 @@ impl fmt::Display for JobState {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct TaskCounts {
     pub total: u64,
     pub running: u64,

@@ -31,6 +31,19 @@ impl Coordinator {
         })?;
         Ok(Self { addresses: addresses.collect::<Result<_>>()?, fingerprint: Hash(fingerprint) })
     }
+
+    /// The same coordinator under these names, if any are given. By default they have its own port.
+    pub fn reached_at(self, hosts: &[(String, Option<u16>)]) -> Self {
+        let Some(own) = self.addresses.first().filter(|_| !hosts.is_empty()) else { return self };
+        let own_port = own.rsplit(':').next().and_then(|port| port.parse().ok()).unwrap_or(DEFAULT_PORT);
+        let addresses = hosts.iter().map(|(host, port)| format!("{host}:{}", port.unwrap_or(own_port)));
+        Self { addresses: addresses.collect(), ..self }
+    }
+
+    /// The lines of a PC's settings that [`Self::named`] reads.
+    pub fn settings(&self) -> String {
+        format!("address = \"{self}\"\nfingerprint = \"{}\"", show_code(&self.fingerprint.0))
+    }
 }
 
 /// Reads `HOST[:PORT]`.

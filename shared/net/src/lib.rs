@@ -39,3 +39,4 @@ pub use listener::{Listener, Visitor};
 pub use proxy::use_proxy;
 pub use quic::Connection;
 pub use stream::{Receiver, Sender, Stream};
+pub use tls::provider as tls_provider;

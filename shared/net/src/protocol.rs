@@ -5,12 +5,13 @@
 use crate::upkeep;
 use gleaner_core::{
     Block, BlockId, Capacity, Encoded, Failure, JobId, Lease, Outcome, Piece, ReleaseName, Rules, Sequence, Ticket,
-    WorkerId,
+    Timing, WorkerId,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
+use utoipa::ToSchema;
 
 /// Goes up with every change to this file or to the types that it names.
 pub const VERSION: u32 = 1;
@@ -31,7 +32,7 @@ pub enum Request {
     /// `()`, then the pieces.
     FetchInputs { worker: WorkerId, ticket: Ticket, pieces: Vec<Piece> },
     /// `()`. The worker sends each output's sections, and a second `()` says that the result is durable.
-    Deliver { worker: WorkerId, ticket: Ticket, section_bytes: Vec<Vec<u64>>, outcome: Outcome },
+    Deliver { worker: WorkerId, ticket: Ticket, section_bytes: Vec<Vec<u64>>, outcome: Outcome, timing: Timing },
     /// `()`. The worker sends one section, and a second `()` says that it is durable.
     Checkpoint { worker: WorkerId, ticket: Ticket, bytes: u64 },
     /// `()`. The worker is stopping, so its tasks need not wait for their leases to expire.
@@ -54,6 +55,8 @@ pub enum Request {
     LiveOutput(JobId),
     /// [`Description`]
     Describe { job: JobId, record: Option<u64> },
+    /// `String`: the job's page as a self-contained file.
+    Report(JobId),
     /// `()`. A message for the job's bag.
     Tell(JobId, Encoded),
     /// `()`, once the coordinator has examined its own copy of a block that arrived damaged.
@@ -64,6 +67,14 @@ pub enum Request {
     Forget(JobId),
     /// `Vec<WorkerStatus>`
     Workers,
+    /// [`SignInLink`]
+    SignIn,
+    /// The token's secret, a `String`.
+    CreateToken { name: String, is_read_only: bool, lifetime: Option<Duration> },
+    /// `Vec<TokenStatus>`
+    Tokens,
+    /// `()`
+    RevokeToken(u64),
 
     /// `()`
     Drain { worker: String, draining: bool },
@@ -96,7 +107,7 @@ pub enum Steering {
 }
 
 /// Enrolment uses it too, so variants are only ever added at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Worker,
@@ -115,7 +126,8 @@ impl Role {
             Upload(_) | Submit(_) | Jobs | Watch(_) | FetchResult { .. } | Cancel(_) | Forget(_) | Workers => {
                 self != Self::Worker
             }
-            FetchTasks { .. } | LiveOutput(_) | Describe { .. } | Tell(..) => self != Self::Worker,
+            FetchTasks { .. } | LiveOutput(_) | Describe { .. } | Report(_) | Tell(..) => self != Self::Worker,
+            SignIn | CreateToken { .. } | Tokens | RevokeToken(_) => self != Self::Worker,
             Drain { .. } | Revoke { .. } | Invite { .. } | Decide { .. } | Label { .. } => self == Self::Admin,
             Policy | SetPolicy(_) | Publish { .. } | Releases | Steer(..) => self == Self::Admin,
         }
@@ -136,13 +148,31 @@ impl fmt::Display for Role {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Offer {
     pub capacity: Capacity,
-    /// Why it offers no cores, or runs no programs.
-    pub reason: Option<String>,
+    pub withheld: Withheld,
     /// Whether this is the first connection since the client started.
     pub has_restarted: bool,
     pub running: Vec<Ticket>,
     /// The jobs whose blocks it may have.
     pub cached: Vec<JobId>,
+}
+
+/// What a worker holds back, and why.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Withheld {
+    /// Those that it would lend, and does not just now.
+    pub cores: u16,
+    pub hindrance: Hindrance,
+    /// Why it offers no cores, or runs no programs.
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hindrance {
+    /// Someone is at the PC.
+    Owner,
+    /// A schedule, a pause, the battery, other programs or an update.
+    #[default]
+    Other,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -158,17 +188,20 @@ pub enum Report {
         worker: WorkerId,
         disk_bytes: u64,
     },
+    /// Only of an attempt that has computed for [`Timing::ANNOUNCED_AFTER`], and again in each later session.
+    Started(WorkerId, Ticket, Timing),
     /// A small result, with each output's sections. It is sent again until a `Stop` says that it is durable.
-    Finished(WorkerId, Ticket, Outcome, Vec<Vec<Vec<u8>>>),
+    Finished(WorkerId, Ticket, Outcome, Timing, Vec<Vec<Vec<u8>>>),
     Printed(WorkerId, Ticket, Tails),
     Failed(WorkerId, Ticket, Failure),
-    /// What it offers from now on, and why that is less than usual.
-    Changed(WorkerId, Box<Capacity>, Option<String>),
+    /// What it offers from now on.
+    Changed(WorkerId, Box<Capacity>, Withheld),
 }
 
 impl Report {
     pub fn worker(&self) -> WorkerId {
         let (Self::Heartbeat { worker, .. }
+        | Self::Started(worker, ..)
         | Self::Finished(worker, ..)
         | Self::Printed(worker, ..)
         | Self::Failed(worker, ..)
@@ -238,7 +271,7 @@ pub enum Submitted {
 }
 
 /// The field names are those of `--json`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct WorkerStatus {
     pub name: String,
     pub state: String,
@@ -258,7 +291,7 @@ pub struct WorkerStatus {
 }
 
 /// The field names are those of `--json`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ReleaseStatus {
     pub version: String,
     pub platform: String,
@@ -270,4 +303,24 @@ pub struct ReleaseStatus {
     pub pcs_updating: u32,
     /// Those that run an older version.
     pub pcs_behind: u32,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SignInLink {
+    pub url: String,
+    /// Whether it can be opened only on the coordinator's machine.
+    pub is_loopback: bool,
+    /// The SHA-256 of a certificate that the coordinator has signed itself, about which a browser will ask.
+    pub own_certificate: Option<String>,
+}
+
+/// A script's token, or a browser that is signed in. The field names are those of `--json`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TokenStatus {
+    pub id: u64,
+    pub name: String,
+    pub member: String,
+    pub read_only: bool,
+    pub created_unix_ms: u64,
+    pub expires_unix_ms: Option<u64>,
 }

@@ -71,7 +71,7 @@ impl TimeProvider for NoClock {
     }
 }
 
-fn provider() -> Arc<CryptoProvider> {
+pub fn provider() -> Arc<CryptoProvider> {
     #[expect(
         deprecated,
         reason = "ring has no post-quantum key exchange, but builds everywhere with only a C compiler"

@@ -15,3 +15,4 @@ mod sort_keys;
 mod sweep_faults;
 mod sweeps;
 mod updates;
+mod web;

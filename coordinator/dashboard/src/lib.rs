@@ -1,0 +1,7 @@
+//! The dashboard's pages: as the coordinator serves them, and as one file that needs no server.
+
+mod assets;
+mod page;
+
+pub use assets::Asset;
+pub use page::{Page, self_contained};

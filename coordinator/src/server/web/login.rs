@@ -1,0 +1,168 @@
+//! Who a request is from. There are no cookies, since a browser would send them to every port of the machine.
+
+use super::Web;
+use super::exchange::{Answer, ApiError, Json};
+use crate::server::caller::Caller;
+use crate::server::grid::Grid;
+use crate::server::tokens::Purpose;
+use axum::Extension;
+use axum::extract::{FromRequestParts, Query, Request, State};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use gleaner_net::Refusal;
+use gleaner_net::protocol::Role;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+const PATH_BYTES_MAX: usize = 200;
+
+pub struct Admin(pub Caller);
+
+/// The secret that the request came with. It is empty if the request came with a ticket.
+#[derive(Clone)]
+pub struct Bearer(String);
+
+#[derive(Serialize, ToSchema)]
+struct Me {
+    name: String,
+    role: Role,
+    /// The coordinator's.
+    version: &'static str,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct SignIn {
+    /// What follows `#sign-in=` in the link.
+    code: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct SignedIn {
+    token: String,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct TicketRequest {
+    path: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+struct DownloadTicket {
+    /// Add it to the path as `?ticket=`.
+    ticket: String,
+}
+
+pub fn routes() -> OpenApiRouter<Arc<Web>> {
+    OpenApiRouter::new().routes(routes!(me)).routes(routes!(sign_out)).routes(routes!(issue_ticket))
+}
+
+pub fn open_routes() -> OpenApiRouter<Arc<Web>> {
+    OpenApiRouter::new().routes(routes!(sign_in))
+}
+
+pub async fn require(State(web): State<Arc<Web>>, mut request: Request, next: Next) -> Result<Response, ApiError> {
+    let given = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let secret = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim());
+    let bearer = Bearer(secret.unwrap_or_default().into());
+    let (caller, is_read_only) = (bearer
+        .holder(&web.grid)
+        .or_else(|| Some((ticket_holder(&web.grid, &request)?, true))))
+    .ok_or_else(|| {
+        unknown("this needs a login: open the link of `gleaner dashboard`, or send a token of `gleaner token create`")
+    })?;
+    if is_read_only && ![Method::GET, Method::HEAD].contains(request.method()) {
+        return Err(Refusal::Forbidden("this token can only read".into()).into());
+    }
+    request.extensions_mut().insert(caller);
+    request.extensions_mut().insert(bearer);
+    Ok(next.run(request).await)
+}
+
+impl Bearer {
+    /// Also returns whether it can only read.
+    pub fn holder(&self, grid: &Arc<Grid>) -> Option<(Caller, bool)> {
+        grid.read(|state| {
+            let token = state.tokens.find(&self.0, grid.clock.now())?;
+            let member = state.members.with_web_access(token.member)?;
+            Some((Caller { grid: grid.clone(), member }, token.is_read_only))
+        })
+    }
+}
+
+fn ticket_holder(grid: &Arc<Grid>, request: &Request) -> Option<Caller> {
+    let Query(DownloadTicket { ticket }) = Query::try_from_uri(request.uri()).ok()?;
+    redeem(grid, &ticket, &Purpose::Download { path: request.uri().path().into() })
+}
+
+fn redeem(grid: &Arc<Grid>, secret: &str, purpose: &Purpose) -> Option<Caller> {
+    let member = grid.update(|state| {
+        let member = state.tokens.redeem_pass(secret, purpose, grid.clock.now())?;
+        state.members.with_web_access(member)
+    })?;
+    Some(Caller { grid: grid.clone(), member })
+}
+
+fn unknown(cause: &str) -> ApiError {
+    ApiError::new(StatusCode::UNAUTHORIZED, cause)
+}
+
+impl FromRequestParts<Arc<Web>> for Caller {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Arc<Web>) -> Result<Self, ApiError> {
+        parts.extensions.get().cloned().ok_or_else(|| unknown("this needs a login"))
+    }
+}
+
+impl FromRequestParts<Arc<Web>> for Admin {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, web: &Arc<Web>) -> Result<Self, ApiError> {
+        let caller = Caller::from_request_parts(parts, web).await?;
+        if caller.member.role == Role::Admin { Ok(Self(caller)) } else { Err(caller.member.lacks_role().into()) }
+    }
+}
+
+/// Trade the code of a one-time link for a browser's token.
+#[utoipa::path(post, path = "/api/sign-in", tag = "login", security(()), responses((status = OK, body = SignedIn)))]
+async fn sign_in(State(web): State<Arc<Web>>, Json(SignIn { code }): Json<SignIn>) -> Answer<SignedIn> {
+    let Caller { grid, member } = redeem(&web.grid, &code, &Purpose::SignIn)
+        .ok_or_else(|| unknown("that link has been used already, or is more than 5 minutes old"))?;
+    let token = grid.update(|state| state.tokens.create_for_browser(member.id, grid.clock.now()));
+    grid.durable().await;
+    tracing::info!("{} signed in to the dashboard", member.name);
+    Ok(Json(SignedIn { token }))
+}
+
+/// Revoke the token that this request carries.
+#[utoipa::path(post, path = "/api/sign-out", tag = "login", responses((status = NO_CONTENT)))]
+async fn sign_out(Caller { grid, .. }: Caller, Extension(Bearer(secret)): Extension<Bearer>) -> StatusCode {
+    grid.update(|state| {
+        let own = state.tokens.find(&secret, grid.clock.now()).map(|token| token.id);
+        state.tokens.remove(|token| Some(token.id) == own)
+    });
+    grid.durable().await;
+    StatusCode::NO_CONTENT
+}
+
+/// Who the token acts for.
+#[utoipa::path(get, path = "/api/me", tag = "login", responses((status = OK, body = Me)))]
+async fn me(Caller { member, .. }: Caller) -> Json<Me> {
+    Json(Me { name: member.name.clone(), role: member.role, version: env!("CARGO_PKG_VERSION") })
+}
+
+/// Get a ticket for one GET of one path, for a browser's download, which can carry no header.
+#[utoipa::path(post, path = "/api/tickets", tag = "login", responses((status = OK, body = DownloadTicket)))]
+async fn issue_ticket(Caller { grid, member }: Caller, Json(wanted): Json<TicketRequest>) -> Answer<DownloadTicket> {
+    if wanted.path.len() > PATH_BYTES_MAX {
+        return Err(Refusal::BadRequest(format!("no path is longer than {PATH_BYTES_MAX} bytes")).into());
+    }
+    let purpose = Purpose::Download { path: wanted.path };
+    let ticket = grid.update(|state| state.tokens.issue_pass(member.id, purpose, grid.clock.now()))?;
+    Ok(Json(DownloadTicket { ticket }))
+}

@@ -1,0 +1,5 @@
+//! What the dashboard and a report show of a job. The field names are those of the JSON API.
+
+pub mod graph;
+pub mod job;
+pub mod timeline;

@@ -1,0 +1,104 @@
+//! Many workers in one process, each on a real QUIC connection. They answer a program's task without running it.
+//!
+//! Usage: crowd INVITE WORKERS CORES [MILLISECONDS_PER_TASK]
+
+use anyhow::{Context, Result};
+use gleaner_core::{Capacity, Lease, Outcome, Program, Timing, WorkerId, machine};
+use gleaner_net::protocol::{Offer, Order, Report, Request, Welcome};
+use gleaner_net::{Credentials, Stream, enrolment};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{Semaphore, mpsc};
+use tokio::task::JoinSet;
+
+const JOINING_AT_ONCE: usize = 32;
+const DISK_BYTES: u64 = 10 << 30;
+
+#[derive(Clone, Copy)]
+struct Pc {
+    cores: u16,
+    task_time: Duration,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let word = |place| std::env::args().nth(place).context("usage: crowd INVITE WORKERS CORES [MILLISECONDS_PER_TASK]");
+    let (invite, count) = (word(1)?, word(2)?.parse::<u32>()?);
+    let task_time = Duration::from_millis(word(4).map_or(Ok(0), |text| text.parse())?);
+    let (pc, door) = (Pc { cores: word(3)?.parse()?, task_time }, Arc::new(Semaphore::new(JOINING_AT_ONCE)));
+    let mut workers = JoinSet::new();
+    for number in 1..=count {
+        let (invite, turn) = (invite.parse()?, door.clone().acquire_owned().await?);
+        workers.spawn(async move {
+            let credentials = enrolment::enrol(invite, format!("pc-{number:05}"), true, None).await?;
+            let mut turn = Some(turn);
+            loop {
+                let _ = pc.work(&credentials, || drop(turn.take())).await;
+            }
+        });
+    }
+    let _all_turns = door.acquire_many(JOINING_AT_ONCE as u32).await?;
+    workers.try_join_next().transpose()?.transpose()?;
+    eprintln!("{count} connected");
+    workers.join_next().await.context("there are no workers")??
+}
+
+impl Pc {
+    /// Returns when the connection is lost.
+    async fn work(self, credentials: &Credentials, on_welcome: impl FnOnce()) -> Result<()> {
+        let connection = credentials.connect_eventually().await?;
+        let Stream { mut sender, mut receiver } = connection.start(&Request::Work(self.offer())).await?;
+        let Welcome { worker, heartbeat } = receiver.answer().await?;
+        on_welcome();
+        let (reports, mut outbox) = mpsc::unbounded_channel();
+        let obey = async {
+            let mut tasks_taken = 0;
+            loop {
+                for order in receiver.receive::<Vec<Order>>().await? {
+                    let Order::Run(_, lease) = order else { continue };
+                    let (report, reports) = (self.finish(worker, &lease, tasks_taken % self.cores), reports.clone());
+                    tasks_taken = tasks_taken.wrapping_add(1);
+                    match self.task_time {
+                        Duration::ZERO => reports.send(report)?,
+                        time => drop(tokio::spawn(async move {
+                            tokio::time::sleep(time).await;
+                            reports.send(report)
+                        })),
+                    }
+                }
+            }
+        };
+        let report = async {
+            let mut beats = tokio::time::interval(heartbeat);
+            loop {
+                let mut batch = Vec::new();
+                tokio::select! {
+                    _ = beats.tick() => batch.push(Report::Heartbeat { worker, disk_bytes: DISK_BYTES }),
+                    _ = outbox.recv_many(&mut batch, 256) => {}
+                }
+                sender.send(&batch).await?;
+            }
+        };
+        tokio::select! { lost = obey => lost, lost = report => lost }
+    }
+
+    fn offer(self) -> Offer {
+        let capacity = Capacity {
+            cores: self.cores,
+            memory_bytes: 8 << 30,
+            disk_bytes: DISK_BYTES,
+            platform: machine::platform(),
+            runs_programs: true,
+            ..Capacity::default()
+        };
+        Offer { capacity, withheld: Default::default(), has_restarted: false, running: Vec::new(), cached: Vec::new() }
+    }
+
+    fn finish(self, worker: WorkerId, lease: &Lease, core: u16) -> Report {
+        let microseconds = self.task_time.as_micros() as u64;
+        let outcome = Outcome { exit_status: Some(0), microseconds, ..Outcome::default() };
+        let timing = Timing { cores: vec![core], compute: self.task_time, ..Timing::default() };
+        let outputs = Program::SECTIONS.iter().map(|sections| vec![Vec::new(); *sections]).collect();
+        Report::Finished(worker, lease.ticket, outcome, timing, outputs)
+    }
+}
