@@ -164,6 +164,7 @@ impl Rollouts {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::server::members::{Applicant, Members};
 
     const KEY: ReleaseKey = ReleaseKey([1; 32]);
     const HOUR: Duration = Duration::from_hours(1);
@@ -196,6 +197,21 @@ mod tests {
             assert_eq!(offered(&mut rollouts, updated..200), []);
             now += HOUR;
             assert!(rollouts.advance(now));
+        }
+    }
+
+    #[test]
+    fn after_a_restart_only_approved_pcs_prove_a_stage() {
+        for (unapproved, revoked, proves) in [(None, false, true), (Some("?"), false, false), (None, true, false)] {
+            let applicant =
+                Applicant { certificate: vec![1], wanted_name: "pc".into(), origin: "".into(), now_unix_ms: 0 };
+            let mut members = Members::default();
+            members.apply(applicant).unwrap();
+            let (unapproved, release_run) = (unapproved.map(String::from), Some(release(1)));
+            let member = Member { unapproved, revoked, release: release_run, ..members.named("pc").unwrap() };
+            let mut rollouts =
+                Rollouts::load(vec![(release(1), Rollout::new(KEY, Duration::ZERO, HOUR))], [&member].into_iter());
+            assert_eq!(rollouts.advance(HOUR), proves);
         }
     }
 
