@@ -5,7 +5,7 @@ import { Icon } from "gleaner/ui/icon.js";
 import { toast } from "gleaner/ui/toast.js";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-/** @typedef {import("gleaner/ui/icon.js").IconName} IconName */
+/** @import { IconName } from "gleaner/ui/icon.js" */
 /** @typedef {"primary" | "danger" | "quiet"} Kind */
 
 /**

@@ -3,7 +3,7 @@
 import { html } from "gleaner/ui/html.js";
 import { Icon } from "gleaner/ui/icon.js";
 
-/** @typedef {import("gleaner/ui/icon.js").IconName} IconName */
+/** @import { IconName } from "gleaner/ui/icon.js" */
 /** @typedef {"neutral" | "info" | "good" | "warning" | "error" | "cancelled"} Tone */
 
 /** @type {Record<Tone, IconName>} */
