@@ -1,5 +1,6 @@
 //! Where the parts of a job's result go, in order. Nothing shows in a file or a folder until all have come.
 
+pub mod layout;
 mod parts_folder;
 mod places;
 
@@ -7,7 +8,7 @@ use crate::commands::counter_rows;
 use crate::files::Output;
 use anyhow::Result;
 use gleaner_core::{Data, Encoded, JobStatus, say};
-use gleaner_scheduler::bags::{Builtin, Flow, MapReducePlan, Start};
+use layout::Shape;
 pub use parts_folder::PartsFolder;
 pub use places::Places;
 use serde::{Deserialize, Serialize};
@@ -31,12 +32,10 @@ pub struct Placement {
 impl Delivery {
     /// The one that suits a job of this description.
     pub fn create(bag: &Encoded, path: &Path) -> Result<Self> {
-        Ok(match bag.decode()? {
-            Builtin::Flow(Flow { start: Start::Net { .. }, .. }) => Self::Places(Places::create(path)?.into()),
-            Builtin::Flow(Flow { start: Start::MapReduce(MapReducePlan { part_files: Some(files), .. }), .. }) => {
-                Self::Parts(PartsFolder::create(path, files)?)
-            }
-            _ => Self::Joined(Output::create(path)?),
+        Ok(match Shape::of(bag)? {
+            Shape::Joined => Self::Joined(Output::create(path)?),
+            Shape::Parts(files) => Self::Parts(PartsFolder::create(path, files)?),
+            Shape::Places => Self::Places(Places::create(path)?.into()),
         })
     }
 

@@ -7,7 +7,10 @@ mod log;
 mod python;
 mod results;
 mod results_folder;
+mod results_table;
+mod sent;
 mod shipping;
+mod task_files;
 
 pub use executable::{
     arrange_command, arrange_program, common_platforms, is_executable_file, is_installed, is_script, platform_of,
@@ -17,4 +20,7 @@ pub use log::write_log;
 pub use python::ship_python;
 pub use results::{Collector, Destination, equipment_of};
 pub use results_folder::write_task_folder;
+pub use results_table::{TABLE_NAME, TaskTable};
+pub use sent::SentFiles;
 pub use shipping::{Shipper, plain_name};
+pub use task_files::{TaskFile, for_each_task_file};

@@ -1,5 +1,6 @@
 //! A Streaming job's output folder, as Hadoop lays it out.
 
+use super::layout::{SUCCESS_NAME, part_name};
 use crate::files::{StagedFolder, is_standard_stream};
 use anyhow::{Context, Result};
 use gleaner_core::{Data, bad_input};
@@ -34,14 +35,14 @@ impl PartsFolder {
 
     /// `None` if a part of this size gets no file.
     pub(super) fn next_file(&mut self, bytes: u64) -> Result<Option<(File, PathBuf)>> {
-        let path = self.folder.path().join(format!("part-{:05}{}", self.taken, self.files.extension));
+        let path = part_name(&self.files, self.taken, bytes).map(|name| self.folder.path().join(name));
         self.taken += 1;
-        let file = (bytes > 0 || !self.files.is_lazy).then(|| File::create_new(&path)).transpose();
-        Ok(file.with_context(|| format!("cannot write to {}", self.folder.target.display()))?.map(|file| (file, path)))
+        let file = path.map(|path| File::create_new(&path).map(|file| (file, path))).transpose();
+        file.with_context(|| format!("cannot write to {}", self.folder.target.display()))
     }
 
     pub fn publish(self) -> Result<()> {
-        File::create_new(self.folder.path().join("_SUCCESS"))?;
+        File::create_new(self.folder.path().join(SUCCESS_NAME))?;
         self.folder.publish(|_| Ok(Vec::new()))
     }
 }

@@ -1,22 +1,19 @@
 //! A workflow's outputs: a folder for each place's files and `outputs.json`, or else standard output.
 
 use super::Placement;
+use super::layout::{Filing, INDEX_NAME, LENGTH_BYTES};
 use crate::files::{Output, StagedFolder, is_standard_stream};
-use crate::programs::plain_name;
 use anyhow::{Context, Result, ensure};
-use gleaner_core::{Data, bad_input, create_file, decode, holdable_name, say};
-use gleaner_flow::{File, Value};
+use gleaner_core::{Data, bad_input, create_file, decode, say};
+use gleaner_flow::Value;
 use gleaner_scheduler::bags::Ending;
 use serde_json::Value as Json;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ffi::OsStr;
 use std::fs;
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-
-const INDEX_NAME: &str = "outputs.json";
-const LENGTH_BYTES: u64 = 8;
 
 pub struct Places {
     target: Target,
@@ -169,33 +166,10 @@ fn printed(ending: &Ending) -> VecDeque<Item> {
 }
 
 fn filed(ending: &Ending) -> Result<VecDeque<Item>> {
-    let (mut items, mut index) = (VecDeque::new(), serde_json::Map::new());
-    for (place, tokens) in &ending.outputs {
-        let mut files = Vec::new();
-        tokens.iter().for_each(|token| token.for_each_file(&mut |file| files.push(file.clone())));
-        let names =
-            files.iter().map(|file| plain_name(Path::new(&holdable_name(&file.name)))).collect::<Result<Vec<_>>>()?;
-        // If one name is another's, or another's folder, each file gets a numbered folder.
-        let mut uses: HashMap<&Path, usize> = HashMap::new();
-        names.iter().flat_map(|name| Path::new(name).ancestors()).for_each(|path| *uses.entry(path).or_default() += 1);
-        let is_numbered = names.iter().any(|name| uses[Path::new(name)] > 1);
-        let folder = plain_name(Path::new(place))?;
-        let mut paths = (1..).zip(&names).map(|(number, name)| match is_numbered {
-            true => format!("{folder}/{number}/{name}"),
-            false => format!("{folder}/{name}"),
-        });
-        let mut file_it = |file: &File| {
-            let path = paths.next().unwrap_or_default();
-            items.extend([Item::Open(path.clone().into(), file.is_executable), Item::Content(file.bytes)]);
-            path.into()
-        };
-        index.insert(place.clone(), tokens.iter().map(|token| token.to_json(&mut file_it)).collect());
-    }
-    let mut text = BufWriter::new(Vec::new());
-    serde_json::to_writer_pretty(&mut text, &index)?;
-    writeln!(text)?;
-    items.extend([Item::Open(INDEX_NAME.into(), false), Item::Text(text.into_inner()?)]);
-    Ok(items)
+    let Filing { files, index } = Filing::of(ending)?;
+    let items =
+        files.into_iter().flat_map(|file| [Item::Open(file.path, file.is_executable), Item::Content(file.bytes)]);
+    Ok(items.chain([Item::Open(INDEX_NAME.into(), false), Item::Text(index)]).collect())
 }
 
 /// What an earlier workflow left in the folder, by its index. It fails if a place's folder holds any other file.

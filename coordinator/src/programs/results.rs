@@ -2,19 +2,15 @@
 
 use super::failures::Failures;
 use super::results_folder::ResultsFolder;
+use super::results_table::TaskTable;
 use crate::files::{Output, is_standard_stream};
 use crate::planned::EndedTask;
 use anyhow::Result;
-use gleaner_core::units::MIB;
 use gleaner_core::{Encoded, JobId, JobState, JobStatus, TaskId, bad_input, machine, say};
-use gleaner_parameters::{ResultRow, ResultsTable};
-use gleaner_scheduler::bags::{Builtin, Launch, Shipment};
+use gleaner_scheduler::bags::{Builtin, Shipment};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-
-/// An answer is looked for in this much of the end of what a task printed.
-const ANSWER_BYTES_MAX: u64 = MIB;
 
 pub enum Destination {
     Stream(Output),
@@ -24,15 +20,9 @@ pub enum Destination {
 }
 
 pub struct Collector {
-    bag: Builtin,
     destination: Destination,
-    table: ResultsTable,
-    /// The first task that has no row yet.
-    next: TaskId,
-    /// The states of the rows that are passed over.
-    absent_state: &'static str,
+    table: TaskTable,
     failures: Failures,
-    without_answer: u64,
     /// On a grid, files stay with the job. Embedded, those that were not asked for are kept in a folder of their own.
     job: Option<JobId>,
     has_unfetched_files: bool,
@@ -51,39 +41,21 @@ impl Destination {
 
 /// What a retry may change: the files that every task gets, and the limit on its time.
 pub fn equipment_of(bag: &mut Builtin) -> Result<(&mut Vec<Shipment>, &mut Option<Duration>)> {
-    match bag {
-        Builtin::Flow(flow) => Ok((&mut flow.shipments, &mut flow.timeout)),
-        other => launch_of(other).map(|launch| (&mut launch.shipments, &mut launch.timeout)),
-    }
-}
-
-fn launch_of(bag: &mut Builtin) -> Result<&mut Launch> {
-    match bag {
-        Builtin::Sweep(sweep) => Ok(&mut sweep.launch),
-        Builtin::Pairs(pairs) => Ok(&mut pairs.launch),
-        Builtin::Fed(fed) => Ok(&mut fed.launch),
-        _ => Err(bad_input!("that job runs no programs")),
-    }
+    let launch = match bag {
+        Builtin::Flow(flow) => return Ok((&mut flow.shipments, &mut flow.timeout)),
+        Builtin::Sweep(sweep) => &mut sweep.launch,
+        Builtin::Pairs(pairs) => &mut pairs.launch,
+        Builtin::Fed(fed) => &mut fed.launch,
+        _ => return Err(bad_input!("that job runs no programs")),
+    };
+    Ok((&mut launch.shipments, &mut launch.timeout))
 }
 
 impl Collector {
     /// `is_partial` if the job is still running, and only its ended tasks are wanted.
     pub fn new(bag: &Encoded, destination: Destination, job: Option<JobId>, is_partial: bool) -> Result<Self> {
-        let bag: Builtin = bag.decode()?;
-        let table = ResultsTable::new(&columns(&bag), &machine::scratch_folder())?;
-        let (absent_state, failures) = (if is_partial { "pending" } else { "cancelled" }, Failures::default());
-        Ok(Self {
-            bag,
-            destination,
-            table,
-            next: TaskId(0),
-            absent_state,
-            failures,
-            without_answer: 0,
-            job,
-            has_unfetched_files: false,
-            rescued: None,
-        })
+        let (table, failures) = (TaskTable::new(bag, is_partial)?, Failures::default());
+        Ok(Self { destination, table, failures, job, has_unfetched_files: false, rescued: None })
     }
 
     pub fn wants_files(&self) -> bool {
@@ -96,10 +68,9 @@ impl Collector {
     }
 
     pub fn add(&mut self, task: &EndedTask) -> Result<()> {
-        let (id, outcome) = (task.report.task, &task.report.outcome);
-        let parameters = row(&self.bag, id);
-        if let Some(cause) = &outcome.failure {
-            self.failures.add(task, cause, launch_of(&mut self.bag)?, &parameters)?;
+        let (outcome, bag) = (&task.report.outcome, &self.table.bag);
+        if let Some((cause, launch)) = outcome.failure.as_ref().zip(bag.launch()) {
+            self.failures.add(task, cause, launch, &bag.row(task.report.task))?;
         }
         match &mut self.destination {
             Destination::Nowhere => return Ok(()),
@@ -114,30 +85,14 @@ impl Collector {
                 return if task.files.is_empty() { Ok(()) } else { self.rescue(task) };
             }
         }
-        self.pass_over(id)?;
-        let wants_answer = launch_of(&mut self.bag)?.collects_answers && outcome.failure.is_none();
-        let answer = wants_answer
-            .then(|| task.stdout.read(task.stdout.len().saturating_sub(ANSWER_BYTES_MAX)..task.stdout.len()));
-        let answer = answer.transpose()?;
-        let has_answer = self.table.add(&ResultRow {
-            id: Launch::number(id),
-            parameters: &parameters,
-            state: if outcome.failure.is_some() { "failed" } else { "finished" },
-            exit_status: outcome.exit_status,
-            seconds: Some(outcome.microseconds as f64 / 1e6),
-            worker: &task.report.worker,
-            cause: outcome.failure.as_deref().unwrap_or_default(),
-            stdout: answer.as_deref(),
-        })?;
-        self.without_answer += u64::from(!has_answer);
-        self.next = TaskId(id.0 + 1);
-        Ok(())
+        self.table.add(&task.report, &task.stdout)
     }
 
     pub fn finish(mut self, status: &JobStatus) -> Result<()> {
         if self.wants_files() {
-            self.pass_over(TaskId(status.tasks.total))?;
+            self.table.pass_over(TaskId(status.tasks.total))?;
         }
+        let without_answer = self.table.without_answer;
         match (self.destination, self.rescued, self.job) {
             (Destination::Folder(folder), ..) => folder.publish(self.table)?,
             (_, Some(rescued), _) => {
@@ -149,8 +104,8 @@ impl Collector {
             }
             _ => {}
         }
-        if self.without_answer > 0 {
-            say!("{} finished tasks printed no JSON object for --collect", self.without_answer);
+        if without_answer > 0 {
+            say!("{without_answer} finished tasks printed no JSON object for --collect");
         }
         self.failures.print();
         if let Some(job) = self.job.filter(|_| status.state == JobState::Failed) {
@@ -182,40 +137,5 @@ impl Collector {
             self.rescued = Some(ResultsFolder::create(&machine::home()?.join("files").join(time))?);
         }
         self.rescued.iter().try_for_each(|folder| folder.add(task))
-    }
-
-    /// Adds the rows of tasks that have not ended.
-    fn pass_over(&mut self, end: TaskId) -> Result<()> {
-        for id in (self.next.0..end.0).map(TaskId) {
-            let (parameters, state) = (&row(&self.bag, id), self.absent_state);
-            let (exit_status, seconds, stdout) = (None, None, None);
-            self.table.add(&ResultRow {
-                id: Launch::number(id),
-                parameters,
-                state,
-                exit_status,
-                seconds,
-                worker: "",
-                cause: "",
-                stdout,
-            })?;
-        }
-        Ok(())
-    }
-}
-
-fn columns(bag: &Builtin) -> Vec<String> {
-    match bag {
-        Builtin::Sweep(sweep) => sweep.parameters.columns(),
-        Builtin::Pairs(_) => gleaner_scheduler::bags::Pairs::COLUMNS.map(String::from).into(),
-        _ => Vec::new(),
-    }
-}
-
-fn row(bag: &Builtin, task: TaskId) -> Vec<String> {
-    match bag {
-        Builtin::Sweep(sweep) => sweep.parameters.row(task.0),
-        Builtin::Pairs(pairs) => pairs.row(task),
-        _ => Vec::new(),
     }
 }

@@ -1,17 +1,19 @@
 //! `-o DIR`: a numbered folder for each task, and `results.csv`. Nothing shows until all of it has been written.
 
+use super::results_table::{TABLE_NAME, TaskTable};
+use super::task_files::{TaskFile, for_each_task_file};
 use crate::files::StagedFolder;
 use crate::planned::EndedTask;
 use anyhow::{Context, Result};
-use gleaner_core::{Data, TaskId, bad_input, create_file, holdable_name};
+use gleaner_core::{Data, TaskId, bad_input, create_file};
 use gleaner_parameters::ResultsTable;
 use gleaner_scheduler::bags::Launch;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-const TABLE_NAME: &str = "results.csv";
+const WRITE_BYTES: u64 = 512 << 10;
 
 pub struct ResultsFolder(StagedFolder);
 
@@ -53,7 +55,7 @@ impl ResultsFolder {
         written.with_context(|| format!("cannot write the results of task {number} to {}", self.target().display()))
     }
 
-    pub fn publish(self, table: ResultsTable) -> Result<()> {
+    pub fn publish(self, table: TaskTable) -> Result<()> {
         let write = || {
             let mut file = BufWriter::new(File::create_new(self.0.path().join(TABLE_NAME))?);
             table.write(&mut file)?;
@@ -64,13 +66,15 @@ impl ResultsFolder {
     }
 }
 
-pub fn write_task_folder(folder: &Path, [stdout, files, stderr]: [&Data; 3]) -> Result<()> {
+pub fn write_task_folder(folder: &Path, left: [&Data; 3]) -> Result<()> {
     fs::create_dir(folder)?;
-    stdout.write_to(&mut File::create_new(folder.join("stdout"))?)?;
-    if !stderr.is_empty() {
-        stderr.write_to(&mut File::create_new(folder.join("stderr"))?)?;
-    }
-    extract_files(files.clone(), folder)
+    for_each_task_file(left, |TaskFile { name, is_executable, bytes, content }| {
+        let path = folder.join(name);
+        path.parent().filter(|parent| *parent != folder).map_or(Ok(()), fs::create_dir_all)?;
+        let mut file = BufWriter::with_capacity(bytes.min(WRITE_BYTES) as usize, create_file(&path, is_executable)?);
+        io::copy(content, &mut file)?;
+        Ok(file.flush()?)
+    })
 }
 
 /// The entries that have the names of results.
@@ -83,28 +87,4 @@ fn own_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     };
     let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     Ok(paths.into_iter().filter(is_own).collect())
-}
-
-/// The tar comes from another PC, so it yields only regular files below the folder.
-fn extract_files(tar: Data, folder: &Path) -> Result<()> {
-    for entry in tar::Archive::new(tar.into_reader()).entries()? {
-        let mut entry = entry?;
-        let name: PathBuf = match cfg!(windows) {
-            true => holdable_name(&String::from_utf8_lossy(&entry.path_bytes())).into(),
-            false => entry.path()?.into(),
-        };
-        let mut parts = name.components();
-        let is_plain =
-            entry.header().entry_type().is_file() && parts.clone().all(|part| matches!(part, Component::Normal(_)));
-        let Some(first) = parts.next().filter(|_| is_plain) else { continue };
-        let mut path = folder.join(first);
-        if first.as_os_str() == "stdout" || first.as_os_str() == "stderr" {
-            path.add_extension("file");
-        }
-        path.extend(parts);
-        fs::create_dir_all(path.parent().unwrap_or(folder))?;
-        let mut file = create_file(&path, entry.header().mode()? & 0o111 != 0)?;
-        io::copy(&mut entry, &mut file)?;
-    }
-    Ok(())
 }

@@ -122,7 +122,7 @@ fn an_upload_resumes_when_the_command_is_run_again() {
     assert!(grid.admin.read("out") == sample.sorted);
 }
 
-fn flip_a_bit(path: &Path) {
+pub fn flip_a_bit(path: &Path) {
     let mut bytes = fs::read(path).unwrap();
     bytes[3] ^= 1;
     fs::write(path, bytes).unwrap();

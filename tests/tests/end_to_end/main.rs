@@ -16,3 +16,5 @@ mod sweep_faults;
 mod sweeps;
 mod updates;
 mod web;
+mod web_downloads;
+mod web_job;

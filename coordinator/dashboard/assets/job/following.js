@@ -1,0 +1,25 @@
+import { useLive } from "gleaner/live.js";
+import { useEffect, useRef } from "preact/hooks";
+
+/**
+ * Loads a path, and again whenever `version` changes, so that a part of the page keeps step with the job's status.
+ * @param {string} path
+ * @param {unknown} version
+ */
+export function useFollowing(path, version) {
+  const live = useLive(path);
+  const loaded = useRef({ path, version });
+  useEffect(() => {
+    if (loaded.current.path === path && loaded.current.version !== version) live.reload();
+    loaded.current = { path, version };
+  }, [path, version]);
+  return live;
+}
+
+/**
+ * A version that changes when the job ends or starts again, and this often while it runs.
+ * @param {Schema<"JobStatus">} job
+ * @param {number} seconds
+ */
+export const every = (job, seconds) =>
+  `${job.state} ${job.state === "running" ? Math.floor(job.seconds / seconds) : job.seconds}`;

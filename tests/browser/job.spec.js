@@ -1,0 +1,113 @@
+import { readFileSync } from "node:fs";
+import { expect, hostile, review, test } from "./fixtures.js";
+
+const card = (page, name) => page.locator(".card").filter({ has: page.getByRole("heading", { name, exact: true }) });
+
+async function saved(page, name) {
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name }).click()]);
+  return { name: download.suggestedFilename(), content: readFileSync(await download.path(), "utf8") };
+}
+
+test("a job says why it waits, then how long it will take, and the keyboard cancels and forgets it", async ({
+  page,
+  grid,
+}) => {
+  grid.admin.write("step.sh", '#!/bin/sh\necho "step $1"; if [ "$1" = 30 ]; then sleep 600; else sleep 0.2; fi', 0o755);
+  await grid.admin.run("gleaner run --array 1-1000000 --detach -- ./step.sh {}");
+  await grid.signIn(page, "/jobs/1");
+  await expect(page.getByRole("status").filter({ hasText: "This job is waiting" })).toContainText(
+    "no worker is available",
+  );
+  await expect(page.getByText("0 of 1,000,000 tasks ended")).toBeVisible();
+  await review(page, "job-waiting");
+
+  await grid.addClient("pc-7", "--cores 2");
+  await expect(page.getByText(/^About \d/)).toBeVisible();
+  await expect(page.getByText("This job is waiting")).toBeHidden();
+  const [finder, panel] = [page.getByLabel("Task number"), page.getByRole("complementary", { name: "Task" })];
+  await finder.fill("30");
+  await page.keyboard.press("Enter");
+  await expect(panel).toBeFocused();
+  await expect(panel.getByRole("region", { name: "Standard output" })).toHaveText("step 30");
+  await expect(panel).toContainText("running");
+  await review(page, "job-running");
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await expect(panel).toContainText("./step.sh 29");
+  await page.keyboard.press("Escape");
+  await expect(panel).toBeHidden();
+  await expect(finder).toBeFocused();
+
+  await page.getByRole("button", { name: "Cancel", exact: true }).press("Enter");
+  await page.keyboard.press("Escape");
+  await expect(page.getByRole("dialog")).toBeHidden();
+  expect(JSON.parse(await grid.admin.run("gleaner job show 1 --json")).state).toBe("running");
+  for (const action of ["Cancel", "Forget"]) {
+    await expect(page.getByRole("button", { name: action, exact: true })).toBeFocused();
+    await page.keyboard.press("Enter");
+    await expect(page.getByRole("dialog", { name: `${action} job 1?` })).toBeVisible();
+    await page.keyboard.press("Tab");
+    await page.keyboard.press("Enter");
+  }
+  await expect(page.getByText("No jobs yet")).toBeVisible();
+  await page.goto(`${grid.url}/#/jobs/1`);
+  await expect(page.getByRole("heading", { name: "You have no job 1" })).toBeVisible();
+});
+
+test("failures are grouped with their logs, which stay text, and a retry can give more time", async ({
+  page,
+  grid,
+}) => {
+  await grid.addClient("pc-7", "--cores 2");
+  const name = `${hostile.replace("/", "")}.sh`;
+  const script = `case "$1" in slow) sleep 2 ;; good*) echo fine ;; *) printf '\\033[31mno such model: %s\\n' "$1" >&2; exit 3 ;; esac`;
+  grid.admin.write(name, `#!/bin/sh\n${script}`, 0o755);
+  grid.admin.write("models", ["good", hostile, "slow", "other", "good too"].join("\n"));
+  await grid.admin.attempt("gleaner run --each-line models --timeout 1 --", `./${name}`, "{}");
+  await grid.signIn(page, "/jobs/1");
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("onerror");
+  await expect(page.getByRole("alert")).toContainText("3 of 5 tasks failed");
+  const failures = card(page, "Failures");
+  await expect(failures.locator("summary")).toHaveText([/exit status 3.*2 tasks/, /timed out after 1s.*1 task/]);
+  await expect(failures.getByRole("region", { name: "Standard error of task 2" })).toHaveText(
+    `no such model: ${hostile}`,
+  );
+  await failures.getByRole("button", { name: "Task 2", exact: true }).press("Enter");
+  await expect(card(page, "Task 2").getByText(hostile, { exact: true })).toBeVisible();
+  await expect(page.locator("main img")).toHaveCount(0);
+  await review(page, "job-failed");
+  expect((await saved(page, "Download standard error of task 2")).content).toContain(hostile);
+  expect((await saved(page, "results.csv")).content).toContain("3,slow,failed");
+
+  await failures.locator("summary").last().press("Enter");
+  await failures.getByRole("button", { name: "Task 3", exact: true }).click();
+  await page.getByRole("button", { name: "Retry" }).click();
+  await page.getByLabel("New limit").fill("1");
+  await page.getByLabel("Unit").selectOption("minutes");
+  await review(page, "job-retry");
+  await page.getByLabel("New limit").press("Enter");
+  await expect(page.getByRole("alert")).toContainText("2 of 5 tasks failed");
+  await expect(failures.locator("summary")).toHaveCount(1);
+  await expect(card(page, "Task 3")).toContainText("finished");
+});
+
+test("a result is saved under its own name, counters are shown, and another submitter sees nothing", async ({
+  page,
+  grid,
+}) => {
+  await grid.addClient("pc-7");
+  grid.admin.write("words", "pear\napple\n");
+  await grid.admin.run("gleaner sort words -o sorted.txt");
+  await grid.admin.run("gleaner mapreduce --input words --output parts --mapper cat --reducer cat");
+  await grid.signIn(page, "/jobs/1");
+  expect(await saved(page, "Download result")).toEqual({ name: "sorted.txt", content: "apple\npear\n" });
+  await expect(page.getByRole("button", { name: "Retry" })).toHaveCount(0);
+  await page.goto(`${grid.url}/#/jobs/2`);
+  await expect(card(page, "Counters").getByRole("row", { name: /map input records/i })).toContainText("2");
+  await page.setViewportSize({ width: 800, height: 800 });
+  await review(page, "job-finished");
+
+  await page.getByRole("button", { name: "Sign out" }).click();
+  await grid.signIn(page, "/jobs/1", await grid.submitter("eve"));
+  await expect(page.getByRole("heading", { name: "You have no job 1" })).toBeVisible();
+});
