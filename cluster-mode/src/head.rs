@@ -15,7 +15,7 @@ use crate::Options;
 use crate::protocol::{Lending, Purpose, receive, send};
 use anyhow::{Context, Result, bail};
 use crew::Crew;
-use gleaner::site::{Budget, Consumer, PlannedJob, Site, private_folder_in};
+use gleaner::site::{Budget, Consumer, PlannedJob, Recorder, Site, private_folder_in};
 use gleaner_core::{Hash, JobStatus, bad_input, create_private_folder, machine, say};
 use gleaner_launch::Allocation;
 use gleaner_worker::WorkerOptions;
@@ -95,11 +95,17 @@ impl Site for Cluster {
         self.0.options.state.is_some()
     }
 
-    fn run(&self, job: PlannedJob, fingerprint: Option<Hash>, consumer: Consumer) -> Result<JobStatus> {
+    fn run(
+        &self,
+        job: PlannedJob,
+        fingerprint: Option<Hash>,
+        consumer: Consumer,
+        recorder: Option<&mut Recorder>,
+    ) -> Result<JobStatus> {
         let crew = self.0.crew.lock().take().context("the cluster has not been opened")?;
         let mut state = self.0.state.lock();
         state.iter_mut().for_each(|state| state.fingerprint = fingerprint);
-        run::run(&crew, job, consumer, state.as_mut())
+        run::run(&crew, job, consumer, state.as_mut(), recorder)
     }
 }
 

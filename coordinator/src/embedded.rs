@@ -7,6 +7,7 @@ use crate::budget::Budget;
 use crate::clock::Clock;
 use crate::cores::{Cores, OwnCode};
 use crate::delivery::Delivery;
+use crate::html_report::Recorder;
 use crate::interrupt;
 use crate::planned::{EndedTask, PlannedJob};
 use crate::progress::Progress;
@@ -21,6 +22,7 @@ use std::time::Duration;
 
 const INTERRUPT_POLL: Duration = Duration::from_millis(100);
 const WORKER: WorkerId = WorkerId(0);
+const WORKER_NAME: &str = "local";
 
 pub struct Engine<'a> {
     budget: &'a Budget,
@@ -47,13 +49,17 @@ pub fn run(
     mut job: PlannedJob,
     budget: &Budget,
     own: OwnCode,
-    consume: impl FnOnce(&Engine) -> Result<()>,
+    mut recorder: Option<&mut Recorder>,
+    consume: impl FnOnce(&Engine, Option<&mut Recorder>) -> Result<()>,
 ) -> Result<JobStatus> {
     let (clock, mut blocks) = (Clock::start(), Blocks::default());
     let mut scheduler = Scheduler::new(
         Settings { open_bag: bags::open, lease: Duration::MAX, errors_max: 1, blocks: BlockStore::InProcess },
         clock.now(),
     );
+    if recorder.is_some() {
+        scheduler.keep_timelines();
+    }
     let inputs = job.inputs.drain(..).map(|sections| blocks.store(sections)).collect();
     let job = scheduler.submit(job.into_sole_job(inputs))?;
     let kinds = scheduler.kinds(job);
@@ -79,9 +85,13 @@ pub fn run(
             scope.spawn(|| engine.stop_on_error(engine.work(own)));
         }
         scope.spawn(|| engine.plan());
-        engine.stop_on_error(consume(&engine));
+        engine.stop_on_error(consume(&engine, recorder.as_deref_mut()));
     });
-    let state = engine.state.into_inner();
+    let mut state = engine.state.into_inner();
+    if let Some(recorder) = recorder {
+        let snapshot = recorder.snapshot((&state.scheduler, job), state.failure.as_ref(), |_| WORKER_NAME.into());
+        recorder.close(snapshot, |piece| state.blocks.find(piece));
+    }
     state.failure.map_or_else(|| Ok(state.scheduler.status(job).expect("never forgotten")), Err)
 }
 
@@ -117,7 +127,7 @@ pub fn refuse_unmet_needs(kinds: &[Kind], capacities: &[Capacity], lacking: &str
 }
 
 impl Engine<'_> {
-    pub fn feed(&self, consumer: Consumer) -> Result<()> {
+    pub fn feed(&self, consumer: Consumer, mut recorder: Option<&mut Recorder>) -> Result<()> {
         let (collector, mut position) = match consumer {
             Consumer::Parts(delivery) => return self.deliver(delivery),
             Consumer::Tasks(collector) => (collector, 0),
@@ -126,7 +136,10 @@ impl Engine<'_> {
             let tasks = self.take_tasks(Sequence::Unbroken, position);
             let Some(last) = tasks.last() else { return Ok(()) };
             position = last.next_position;
-            tasks.iter().try_for_each(|task| collector.add(task))?;
+            for task in &tasks {
+                recorder.iter_mut().for_each(|recorder| recorder.note(task));
+                collector.add(task)?;
+            }
         }
     }
 
@@ -134,9 +147,7 @@ impl Engine<'_> {
     fn deliver(&self, delivery: &mut Delivery) -> Result<()> {
         let mut state = self.state.lock();
         for number in 0.. {
-            self.changed.wait_while(&mut state, |state| {
-                state.scheduler.is_running(self.job) && state.scheduler.result_part(self.job, number).is_none()
-            });
+            self.wait_until(&mut state, |state| state.scheduler.result_part(self.job, number).is_some());
             // What a task made as a result has no other use. A workflow may name one file twice.
             let is_a_tasks = state.unwritten_results > 0;
             let part = match state.scheduler.result_part(self.job, number) {
@@ -157,17 +168,9 @@ impl Engine<'_> {
     pub fn take_tasks(&self, sequence: Sequence, from: u64) -> Vec<EndedTask> {
         let mut state = self.state.lock();
         let reports = |state: &State| {
-            state.scheduler.reports(self.job, sequence, from, |_| "local".into()).take(1024).collect::<Vec<_>>()
+            state.scheduler.reports(self.job, sequence, from, |_| WORKER_NAME.into()).take(1024).collect::<Vec<_>>()
         };
-        while state.scheduler.is_running(self.job) {
-            if interrupt::is_requested() {
-                MutexGuard::unlocked(&mut state, || self.update(|state| state.scheduler.cancel(self.job)));
-            } else if reports(&state).is_empty() {
-                self.changed.wait_for(&mut state, INTERRUPT_POLL);
-            } else {
-                break;
-            }
-        }
+        self.wait_until(&mut state, |state| !reports(state).is_empty());
         let mut ended = Vec::new();
         for (next_position, report) in reports(&state) {
             let [stdout, files, stderr] = report.pieces(true).map(|piece| state.blocks.join(piece.as_slice(), true));
@@ -175,6 +178,19 @@ impl Engine<'_> {
             ended.push(EndedTask { next_position, report, stdout, files, stderr, is_filed: false });
         }
         ended
+    }
+
+    /// Or until the job has ended, which an interrupt brings about.
+    fn wait_until(&self, state: &mut MutexGuard<State>, is_ready: impl Fn(&State) -> bool) {
+        while state.scheduler.is_running(self.job) {
+            if interrupt::is_requested() {
+                MutexGuard::unlocked(state, || self.update(|state| state.scheduler.cancel(self.job)));
+            } else if is_ready(state) {
+                break;
+            } else {
+                self.changed.wait_for(state, INTERRUPT_POLL);
+            }
+        }
     }
 
     pub fn tell(&self, message: &Encoded) -> Result<()> {

@@ -9,4 +9,5 @@ mod staged_folder;
 pub use input::{InputFiles, list_files, read_files, read_inputs, read_raw, standard_input_file};
 pub use output::{Output, is_standard_stream};
 pub use read_ahead::read_ahead;
+pub use staged::resolved;
 pub use staged_folder::StagedFolder;

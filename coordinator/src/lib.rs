@@ -47,6 +47,7 @@ mod delivery;
 mod embedded;
 mod files;
 mod fingerprint;
+mod html_report;
 mod interrupt;
 mod map_reduce_plan;
 mod own_bag;

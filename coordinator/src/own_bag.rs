@@ -79,7 +79,7 @@ pub fn run<B: Bag>(new_bag: impl FnOnce() -> B) -> Result<B> {
 pub fn run_here<B: Bag>(bag: B) -> Result<B> {
     let (mut planner, budget) = (Planner::new(bag), Budget::new(None, machine::cores()));
     let (job, _files) = planned(Venue::Embedded)?;
-    let status = embedded::run(job, &budget, OwnCode::Program(process::<B>), |engine| {
+    let status = embedded::run(job, &budget, OwnCode::Program(process::<B>), None, |engine, _| {
         loop {
             let feed = planner.next_feed(TASKS_AHEAD_PER_CORE * usize::from(budget.threads), false);
             engine.tell(&Encoded::new(&feed))?;

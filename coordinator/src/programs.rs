@@ -16,7 +16,7 @@ pub use executable::{
     arrange_command, arrange_program, common_platforms, is_executable_file, is_installed, is_script, platform_of,
     ship_scripts,
 };
-pub use log::write_log;
+pub use log::{end_of_log, write_log};
 pub use python::ship_python;
 pub use results::{Collector, Destination, equipment_of};
 pub use results_folder::write_task_folder;

@@ -13,6 +13,7 @@ mod members;
 mod packs;
 mod records;
 mod release_requests;
+mod report_requests;
 mod rollouts;
 mod runs;
 mod sessions;

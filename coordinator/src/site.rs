@@ -6,6 +6,7 @@ pub use crate::cores::{Cores, OwnCode, Terms};
 pub use crate::delivery::{Delivery, Placement};
 pub use crate::embedded::{capacity_for, refuse_unmet_needs};
 pub use crate::files::read_ahead;
+pub use crate::html_report::Recorder;
 pub use crate::interrupt::{is_requested as is_interrupted, private_folder_in, set_removed_on_interrupt};
 pub use crate::planned::{EndedTask, PlannedJob};
 pub use crate::programs::{Collector, write_task_folder};
@@ -32,7 +33,13 @@ pub trait Site: Send + Sync {
     fn may_save(&self) -> bool;
 
     /// If so, it gets a fingerprint of all that the job was given.
-    fn run(&self, job: PlannedJob, fingerprint: Option<Hash>, consumer: Consumer) -> Result<JobStatus>;
+    fn run(
+        &self,
+        job: PlannedJob,
+        fingerprint: Option<Hash>,
+        consumer: Consumer,
+        recorder: Option<&mut Recorder>,
+    ) -> Result<JobStatus>;
 }
 
 /// What takes a job's results while it runs.

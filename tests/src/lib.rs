@@ -5,9 +5,11 @@ mod grid;
 mod inputs;
 mod namespaces;
 mod process;
+mod report;
 
 pub use api::{Api, Reply};
 pub use grid::Grid;
 pub use inputs::{FORMATS, Sample, counts, words};
 pub use namespaces::{isolate, shell};
 pub use process::{Desk, Outcome, Process, program, wait_until};
+pub use report::Report;

@@ -7,20 +7,33 @@ use super::state::State;
 use crate::protocol::{Errand, Fault, HEAD, Order};
 use crate::section::{self, Section};
 use anyhow::{Result, anyhow};
-use gleaner::site::{Collector, Consumer, Delivery, EndedTask, Placement, is_interrupted};
-use gleaner_core::{Data, FileOnDemand, Part, Piece, Sequence, TaskReport};
+use gleaner::site::{Collector, Consumer, Delivery, EndedTask, Placement, Recorder, is_interrupted};
+use gleaner_core::{Data, FileOnDemand, Part, Piece, Sequence, TaskReport, WorkerId};
+use parking_lot::MutexGuard;
 use std::path::Path;
 use std::time::Duration;
 
 const BATCH_MAX: usize = 1024;
+/// A log comes over whole, so a report leaves out a workflow's larger ones.
+const REPORTED_LOG_BYTES_MAX: u64 = 4 << 20;
 const INTERRUPT_POLL: Duration = Duration::from_millis(100);
 
 impl Run<'_> {
-    pub fn feed(&self, consumer: Consumer) -> Result<()> {
+    pub fn feed(&self, consumer: Consumer, recorder: Option<&mut Recorder>) -> Result<()> {
         match consumer {
             Consumer::Parts(delivery) => self.deliver_parts(delivery),
-            Consumer::Tasks(collector) => self.deliver_tasks(collector),
+            Consumer::Tasks(collector) => self.deliver_tasks(collector, recorder),
         }
+    }
+
+    /// While the nodes still hold their logs.
+    pub fn record(&self, recorder: &mut Recorder) {
+        let state = self.state.lock();
+        let snapshot =
+            recorder.snapshot((&state.scheduler, JOB), state.failure.as_ref(), |worker| self.name_of(worker));
+        drop(state);
+        let open = |piece: Piece| self.fetch([Some(piece)]).ok().flatten().map(|[log]| log);
+        recorder.close(snapshot, |piece| Some(piece).filter(|it| it.bytes <= REPORTED_LOG_BYTES_MAX).and_then(open));
     }
 
     /// Gives each errand to its node, and waits for them all. Returns which were done.
@@ -75,12 +88,16 @@ impl Run<'_> {
     /// Returns false if there is no such part, or the job has failed.
     fn await_part(&self, number: u32) -> bool {
         let is_there = |state: &State| state.is_running() && state.scheduler.result_part(JOB, number).is_some();
-        let mut state = self.state.lock();
-        self.changed.wait_while(&mut state, |state| !is_there(state) && !state.scheduler.has_all_results(JOB));
-        is_there(&state)
+        loop {
+            let mut state = self.lock_after_any_interrupt();
+            if is_there(&state) || state.scheduler.has_all_results(JOB) {
+                return is_there(&state);
+            }
+            self.changed.wait_for(&mut state, INTERRUPT_POLL);
+        }
     }
 
-    fn deliver_tasks(&self, collector: &mut Collector) -> Result<()> {
+    fn deliver_tasks(&self, collector: &mut Collector, mut recorder: Option<&mut Recorder>) -> Result<()> {
         let mut position = 0;
         while let Some(batch) = self.await_tasks(position) {
             let are_filed = self.run_errands(|state| {
@@ -106,7 +123,9 @@ impl Run<'_> {
                     .for_each(|folder| drop(std::fs::remove_dir_all(folder)));
                 let Some([stdout, files, stderr]) = outputs else { break };
                 delivered.push(report.task);
-                collector.add(&EndedTask { next_position, report, stdout, files, stderr, is_filed })?;
+                let task = EndedTask { next_position, report, stdout, files, stderr, is_filed };
+                recorder.iter_mut().for_each(|recorder| recorder.note(&task));
+                collector.add(&task)?;
                 position = next_position;
             }
             batch
@@ -119,20 +138,26 @@ impl Run<'_> {
 
     /// `None` when no more will end.
     fn await_tasks(&self, from: u64) -> Option<Vec<(u64, TaskReport)>> {
-        let name = |worker: gleaner_core::WorkerId| {
-            self.crew.muster.nodes.get(worker.0 as usize - 1).map_or_else(String::new, |node| node.name.clone())
-        };
+        let name = |worker| self.name_of(worker);
         loop {
-            if is_interrupted() {
-                self.update(|state| state.scheduler.cancel(JOB));
-            }
-            let mut state = self.state.lock();
+            let mut state = self.lock_after_any_interrupt();
             let batch: Vec<_> = state.scheduler.reports(JOB, Sequence::Unbroken, from, name).take(BATCH_MAX).collect();
             if state.failure.is_some() || !batch.is_empty() || state.scheduler.has_all_results(JOB) {
                 return Some(batch).filter(|batch| !batch.is_empty() && state.failure.is_none());
             }
             self.changed.wait_for(&mut state, INTERRUPT_POLL);
         }
+    }
+
+    fn lock_after_any_interrupt(&self) -> MutexGuard<'_, State> {
+        if is_interrupted() {
+            self.update(|state| state.scheduler.cancel(JOB));
+        }
+        self.state.lock()
+    }
+
+    fn name_of(&self, worker: WorkerId) -> String {
+        self.crew.muster.nodes.get(worker.0 as usize - 1).map_or_else(String::new, |node| node.name.clone())
     }
 
     /// `None` if one has been lost.

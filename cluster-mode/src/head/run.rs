@@ -7,7 +7,7 @@ use super::state::State;
 use super::state_folder::StateFolder;
 use crate::protocol::Order;
 use anyhow::Result;
-use gleaner::site::{Clock, Consumer, PlannedJob, Progress, capacity_for, refuse_unmet_needs};
+use gleaner::site::{Clock, Consumer, PlannedJob, Progress, Recorder, capacity_for, refuse_unmet_needs};
 use gleaner_core::{Block, BlockId, Capacity, Data, JobId, JobStatus, WorkerId, encode_behind_length};
 use gleaner_scheduler::{BlockStore, Scheduler, Settings, bags};
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -33,13 +33,22 @@ pub struct Run<'a> {
     progress: Progress,
 }
 
-pub fn run(crew: &Crew, job: PlannedJob, consumer: Consumer, folder: Option<&mut StateFolder>) -> Result<JobStatus> {
+pub fn run(
+    crew: &Crew,
+    job: PlannedJob,
+    consumer: Consumer,
+    folder: Option<&mut StateFolder>,
+    mut recorder: Option<&mut Recorder>,
+) -> Result<JobStatus> {
     let (clock, mut inputs) = (Clock::start(), Inputs::default());
     let (mut scheduler, directory) = match folder.as_ref().map(|folder| folder.load(clock.now())).transpose()?.flatten()
     {
         Some(saved) => saved,
         None => submit(job, crew, &mut inputs, &clock)?,
     };
+    if recorder.is_some() {
+        scheduler.keep_timelines();
+    }
     let before = scheduler.status(JOB).expect("it is the only job");
     let capacities = capacities(crew, &scheduler, 1..=crew.muster.nodes.len() as u32);
     refuse_unmet_needs(scheduler.kinds(JOB), &capacities, "no node has")?;
@@ -63,9 +72,10 @@ pub fn run(crew: &Crew, job: PlannedJob, consumer: Consumer, folder: Option<&mut
         let saver = folder.zip(crew.deadline).map(|(folder, deadline)| {
             scope.spawn(move || run.stop_on_error(run.save_in_time(folder, deadline, &before)))
         });
-        run.stop_on_error(run.feed(consumer));
+        run.stop_on_error(run.feed(consumer, recorder.as_deref_mut()));
         run.update(|state| state.scheduler.delivered(JOB));
         saver.map(|saver| saver.join());
+        recorder.into_iter().for_each(|recorder| run.record(recorder));
         run.state.lock().orders.clear();
         crew.muster.dismiss();
     });

@@ -2,6 +2,7 @@
 
 mod agenda;
 mod batch;
+mod census;
 mod firing;
 mod instance;
 mod ledger;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 
 use self::agenda::Agenda;
 use self::batch::Start;
+pub use self::census::{Census, GraphCensus, PlaceCensus, TransitionCensus};
 use self::instance::Instance;
 use self::ledger::Ledger;
 pub use self::limits::Limits;
@@ -59,6 +61,8 @@ pub struct Run {
     /// Kept only for its allocations.
     binding: Binding,
     firings: u64,
+    /// The firings of each transition of each graph.
+    fired: Vec<Vec<u64>>,
 }
 
 impl Run {
@@ -96,6 +100,7 @@ impl Run {
             evaluator: Evaluator::new(Meter::new(limits.marking_bytes)),
             binding: Binding::default(),
             firings: 0,
+            fired: net.graphs.iter().map(|graph| vec![0; graph.transitions.len()]).collect(),
             net,
         }
     }

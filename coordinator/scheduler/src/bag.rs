@@ -1,6 +1,6 @@
 //! What the scheduler needs from a kind of job.
 
-use crate::{Selection, Task};
+use crate::{Selection, Shape, Task};
 use anyhow::{Result, bail};
 use gleaner_core::{Block, Counters, Encoded, Needs, Outcome, TaskId, WorkerId, decode, encode};
 use serde::Serialize;
@@ -22,6 +22,11 @@ pub trait Bag: Send {
     }
 
     fn outline(&self) -> Outline;
+
+    /// A copy of its graph as it stands, if it has one. Of nets, it takes at most this many places and transitions.
+    fn shape(&self, _nodes_max: usize) -> Option<Shape> {
+        None
+    }
 
     /// Its kinds of task, if they do not all follow the job's rules.
     fn kinds(&self) -> Option<Vec<Kind>> {

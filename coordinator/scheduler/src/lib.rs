@@ -6,6 +6,7 @@ mod attempts;
 mod bag;
 pub mod bags;
 mod fairness;
+mod inspection;
 mod job;
 mod lifecycle;
 mod lineage;
@@ -14,15 +15,20 @@ mod queries;
 mod records;
 mod results;
 mod scheduler;
+mod shape;
 mod task;
 #[cfg(test)]
 mod tests;
+mod usage;
+pub mod timeline;
 mod workers;
 
 pub use bag::{Bag, BagRecords, Ended, Kind, LatePart, OpenBag, Outline, Wanted};
+pub use inspection::{Cause, JobFacts, Rate, Stage, TaskFacts};
 pub use job::NewJob;
 pub use matching::unmet_need;
 pub use records::{Change, RECORD_PREFIX};
 pub use scheduler::{BlockStore, Effect, Moment, Scheduler, Settings};
+pub use shape::{Dag, DagNode, Shape, Standing, Survey};
 pub use task::{Input, Selection, Source, Task};
 pub use workers::WorkerView;

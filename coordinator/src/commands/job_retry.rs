@@ -4,6 +4,7 @@ use super::job_tasks::{FetchArgs, describe};
 use super::launch::UPLOAD_LANES;
 use super::needs_options::parse_timeout;
 use super::report::JsonFlag;
+use super::report_flag::ReportFlag;
 use crate::budget::Budget;
 use crate::planned::Venue;
 use crate::programs::{Shipper, equipment_of, is_script, plain_name, platform_of};
@@ -33,6 +34,8 @@ pub struct RetryArgs {
     #[arg(long)]
     detach: bool,
     #[command(flatten)]
+    report: ReportFlag,
+    #[command(flatten)]
     json: JsonFlag,
 }
 
@@ -46,6 +49,8 @@ impl RetryArgs {
         let mut shipper = Shipper::new(Venue::Grid, inputs);
         self.files.iter().try_for_each(|typed| mend(&mut bag, typed, &mut shipper))?;
         let (planned, files) = shipper.into_job(String::new(), Encoded::new(&bag), rules);
+        self.report.refuse_if_detached(self.detach)?;
+        self.report.open_for(link, job, self.output.as_deref()).await?.map_or(Ok(()), |report| report.spare(&files))?;
         let finished = submit::status(link, job).await?.tasks.finished;
         Uploader::new(link.clone(), planned, Budget::new(None, UPLOAD_LANES)).submit(None, Some(job), &files).await?;
         if finished > 0 && !self.files.is_empty() {
@@ -54,7 +59,8 @@ impl RetryArgs {
         if self.detach {
             return self.json.print(&submit::status(link, job).await?, [job.to_string()]);
         }
-        FetchArgs { id: self.id, output: self.output, wait: true, memory: None, json: self.json }.run(link).await
+        let Self { id, output, report, json, .. } = self;
+        FetchArgs { id, output, wait: true, memory: None, report, json }.run(link).await
     }
 }
 

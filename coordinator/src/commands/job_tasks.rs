@@ -2,8 +2,10 @@
 
 use super::launch::{note_detaching, refuse_json_beside_result};
 use super::report::JsonFlag;
+use super::report_flag::ReportFlag;
 use crate::budget::Budget;
 use crate::delivery::Delivery;
+use crate::html_report::ReportFile;
 use crate::programs::{Collector, Destination, equipment_of, write_log};
 use crate::submit::{self, TaskQuery};
 use anyhow::Result;
@@ -29,6 +31,8 @@ pub struct FetchArgs {
     #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
     pub memory: Option<u64>,
     #[command(flatten)]
+    pub report: ReportFlag,
+    #[command(flatten)]
     pub json: JsonFlag,
 }
 
@@ -45,6 +49,12 @@ pub struct LogsArgs {
 
 impl FetchArgs {
     pub async fn run(self, link: &Link) -> Result<()> {
+        let job = JobId(self.id);
+        let report = self.report.open_for(link, job, self.output.as_deref()).await?;
+        ReportFile::fetch_after(report, link, job, self.fetch(link).await).await
+    }
+
+    async fn fetch(self, link: &Link) -> Result<()> {
         let (job, pager) = (JobId(self.id), Budget::new(self.memory, 1).pager);
         let before = submit::status(link, job).await?;
         let path = self.output.or(before.output.map(PathBuf::from)).unwrap_or_else(|| "-".into());

@@ -3,6 +3,8 @@
 use super::job_retry::RetryArgs;
 use super::job_tasks::{FetchArgs, LogsArgs, wait};
 use super::report::{JsonFlag, counter_rows};
+use super::report_flag::ReportFlag;
+use crate::html_report::ReportFile;
 use crate::submit;
 use anyhow::Result;
 use clap::{Args, Subcommand};
@@ -14,9 +16,9 @@ use indicatif::DecimalBytes;
 #[derive(Subcommand)]
 pub enum JobCommand {
     /// Show a job's state and progress
-    Show(Target),
+    Show(Watched),
     /// Wait until a job ends, and fail unless it finished
-    Wait(Target),
+    Wait(Watched),
     /// Write a job's result. It waits for the job, but of a running sweep it takes the tasks that have ended
     Fetch(FetchArgs),
     /// Print what a job's programs have printed, those still running too
@@ -39,6 +41,14 @@ pub struct Target {
     json: JsonFlag,
 }
 
+#[derive(Args)]
+pub struct Watched {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    report: ReportFlag,
+}
+
 impl JobCommand {
     pub fn waits(&self) -> bool {
         matches!(self, Self::Wait(_) | Self::Fetch(_))
@@ -46,11 +56,15 @@ impl JobCommand {
 
     pub async fn run(self, link: &Link) -> Result<()> {
         match self {
-            Self::Show(Target { id, json }) => {
+            Self::Show(Watched { target: Target { id, json }, report }) => {
+                let report = report.open_for(link, JobId(id), None).await?;
                 let status = submit::status(link, JobId(id)).await?;
-                json.print(&status, details(&status))
+                ReportFile::fetch_after(report, link, JobId(id), json.print(&status, details(&status))).await
             }
-            Self::Wait(Target { id, json }) => wait(link, JobId(id), json).await,
+            Self::Wait(Watched { target: Target { id, json }, report }) => {
+                let report = report.open_for(link, JobId(id), None).await?;
+                ReportFile::fetch_after(report, link, JobId(id), wait(link, JobId(id), json).await).await
+            }
             Self::Fetch(args) => args.run(link).await,
             Self::Logs(args) => args.run(link).await,
             Self::Retry(args) => args.run(link).await,

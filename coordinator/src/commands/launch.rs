@@ -1,20 +1,23 @@
 //! What every job command shares: its options, and the choice between this machine and the grid.
 
+use super::launch_target::OpenTarget;
+pub use super::launch_target::Target;
 use super::report::JsonFlag;
+use super::report_flag::ReportFlag;
 use crate::budget::Budget;
 use crate::cores::OwnCode;
-use crate::delivery::Delivery;
-use crate::files::{InputFiles, Output, is_standard_stream};
+use crate::files::{InputFiles, is_standard_stream};
 use crate::fingerprint::fingerprint;
+use crate::html_report::{Recorder, ReportFile};
 use crate::planned::PlannedJob;
-use crate::programs::{Collector, Destination};
+use crate::programs::Collector;
 use crate::site::{self, Consumer};
 use crate::submit::{self, Uploader, with_grid};
 use crate::{embedded, interrupt};
 use anyhow::Result;
 use clap::Args;
 use gleaner_core::units::parse_memory;
-use gleaner_core::{JobId, JobState, JobStatus, bad_input, machine, say};
+use gleaner_core::{JobId, JobStatus, bad_input, machine, say};
 use gleaner_net::{Disconnected, Link};
 use std::path::{Path, PathBuf};
 use tokio::task::block_in_place;
@@ -41,33 +44,9 @@ pub struct JobOptions {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     threads: Option<u16>,
     #[command(flatten)]
+    report: ReportFlag,
+    #[command(flatten)]
     json: JsonFlag,
-}
-
-/// Where a job's result goes. It is opened before the work, to find a bad path early.
-pub enum Target {
-    /// A result that is no larger than the job's inputs, so that its room can be claimed.
-    Joined(Output),
-    Parts(Delivery),
-    PerTask(Destination),
-}
-
-enum OpenTarget {
-    Parts(Delivery),
-    PerTask(Destination),
-}
-
-impl Target {
-    fn make_room(self, job: &PlannedJob) -> Result<OpenTarget> {
-        Ok(match self {
-            Self::Joined(mut output) => {
-                output.expect_bytes(job.input_bytes())?;
-                OpenTarget::Parts(Delivery::Joined(output))
-            }
-            Self::Parts(delivery) => OpenTarget::Parts(delivery),
-            Self::PerTask(destination) => OpenTarget::PerTask(destination),
-        })
-    }
 }
 
 impl JobOptions {
@@ -98,9 +77,12 @@ impl JobOptions {
             refuse_json_beside_result(self.json, output_path)?;
         }
         let target = open_target(output_path)?;
+        let is_here = self.local || site::current().is_some() || submit::credentials()?.is_none();
+        self.report.refuse_if_detached(self.detach && !is_here)?;
+        let report = self.report.open(output_path)?;
         let remembered =
             std::path::absolute(output_path)?.to_str().filter(|_| !is_standard_stream(output_path)).map(str::to_owned);
-        if self.local || site::current().is_some() || submit::credentials()?.is_none() {
+        if is_here {
             if site::current().is_some() && (self.detach || self.local) {
                 return Err(bad_input!(
                     "a cluster run takes neither --detach nor --local; submit it as a batch script"
@@ -119,13 +101,16 @@ impl JobOptions {
                 None => Budget::new(self.memory, self.threads.unwrap_or_else(machine::cores)),
             };
             let (job, files) = plan(None, &budget)?;
+            report.iter().try_for_each(|report| report.spare(&files))?;
             let target = target.make_room(&job)?;
-            return Ok(JobStatus { output: remembered, ..run_here(job, own, &files, target, &budget)? });
+            let recorder = report.map(|report| Recorder::new(report, remembered.clone()));
+            return Ok(JobStatus { output: remembered, ..run_here(job, own, &files, target, &budget, recorder)? });
         }
 
         let on_grid = with_grid(false, async |link| {
             let budget = Budget::new(self.memory, self.threads.unwrap_or(UPLOAD_LANES).min(UPLOAD_LANES));
             let (mut job, files) = block_in_place(|| plan(Some(link), &budget))?;
+            report.iter().try_for_each(|report| report.spare(&files))?;
             job.rules.priority = self.priority;
             let (bag, target) = (job.bag.clone(), (!self.detach).then(|| target.make_room(&job)).transpose()?);
             interrupt::arrangements().farewell = Some("the upload is unfinished; the same command resumes it".into());
@@ -133,14 +118,15 @@ impl JobOptions {
             drop(files);
             note_detaching(id);
             say!("job {id} is uploaded, so it is safe to disconnect; `gleaner job fetch {id}` gets the result");
-            match target {
+            let outcome = match target {
                 None => submit::status(link, id).await,
                 Some(OpenTarget::Parts(delivery)) => submit::download(link, id, delivery, &budget.pager).await,
                 Some(OpenTarget::PerTask(destination)) => {
                     let collector = Collector::new(&bag, destination, Some(id), false)?;
                     submit::download_tasks(link, id, collector, true, &budget.pager).await
                 }
-            }
+            };
+            ReportFile::fetch_after(report, link, id, outcome).await
         });
         on_grid.map_err(|error| match error.is::<Disconnected>() {
             true => anyhow::anyhow!("{error}. To run on this machine instead, add --local"),
@@ -156,38 +142,24 @@ fn run_here(
     files: &InputFiles,
     target: OpenTarget,
     budget: &Budget,
+    mut recorder: Option<Recorder>,
 ) -> Result<JobStatus> {
+    if recorder.is_some() {
+        interrupt::arrangements().winds_down = true;
+    }
     let run = |job: PlannedJob, consumer: Consumer| match site::current() {
         Some(site) => {
             let fingerprint = site.may_save().then(|| fingerprint(&job.bag, files)).transpose()?;
-            site.run(job, fingerprint, consumer)
+            site.run(job, fingerprint, consumer, recorder.as_mut())
         }
-        None => embedded::run(job, budget, own, |engine| engine.feed(consumer)),
+        None => embedded::run(job, budget, own, recorder.as_mut(), |engine, recorder| engine.feed(consumer, recorder)),
     };
-    match target {
-        OpenTarget::Parts(mut delivery) => {
-            let status = run(job, Consumer::Parts(&mut delivery))?;
-            files.confirm_unchanged()?;
-            if status.state == JobState::Finished {
-                delivery.publish(&status)?;
-            }
-            Ok(status)
-        }
-        OpenTarget::PerTask(destination) => {
-            let mut collector = Collector::new(&job.bag, destination, None, false)?;
-            if collector.wants_files() {
-                interrupt::arrangements().winds_down = true;
-            }
-            let status = run(job, Consumer::Tasks(&mut collector))?;
-            if interrupt::is_requested() {
-                collector.set_aside(&status)?;
-                interrupt::leave();
-            } else {
-                collector.finish(&status)?;
-            }
-            Ok(status)
-        }
+    let outcome = target.fill(job, files, run);
+    let (status, was_interrupted) = Recorder::write_after(recorder, outcome)?;
+    if was_interrupted {
+        interrupt::leave();
     }
+    Ok(status)
 }
 
 pub fn refuse_json_beside_result(json: JsonFlag, output: &Path) -> Result<()> {

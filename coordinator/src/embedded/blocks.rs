@@ -43,6 +43,11 @@ impl Blocks {
         self.stored.remove(&block);
     }
 
+    /// `None` if its block has been dropped.
+    pub fn find(&mut self, piece: Piece) -> Option<Data> {
+        self.stored.contains_key(&piece.block).then(|| self.join(&[piece], false))
+    }
+
     /// At its last use a section leaves, so that its pages are free as soon as they have been read.
     pub fn join(&mut self, pieces: &[Piece], is_last_use: bool) -> Data {
         let section = |piece: &Piece| {

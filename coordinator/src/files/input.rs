@@ -28,6 +28,8 @@ pub struct InputFiles {
     folders: Vec<TempDir>,
     /// Of each input that was read at once, if the job may be saved.
     hashes: Vec<Hash>,
+    /// The files and folders that have no stamp.
+    others: Vec<PathBuf>,
 }
 
 pub fn read_inputs(names: &[PathBuf], format: Format, budget: &Budget) -> Result<(Data, InputFiles)> {
@@ -87,6 +89,17 @@ impl InputFiles {
         self.stamps.push((path, Stamp::of(metadata)));
     }
 
+    pub fn remember(&mut self, path: &Path) {
+        self.others.push(path.into());
+    }
+
+    /// Whether this file exists, and is an input or lies in a folder that is one.
+    pub fn includes(&self, file: &Path) -> bool {
+        let mut inputs = self.stamps.iter().map(|(path, _)| path).chain(&self.others);
+        file.canonicalize()
+            .is_ok_and(|file| inputs.any(|input| input.canonicalize().is_ok_and(|it| file.starts_with(it))))
+    }
+
     /// Differs if any input does.
     pub fn identities(&self) -> impl Serialize {
         (Vec::from_iter(self.stamps.iter().map(|(path, stamp)| (path.as_os_str(), stamp))), &self.hashes)
@@ -95,8 +108,10 @@ impl InputFiles {
     fn note(&mut self, path: &Path, data: &Data, stamp: Option<Stamp>) -> Result<()> {
         match stamp {
             Some(stamp) => self.stamps.push((path.into(), stamp)),
-            None if site::current().is_some_and(Site::may_save) => self.hashes.push(data.hash()?),
-            None => {}
+            None => self.remember(path),
+        }
+        if stamp.is_none() && site::current().is_some_and(Site::may_save) {
+            self.hashes.push(data.hash()?);
         }
         Ok(())
     }

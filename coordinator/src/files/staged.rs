@@ -69,6 +69,13 @@ fn hideout_beside(target: &Path) -> io::Result<TempDir> {
     interrupt::private_folder_in(target.parent().ok_or(ErrorKind::IsADirectory)?)
 }
 
+/// One spelling for all the paths that lead to the same place, which need not exist yet.
+pub fn resolved(path: &Path) -> PathBuf {
+    let whole = follow_links(std::path::absolute(path).unwrap_or_else(|_| path.into()));
+    let resolve = |known: &Path| Some(known.canonicalize().ok()?.join(whole.strip_prefix(known).ok()?));
+    whole.ancestors().find_map(resolve).map_or_else(|| whole.clone(), |path| path.components().collect())
+}
+
 /// Writing to a link writes to what it names, which need not exist yet.
 fn follow_links(mut path: PathBuf) -> PathBuf {
     for _ in 0..LINKS_MAX {

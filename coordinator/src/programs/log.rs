@@ -1,9 +1,16 @@
 //! A program's standard error, as people want to see it.
 
 use gleaner_core::Data;
+use gleaner_views::job::LogEnd;
 use std::io::{self, BufRead, Read, Write};
 
 const PIECE_BYTES_MAX: u64 = 64 << 10;
+
+/// `None` if it cannot be read.
+pub fn end_of_log(log: &Data) -> Option<LogEnd> {
+    let end = log.read(log.len().saturating_sub(LogEnd::BYTES_MAX as u64)..log.len()).ok()?;
+    Some(LogEnd::new(&end, Some(log.len())))
+}
 
 /// Leaves out Hadoop's counters and statuses.
 pub fn write_log(log: Data, target: &mut dyn Write) -> io::Result<()> {

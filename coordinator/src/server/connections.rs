@@ -158,6 +158,7 @@ impl Call {
             }
             Request::LiveOutput(job) => self.live_output(job).await,
             Request::Describe { job, record } => self.describe(job, record).await,
+            Request::Report(job) => self.acknowledge(&caller.report(job).await?).await,
             Request::Tell(job, message) => self.tell(job, message).await,
             Request::Leave(worker) => self.leave(worker).await,
             Request::Upload(block) => self.upload(block).await,
@@ -169,7 +170,6 @@ impl Call {
             Request::Cancel(job) => self.acknowledge(&caller.cancel(job)?).await,
             Request::Forget(job) => self.acknowledge(&caller.forget(job)?).await,
             Request::Workers => self.acknowledge(&caller.workers()).await,
-            Request::Report(_) => anyhow::bail!("no report yet"),
             Request::SignIn => self.acknowledge(&caller.sign_in_link()?).await,
             Request::CreateToken { name, is_read_only, lifetime } => {
                 self.acknowledge(&caller.create_token(&name, is_read_only, lifetime)?).await

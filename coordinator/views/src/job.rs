@@ -5,6 +5,7 @@
 mod details;
 mod failures;
 mod log;
+mod several;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ pub use details::{Download, JobDetails, TaskNeeds, ZIPPED_TASKS_MAX, details};
 pub use failures::{FailedOn, FailureGroup, Failures, failures};
 use gleaner_core::Encoded;
 pub use log::{LogEnd, LogPlace, Stream};
+pub use several::several_tasks;
 pub use task::{TaskDetails, TaskParameter, TaskState, task};
 
 /// A view that still lacks its tasks' parameters and logs.

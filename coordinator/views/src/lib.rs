@@ -2,4 +2,5 @@
 
 pub mod graph;
 pub mod job;
+pub mod report;
 pub mod timeline;

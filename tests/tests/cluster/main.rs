@@ -3,6 +3,7 @@
 mod faults;
 mod jobs;
 mod lending;
+mod reports;
 mod saving;
 
 use gleaner_tests::{Desk, Process};

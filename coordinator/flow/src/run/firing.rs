@@ -89,13 +89,14 @@ impl Run {
     pub(super) fn give(
         &mut self,
         net: &Net,
-        (id, transition): (Id, &Transition),
+        (id, number): (Id, usize),
         values: &[Value],
         missing: &[(usize, String)],
     ) -> Result<()> {
-        self.check_firings(transition)?;
         let instance = &self.instances[&id];
         let (index, graph) = (instance.graph, &net.graphs[instance.graph]);
+        let transition = &graph.transitions[number];
+        self.check_firings(transition)?;
         self.evaluator.meter.renew();
         let mut giver = Giver {
             evaluator: &mut self.evaluator,
@@ -110,6 +111,7 @@ impl Run {
         self.check_room(net, index, &batch)?;
         self.put_all(net, id, batch);
         self.firings += 1;
+        self.fired[index][number] += 1;
         Ok(())
     }
 

@@ -20,7 +20,7 @@ const COUNTERS: Id = 0;
 
 #[derive(Serialize, Deserialize)]
 pub enum Record {
-    Counters { next_id: Id, firings: u64 },
+    Counters { next_id: Id, fired: Vec<Vec<u64>> },
     Token { instance: Id, place: usize, value: Value },
     Instance { graph: usize, parameters: Vec<Value>, caller: Option<SavedFiring> },
     Task { task: u64, firing: SavedFiring },
@@ -62,7 +62,7 @@ impl Run {
             Some(old) => old.changes.into_iter().for_each(|(id, record)| write(id, record.as_ref().map(encode))),
             None => self.for_each_record(&mut |id, record| write(id, Some(encode(&record)))),
         }
-        write(COUNTERS, Some(encode(&Record::Counters { next_id, firings })));
+        write(COUNTERS, Some(encode(&Record::Counters { next_id, fired: self.fired.clone() })));
     }
 
     /// The records may come in any order. Launched tasks are still running.
@@ -105,7 +105,10 @@ impl Run {
 
     fn restore(&mut self, net: &Net, id: Id, record: Record) -> Option<()> {
         match record {
-            Record::Counters { next_id, firings } => (self.ledger.next_id, self.firings) = (next_id, firings),
+            Record::Counters { next_id, fired } => {
+                fired.iter().map(Vec::len).eq(self.fired.iter().map(Vec::len)).then_some(())?;
+                (self.ledger.next_id, self.firings, self.fired) = (next_id, fired.iter().flatten().sum(), fired);
+            }
             Record::Token { instance, place, value } => {
                 let instance = self.instances.get_mut(&instance)?;
                 let graph = &net.graphs[instance.graph];

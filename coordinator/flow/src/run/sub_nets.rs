@@ -105,12 +105,12 @@ impl Run {
     pub(super) fn end_instance(&mut self, net: &Net, id: Id) -> Result<()> {
         let instance = &self.instances[&id];
         let caller = instance.caller.as_ref().expect("the root never ends");
-        let (caller_id, transition) = (caller.instance, caller.transition(net));
+        let transition = caller.transition(net);
         let mut outcome = Outcome::of(caller.values(net));
         if let Work::Net { outputs, .. } = &transition.rule.work {
             outputs.iter().for_each(|output| outcome.add(output_of(net, instance, *output)));
         }
-        self.give(net, (caller_id, transition), &outcome.values, &outcome.missing)?;
+        self.give(net, (caller.instance, caller.transition), &outcome.values, &outcome.missing)?;
 
         let instance = self.instances.remove(&id).expect("it was found above");
         for place in &instance.places {

@@ -132,7 +132,7 @@ impl Run {
         ensure!(is_step == matches!(results, Results::Step(_)), "`{}` got the wrong kind of result", transition.name);
         let mut outcome = Outcome::of(firing.values(net));
         outcome.add_results(results, &transition.rule, &mut self.evaluator.meter);
-        self.give(net, (firing.instance, transition), &outcome.values, &outcome.missing)
+        self.give(net, (firing.instance, firing.transition), &outcome.values, &outcome.missing)
     }
 }
 

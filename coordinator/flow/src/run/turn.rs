@@ -83,7 +83,7 @@ impl Run {
             return Err(failure(format!("{}: {problem}", transition.location), transition, &binding.values));
         }
         match &rule.work {
-            Work::Nothing => self.fire_at_once(net, id, transition, binding).map(|()| Outcome::GoesOn),
+            Work::Nothing => self.fire_at_once(net, (id, index), binding).map(|()| Outcome::GoesOn),
             Work::Net { graph, inputs, .. } => {
                 self.call_sub_net(net, (id, index), *graph, inputs, binding).map(|()| Outcome::GoesOn)
             }
@@ -116,13 +116,13 @@ impl Run {
         Ok(Search::Found { error: first_error })
     }
 
-    fn fire_at_once(&mut self, net: &Net, id: Id, transition: &Transition, binding: &Binding) -> Result<()> {
+    fn fire_at_once(&mut self, net: &Net, (id, index): (Id, usize), binding: &Binding) -> Result<()> {
         // Giving comes first, so that a block that it passes on is never unnamed.
-        self.give(net, (id, transition), &binding.values, &[])?;
+        self.give(net, (id, index), &binding.values, &[])?;
         let instance = instance_in(&mut self.instances, id);
         let graph = &net.graphs[instance.graph];
         for &(variable, token_id) in &binding.tokens {
-            let variable = &transition.rule.variables[variable];
+            let variable = &graph.transitions[index].rule.variables[variable];
             if !variable.is_read
                 && let Some(token) = instance.take(graph, variable.place, token_id, &mut self.agenda)
             {

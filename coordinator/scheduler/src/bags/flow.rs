@@ -9,7 +9,7 @@ mod start;
 mod steps;
 
 use super::Shipment;
-use crate::{Bag, BagRecords, Ended, Kind, LatePart, Outline, Task, Wanted};
+use crate::{Bag, BagRecords, Ended, Kind, LatePart, Outline, Shape, Task, Wanted};
 use anyhow::{Result, ensure};
 pub use ending::Ending;
 use gleaner_core::{Block, Counters, Needs, OutputUse, Program, TaskId, Work};
@@ -149,6 +149,10 @@ impl Bag for FlowBag {
             Start::MapReduce(plan) => plan.outline(self.state.made),
             Start::Net { .. } => Outline { plan: "workflow".into(), tasks: self.state.made, result_parts: Some(0) },
         }
+    }
+
+    fn shape(&self, nodes_max: usize) -> Option<Shape> {
+        Some(Shape::Net(self.run.census(nodes_max)))
     }
 
     fn kinds(&self) -> Option<Vec<Kind>> {

@@ -1,7 +1,7 @@
 //! `--plan auto`: deal each chunk of the input into buckets, and sort each bucket.
 
 use super::{counted, sorting_task};
-use crate::{Bag, BagRecords, Ended, Input, Outline, Selection, Source, Task, Wanted};
+use crate::{Bag, BagRecords, Dag, DagNode, Ended, Input, Outline, Selection, Shape, Source, Task, Wanted};
 use anyhow::{Result, ensure};
 use gleaner_core::{Block, Encoded, OutputUse, TaskId, Work};
 use gleaner_kernels::{Collation, Procedure, Splitters};
@@ -25,7 +25,15 @@ struct SampleSortBag {
     state: State,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+/// The bag without what only its tasks need.
+struct Shuffle {
+    chunks: u64,
+    partitions: u64,
+    buckets: u64,
+    state: State,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct State {
     made: u64,
     accepted: u64,
@@ -108,5 +116,32 @@ impl Bag for SampleSortBag {
             partitions => format!("auto: {} and {sorts}", counted(partitions, "partition")),
         };
         Outline { plan, tasks: self.tasks(), result_parts: Some(self.plan.buckets) }
+    }
+
+    fn shape(&self, _: usize) -> Option<Shape> {
+        let (chunks, partitions, buckets) = (self.chunks, self.partitions(), self.plan.buckets.into());
+        Some(Shape::Dag(Box::new(Shuffle { chunks, partitions, buckets, state: self.state })))
+    }
+}
+
+impl Dag for Shuffle {
+    fn visit(&self, visitor: &mut dyn FnMut(DagNode)) {
+        for number in 0..self.partitions + self.buckets {
+            let (step, tier, block) = match number.checked_sub(self.partitions) {
+                None => ("partition", 0, number),
+                Some(bucket) => ("sort", usize::from(self.partitions > 0), bucket),
+            };
+            let (task, is_made) = (TaskId(number), number < self.state.made);
+            visitor(DagNode { task, step, tier, blocks: &[block as usize], after: &[], is_made });
+        }
+    }
+
+    fn open_tasks(&self) -> Vec<TaskId> {
+        let first = if self.state.accepted < self.partitions { 0 } else { self.partitions };
+        (first..self.state.made).map(TaskId).collect()
+    }
+
+    fn shuffled_blocks(&self) -> Option<u64> {
+        (self.buckets > 1).then_some(self.chunks)
     }
 }

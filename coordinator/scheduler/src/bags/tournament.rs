@@ -1,13 +1,15 @@
 //! `--plan tournament`, the paper's sort: sort each block, then merge every pair of blocks once.
 //!
-//! The order that sorts is: the left half's own merges, the right half's, and then each block of the left half,
-//! rising, with each of the right half, falling. A merge waits only for the previous task on each of its blocks.
+//! A merge waits only for the previous task on each of its blocks.
+
+mod order;
 
 use super::{counted, sorting_task};
-use crate::{Bag, BagRecords, Ended, Outline, Selection, Source, Task, Wanted};
+use crate::{Bag, BagRecords, Ended, Outline, Selection, Shape, Source, Task, Wanted};
 use anyhow::{Result, ensure};
 use gleaner_core::{Block, OutputUse, TaskId};
 use gleaner_kernels::{Collation, Procedure};
+use order::{Bracket, partner, play, task_of};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -19,9 +21,9 @@ pub struct Tournament {
     pub blocks: Vec<Range<u64>>,
 }
 
-/// The sort of block `i` is task `i`, and the merge of `i < j` is task `(i + 1) * blocks + j`.
 struct TournamentBag {
     plan: Tournament,
+    tiers: usize,
     /// One for each block, stored under its number.
     players: Vec<Player>,
     /// The pairs that can start. A block paired with itself is its sort.
@@ -51,7 +53,8 @@ impl Tournament {
             Ok(records.get(key)?.unwrap_or(Player { records: unsorted, tasks_finished: 0, busy: false }))
         };
         let players = self.blocks.iter().zip(0..).map(player).collect::<Result<_>>()?;
-        let mut bag = TournamentBag { plan: self, players, ready: BTreeSet::new() };
+        let tiers = play(self.blocks.len(), |_, _, _| {});
+        let mut bag = TournamentBag { plan: self, tiers, players, ready: BTreeSet::new() };
         (0..bag.players.len()).for_each(|block| bag.offer(block));
         Ok(Box::new(bag))
     }
@@ -85,11 +88,11 @@ impl Bag for TournamentBag {
     fn make_task(&mut self, _: Wanted, records: &mut BagRecords) -> (TaskId, Task) {
         let (lower, upper) = self.ready.pop_first().expect("a task is available");
         let (collation, count) = (&self.plan.collation, self.players.len());
-        let (number, procedure) = match lower == upper {
-            true => (upper, Procedure::Sort(collation.clone())),
-            false => ((lower + 1) * count + upper, Procedure::Merge(collation.clone())),
+        let procedure = match lower == upper {
+            true => Procedure::Sort(collation.clone()),
+            false => Procedure::Merge(collation.clone()),
         };
-        let id = TaskId(number as u64);
+        let id = task_of(lower, upper, count);
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         for block in self.blocks_of(id) {
             let player = &mut self.players[block];
@@ -117,39 +120,13 @@ impl Bag for TournamentBag {
     fn outline(&self) -> Outline {
         let blocks = self.players.len() as u64;
         let merges = blocks * (blocks - 1) / 2;
-        let mut tiers = vec![0; self.players.len()];
-        play(&mut tiers);
-        let tiers = counted(tiers.into_iter().max().unwrap_or(0), "tier");
+        let tiers = counted(self.tiers as u64, "tier");
         let plan = format!("tournament: {} and {} in {tiers}", counted(blocks, "sort"), counted(merges, "merge"));
         Outline { plan, tasks: blocks + merges, result_parts: Some(blocks as u32) }
     }
-}
 
-/// Whom the block meets in its `turn`, counted from 0, within a group. It meets itself first.
-fn partner(block: usize, turn: usize, group: Range<usize>) -> usize {
-    if group.len() == 1 {
-        return block;
-    }
-    let middle = group.start + group.len() / 2;
-    let own_half = if block < middle { group.start..middle } else { middle..group.end };
-    match turn.checked_sub(own_half.len()) {
-        None => partner(block, turn, own_half),
-        Some(turn) if block < middle => group.end - 1 - turn,
-        Some(turn) => group.start + turn,
-    }
-}
-
-/// Raises each block's entry to the tier of its last merge.
-fn play(tiers: &mut [u64]) {
-    if tiers.len() > 1 {
-        let (left, right) = tiers.split_at_mut(tiers.len() / 2);
-        play(left);
-        play(right);
-        for lower in left {
-            for upper in right.iter_mut().rev() {
-                *lower = 1 + *upper.max(lower);
-                *upper = *lower;
-            }
-        }
+    fn shape(&self, _: usize) -> Option<Shape> {
+        let tasks_made = self.players.iter().map(|player| player.tasks_finished + usize::from(player.busy)).collect();
+        Some(Shape::Dag(Box::new(Bracket { tasks_made })))
     }
 }

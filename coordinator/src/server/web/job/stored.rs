@@ -68,9 +68,7 @@ impl Grid {
             let tails = self.read(|state| state.printed.get(&attempt).cloned()).unwrap_or_default();
             return Some(LogEnd::new(if place.stream == Stream::Stdout { &tails.stdout } else { &tails.stderr }, None));
         }
-        let log = self.join(&[place.piece?]).ok()?;
-        let end = log.read(log.len().saturating_sub(LogEnd::BYTES_MAX as u64)..log.len()).ok()?;
-        Some(LogEnd::new(&end, Some(log.len())))
+        crate::programs::end_of_log(&self.join(&[place.piece?]).ok()?)
     }
 }
 
