@@ -3,7 +3,7 @@
 use crate::section::Section;
 use anyhow::Result;
 use gleaner::site::Placement;
-use gleaner_core::{Block, Hash, Lease, Outcome, Ticket, encode_behind_length, read_behind_length};
+use gleaner_core::{Block, Hash, Lease, Outcome, Ticket, Timing, encode_behind_length, read_behind_length};
 use gleaner_memory::{Fabric, Object, Peer, Secret, Transport, Unreachable};
 use gleaner_worker::WorkerOptions;
 use serde::de::DeserializeOwned;
@@ -105,7 +105,9 @@ pub enum Errand {
 #[derive(Serialize, Deserialize)]
 pub enum Report {
     Heartbeat,
-    Ended(Ticket, Result<(Vec<Made>, Outcome), Fault>),
+    /// Only of an attempt that has computed for [`Timing::ANNOUNCED_AFTER`].
+    Started(Ticket, Timing),
+    Ended(Ticket, Result<(Vec<Made>, Outcome, Timing), Fault>),
     Done(u64, Result<(), Fault>),
 }
 

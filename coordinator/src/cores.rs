@@ -5,7 +5,7 @@
 mod programs;
 
 use anyhow::Result;
-use gleaner_core::{Data, Lease, Outcome, OutputUse, Pager, Program, Stdin, Urgency, Work};
+use gleaner_core::{CoreNumbers, Data, Lease, Outcome, OutputUse, Pager, Program, Stdin, Urgency, Work};
 use gleaner_kernels::Procedure;
 use gleaner_steps::{CoreMemory, Operation, OwnSteps, UsersCode};
 use parking_lot::Mutex;
@@ -15,6 +15,7 @@ use std::time::Instant;
 
 /// What the cores share.
 pub struct Cores {
+    pub numbers: CoreNumbers,
     pager: Pager,
     bytes_per_core: u64,
     scratch_folder: PathBuf,
@@ -52,7 +53,7 @@ pub type Performed = (Vec<Vec<Data>>, Outcome);
 impl Cores {
     pub fn new(pager: Pager, bytes_per_core: u64, scratch_folder: PathBuf, gpus: u16) -> Self {
         let (free_gpus, runners) = (Mutex::new((0..gpus).rev().collect()), Mutex::new(Some(Vec::new())));
-        Self { pager, bytes_per_core, scratch_folder, free_gpus, runners }
+        Self { numbers: CoreNumbers::default(), pager, bytes_per_core, scratch_folder, free_gpus, runners }
     }
 
     pub fn core<'a>(&'a self, own: OwnCode<'a>) -> Core<'a> {

@@ -6,7 +6,9 @@ use crate::holdings::{Holdings, Phase};
 use crate::runner::pool::{Dismissed, Runners, Seat};
 use crate::runner::{Assignment, Message};
 use anyhow::{Context, Result, bail};
-use gleaner_core::{Block, BlockId, Data, Encoded, Failure, Hash, Lease, Outcome, OutputUse, Piece, Work, WorkerId};
+use gleaner_core::{
+    Block, BlockId, Data, Encoded, Failure, Hash, Lease, Outcome, OutputUse, Piece, Stopwatch, Timing, Work, WorkerId,
+};
 use gleaner_net::protocol::{Report, Request};
 use gleaner_net::{Connection, Disconnected, Refusal};
 use std::collections::{HashMap, HashSet};
@@ -59,11 +61,32 @@ impl Workshop {
         })
     }
 
-    /// Waits for the task's cores.
-    pub async fn seat(&self, lease: &Lease) -> Result<Seat<'_>> {
+    /// Waits for the task's cores, once it has its inputs.
+    pub async fn seat(&self, lease: &Lease, stopwatch: &mut Stopwatch) -> Result<Seat<'_>> {
+        stopwatch.fetched();
         let seat = self.runners.seat(lease.share).await?;
+        stopwatch.seated(&seat.cores);
         self.enter(lease, Phase::Running(Instant::now()));
         Ok(seat)
+    }
+
+    /// If the computing takes long, the coordinator is told where it goes on.
+    pub async fn compute<T>(&self, lease: &Lease, stopwatch: &Stopwatch, computing: impl Future<Output = T>) -> T {
+        let announce = async {
+            tokio::time::sleep(Timing::ANNOUNCED_AFTER).await;
+            let mut sessions = self.session.subscribe();
+            loop {
+                if let Some(Session { worker, .. }) = *sessions.borrow_and_update() {
+                    let _ = self.reports.send(Report::Started(worker, lease.ticket, stopwatch.read()));
+                }
+                sessions.changed().await.expect("the workshop holds the sender");
+            }
+        };
+        tokio::select! {
+            biased;
+            computed = computing => computed,
+            never = announce => never,
+        }
     }
 
     pub fn enter(&self, lease: &Lease, phase: Phase) {
@@ -75,6 +98,7 @@ impl Workshop {
     }
 
     async fn attempt_builtin(&self, lease: &Lease, procedure: &Encoded) -> Result<()> {
+        let mut stopwatch = Stopwatch::start();
         // Each output of a built-in task is about as large as the input in its place.
         let input_bytes: Vec<u64> = lease.inputs.iter().map(|input| Piece::total_bytes(&input.pieces)).collect();
         let room = self.cache.reserve(lease.ticket.job, 2 * input_bytes.iter().sum::<u64>()).await?;
@@ -88,9 +112,15 @@ impl Workshop {
             outputs: outputs.iter().map(|file| file.path().into()).collect(),
         };
         outputs.iter().for_each(|file| file.set_reusable(false));
-        let Message::Done(section_bytes) = self.seat(lease).await?.assign(&assignment).await? else {
+        let mut seat = self.seat(lease, &mut stopwatch).await?;
+        let frozen_before = self.runners.time_frozen();
+        let Message::Done(section_bytes) = self.compute(lease, &stopwatch, seat.assign(&assignment)).await? else {
             bail!("the task's process gave the wrong kind of answer");
         };
+        let timing = stopwatch.read();
+        let computed_for = timing.compute.saturating_sub(self.runners.time_frozen() - frozen_before);
+        let outcome = Outcome { microseconds: computed_for.as_micros() as u64, ..Outcome::default() };
+        drop(seat);
         self.enter(lease, Phase::Delivering);
         outputs.iter().for_each(|file| file.set_reusable(true));
         room.put_back(&lease.inputs, copies);
@@ -108,7 +138,7 @@ impl Workshop {
                 }
             }
         };
-        self.deliver(lease, &sections.collect::<Vec<_>>(), &Outcome::default(), &keep).await
+        self.deliver(lease, &sections.collect::<Vec<_>>(), &outcome, &timing, &keep).await
     }
 
     /// Finds or fetches each piece. Those that arrive before a connection breaks are not fetched again.
@@ -156,6 +186,7 @@ impl Workshop {
         lease: &Lease,
         outputs: &[Vec<Data>],
         outcome: &Outcome,
+        timing: &Timing,
         sent: &(impl Fn(usize, &[Hash]) + Sync),
     ) -> Result<()> {
         let section_bytes: Vec<Vec<u64>> =
@@ -167,6 +198,7 @@ impl Workshop {
                 ticket: lease.ticket,
                 section_bytes: section_bytes.clone(),
                 outcome: outcome.clone(),
+                timing: timing.clone(),
             };
             match send_blocks(&connection, &request, outputs, sent).await {
                 Ok(()) => return Ok(()),

@@ -3,11 +3,14 @@
 use crate::attempt::{FULL_COORDINATOR_PAUSE, Session, Workshop, send_blocks};
 use crate::cache::{ANY_JOB, CacheFile};
 use crate::holdings::Phase;
+use crate::runner::pool::Seat;
 use crate::runner::{Assignment, Message, ProgramRun, Ran};
 use crate::{Allowance, unpack};
 use anyhow::{Context, Result, bail};
 use gleaner_core::units::GIB;
-use gleaner_core::{Data, Lease, Mount, Origin, Outcome, OutputUse, Piece, TaskInput, encode, machine};
+use gleaner_core::{
+    Data, Lease, Mount, Origin, Outcome, OutputUse, Piece, Stopwatch, TaskInput, Ticket, Timing, encode, machine,
+};
 use gleaner_net::protocol::{Report, Request, SMALL_RESULT_BYTES};
 use gleaner_sandbox::Limits;
 use std::collections::HashMap;
@@ -24,7 +27,7 @@ const SHUTDOWN_STATUSES: [u32; 6] = [129, 143, 0x4001_0004, 0xC000_013A, 0xC000_
 
 impl Workshop {
     pub async fn attempt_program(&self, lease: &Lease) -> Result<()> {
-        let (program, ticket) = (lease.work.program(), lease.ticket);
+        let (program, ticket, mut stopwatch) = (lease.work.program(), lease.ticket, Stopwatch::start());
         if let Some(fault) = program.and(self.sandbox_fault.as_ref()) {
             bail!("{fault}");
         }
@@ -47,7 +50,7 @@ impl Workshop {
             (Some(room), copies)
         };
 
-        let mut seat = self.seat(lease).await?;
+        let mut seat = self.seat(lease, &mut stopwatch).await?;
         let run = program.map(|program| ProgramRun {
             program: program.clone(),
             name: format!("task-{}-{}", ticket.job, ticket.task.0.saturating_add(1)),
@@ -60,11 +63,27 @@ impl Workshop {
         let located = |input: &TaskInput| input.pieces.iter().map(|piece| copies[piece].location()).collect();
         let inputs = plain_inputs.iter().map(located).collect();
         let frozen_before = self.runners.time_frozen();
-        let mut message = seat.assign(&Assignment::of(lease, run, inputs)?).await?;
-        let mut ran = loop {
+        let assignment = Assignment::of(lease, run, inputs)?;
+        let mut ran = self.compute(lease, &stopwatch, self.run_to_end(lease.ticket, &mut seat, &assignment)).await?;
+        let timing = stopwatch.read();
+        drop((seat, folders));
+        let frozen = self.runners.time_frozen() - frozen_before;
+        ran.outcome.microseconds = ran.outcome.microseconds.saturating_sub(frozen.as_micros() as u64);
+        if looks_like_shutdown(&ran.outcome) {
+            tokio::time::sleep(SHUTDOWN_LAG).await;
+        }
+        self.enter(lease, Phase::Delivering);
+        room.inspect(|room| room.put_back(plain_inputs, copies));
+        self.hand_in(lease, ran, timing).await
+    }
+
+    /// Passes on what the program prints and saves meanwhile.
+    async fn run_to_end(&self, ticket: Ticket, seat: &mut Seat<'_>, assignment: &Assignment) -> Result<Ran> {
+        let mut message = seat.assign(assignment).await?;
+        loop {
             let session = self.session.borrow().clone();
             match (message, session) {
-                (Message::Ran(ran), _) => break ran,
+                (Message::Ran(ran), _) => return Ok(ran),
                 (Message::Printed(tails), Some(session)) => {
                     drop(self.reports.send(Report::Printed(session.worker, ticket, tails)))
                 }
@@ -80,16 +99,7 @@ impl Workshop {
                 _ => {}
             }
             message = seat.next_message().await?;
-        };
-        drop((seat, folders));
-        let frozen = self.runners.time_frozen() - frozen_before;
-        ran.outcome.microseconds = ran.outcome.microseconds.saturating_sub(frozen.as_micros() as u64);
-        if looks_like_shutdown(&ran.outcome) {
-            tokio::time::sleep(SHUTDOWN_LAG).await;
         }
-        self.enter(lease, Phase::Delivering);
-        room.inspect(|room| room.put_back(plain_inputs, copies));
-        self.hand_in(lease, ran).await
     }
 
     fn limits(&self, lease: &Lease) -> Limits {
@@ -106,13 +116,13 @@ impl Workshop {
     }
 
     /// A small result goes with the worker's reports. The coordinator then stops the attempt, so this never returns.
-    async fn hand_in(&self, lease: &Lease, Ran { outcome, outputs }: Ran) -> Result<()> {
+    async fn hand_in(&self, lease: &Lease, Ran { outcome, outputs }: Ran, timing: Timing) -> Result<()> {
         let mut files = Vec::new();
         let mut open = |path, bytes| Ok(files.push_mut(self.cache.adopt(path)).data(0..bytes));
         let outputs = outputs.into_iter().map(|output| output.into_sections(&mut open)).collect::<Result<Vec<_>>>()?;
         if !files.is_empty() || outcome.answer.as_ref().is_some_and(|answer| encode(answer).len() > SMALL_RESULT_BYTES)
         {
-            return Box::pin(self.deliver(lease, &outputs, &outcome, &|_, _| {})).await;
+            return Box::pin(self.deliver(lease, &outputs, &outcome, &timing, &|_, _| {})).await;
         }
         let read = |sections: &Vec<Data>| sections.iter().map(|section| section.read(0..section.len())).collect();
         let small: Vec<Vec<Vec<u8>>> = outputs.iter().map(read).collect::<Result<_, _>>()?;
@@ -120,7 +130,13 @@ impl Workshop {
         loop {
             let worker = self.session().await.worker;
             sessions.mark_unchanged();
-            self.reports.send(Report::Finished(worker, lease.ticket, outcome.clone(), small.clone()))?;
+            self.reports.send(Report::Finished(
+                worker,
+                lease.ticket,
+                outcome.clone(),
+                timing.clone(),
+                small.clone(),
+            ))?;
             let _ = tokio::time::timeout(FULL_COORDINATOR_PAUSE, sessions.changed()).await;
         }
     }

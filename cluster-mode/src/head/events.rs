@@ -58,7 +58,9 @@ impl Run<'_> {
         let (worker, name) = (WorkerId(node.into()), &self.crew.node(node).name);
         match report {
             _ if !state.orders.contains_key(&node) => {}
-            Report::Ended(ticket, Ok((made, outcome))) => {
+            Report::Started(ticket, timing) => state.scheduler.attempt_started(worker, ticket, timing),
+            Report::Ended(ticket, Ok((made, outcome, timing))) => {
+                state.scheduler.attempt_computed(worker, ticket, timing);
                 let inline =
                     made.iter().map(|made| if let Kept::Inline(bytes) = &made.kept { bytes.len() as u64 } else { 0 });
                 state.scheduler.count_traffic(JOB, 0, inline.sum());

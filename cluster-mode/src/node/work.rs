@@ -5,7 +5,7 @@ use crate::protocol::{Assignment, Errand, Fault, HEARTBEAT, Kept, Made, Order, R
 use crate::section::{self, Section};
 use anyhow::Result;
 use gleaner::site::{Cores, OwnCode, Terms, read_ahead};
-use gleaner_core::{Block, BlockId, Data, Hash, OutputUse, Pager, Ticket, encode};
+use gleaner_core::{Block, BlockId, Data, Hash, OutputUse, Pager, Stopwatch, Ticket, Timing, encode};
 use gleaner_memory::{Node, Sealed, Tier};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
@@ -30,14 +30,16 @@ pub struct Workshop<'a> {
     blocks_made: AtomicU64,
     /// The tasks that have been given, and have neither started nor been called off.
     wanted: Mutex<HashSet<Ticket>>,
+    /// Those that are computing, and that the head does not yet know to have started.
+    unannounced: Mutex<HashMap<Ticket, Stopwatch>>,
 }
 
-type Loaded = (Assignment, Vec<Data>);
+type Loaded = (Assignment, Vec<Data>, Stopwatch);
 
 /// Ends the process when the head has gone.
 pub fn work(head: &TcpStream, member: Node, cores: Cores, pager: Pager, start: &Start) -> ! {
-    let (blocks, blocks_made, wanted) = Default::default();
-    let workshop = &Workshop { head: Mutex::new(head), member, cores, pager, blocks, blocks_made, wanted };
+    let (blocks, blocks_made, wanted, unannounced) = Default::default();
+    let workshop = &Workshop { head: Mutex::new(head), member, cores, pager, blocks, blocks_made, wanted, unannounced };
     let ((to_fetch, unfetched), (to_run, loaded), (to_do, errands)) =
         (mpsc::channel(), mpsc::channel(), mpsc::channel());
     let (unfetched, loaded) = (&Mutex::new(unfetched), &Mutex::new(loaded));
@@ -59,6 +61,12 @@ pub fn work(head: &TcpStream, member: Node, cores: Cores, pager: Pager, start: &
                 workshop.report(&Report::Heartbeat);
             }
         });
+        scope.spawn(|| {
+            loop {
+                std::thread::sleep(Timing::ANNOUNCED_AFTER);
+                workshop.announce_long_attempts();
+            }
+        });
 
         let mut orders = BufReader::new(head);
         while let Ok(order) = receive(&mut orders) {
@@ -67,9 +75,9 @@ pub fn work(head: &TcpStream, member: Node, cores: Cores, pager: Pager, start: &
                 Order::Run(task) => {
                     workshop.wanted.lock().insert(task.lease.ticket);
                     let _ = if task.inputs.is_empty() {
-                        to_run.send((task, Vec::new())).ok()
+                        to_run.send((task, Vec::new(), Stopwatch::start())).ok()
                     } else {
-                        to_fetch.send(task).ok()
+                        to_fetch.send((task, Stopwatch::start())).ok()
                     };
                 }
                 Order::Stop(ticket) => drop(workshop.wanted.lock().remove(&ticket)),
@@ -102,40 +110,52 @@ impl Workshop<'_> {
         self.blocks.lock().get(&serial).map(|sealed| sealed.data().clone())
     }
 
-    fn load(&self, task: Assignment) -> Option<Loaded> {
+    fn load(&self, (task, mut stopwatch): (Assignment, Stopwatch)) -> Option<Loaded> {
         let ticket = Some(task.lease.ticket).filter(|ticket| self.wanted.lock().contains(ticket))?;
         let opened = self.open(&Vec::from_iter(task.inputs.iter().flatten()));
         let mut sections =
             opened.map_err(|error| self.report(&Report::Ended(ticket, Err(error.into())))).ok()?.into_iter();
         let inputs: Vec<Data> = task.inputs.iter().map(|input| sections.by_ref().take(input.len()).collect()).collect();
         read_ahead(inputs.iter().cloned().collect());
-        Some((task, inputs))
+        stopwatch.fetched();
+        Some((task, inputs, stopwatch))
     }
 
     fn compute(&self, queue: &Mutex<Receiver<Loaded>>) {
         let mut core = self.cores.core(OwnCode::None);
-        for (Assignment { lease, memory_bytes, do_results_travel, .. }, inputs) in each(queue) {
+        for (Assignment { lease, memory_bytes, do_results_travel, .. }, inputs, mut stopwatch) in each(queue) {
             if !self.wanted.lock().remove(&lease.ticket) {
                 continue;
             }
             let variable = lease.work.program().map(|_| (Tier::VARIABLE.into(), self.member.tier().invitation()));
-            let ended =
-                core.perform(&lease, inputs, Terms { memory_bytes, variable }).and_then(|(outputs, outcome)| {
-                    let made = outputs.into_iter().zip(&lease.outputs).map(|(sections, usage)| {
-                        // A built-in task always makes the same bytes, so its description can name them.
-                        let is_named_by_task = matches!(usage, OutputUse::Result(_))
-                            && lease.work.program().is_none()
-                            && !do_results_travel;
-                        self.keep(
-                            sections,
-                            *usage,
-                            is_named_by_task.then(|| BlockId(Hash::of(&encode(&(lease.ticket.digest, usage))))),
-                        )
-                    });
-                    Ok((made.collect::<Result<_>>()?, outcome))
+            let cores = self.cores.numbers.take(lease.share.cores);
+            stopwatch.seated(&cores);
+            self.unannounced.lock().insert(lease.ticket, stopwatch.clone());
+            let performed = core.perform(&lease, inputs, Terms { memory_bytes, variable });
+            let timing = stopwatch.read();
+            self.unannounced.lock().remove(&lease.ticket);
+            let ended = performed.and_then(|(outputs, outcome)| {
+                let made = outputs.into_iter().zip(&lease.outputs).map(|(sections, usage)| {
+                    // A built-in task always makes the same bytes, so its description can name them.
+                    let is_named_by_task =
+                        matches!(usage, OutputUse::Result(_)) && lease.work.program().is_none() && !do_results_travel;
+                    self.keep(
+                        sections,
+                        *usage,
+                        is_named_by_task.then(|| BlockId(Hash::of(&encode(&(lease.ticket.digest, usage))))),
+                    )
                 });
+                Ok((made.collect::<Result<_>>()?, outcome, timing))
+            });
+            drop(cores);
             self.report(&Report::Ended(lease.ticket, ended.map_err(Fault::from)));
         }
+    }
+
+    fn announce_long_attempts(&self) {
+        let is_long = |_: &Ticket, stopwatch: &mut Stopwatch| stopwatch.read().compute >= Timing::ANNOUNCED_AFTER;
+        let long: Vec<_> = self.unannounced.lock().extract_if(is_long).collect();
+        long.into_iter().for_each(|(ticket, stopwatch)| self.report(&Report::Started(ticket, stopwatch.read())));
     }
 
     fn keep(&self, sections: Vec<Data>, usage: OutputUse, name: Option<BlockId>) -> Result<Made> {

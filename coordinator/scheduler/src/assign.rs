@@ -41,7 +41,7 @@ impl Scheduler {
         let capacity = &self.workers.get(worker).expect("it was just chosen").capacity;
         let share = Matcher::of_task(job, ready, &self.workers).share(capacity);
         let entry = job.task_mut(ready.task);
-        let number = number.unwrap_or(entry.attempts_made);
+        let (is_adopted, number) = (number.is_some(), number.unwrap_or(entry.attempts_made));
         entry.attempts_made = entry.attempts_made.max(number.saturating_add(1));
         let ticket = Ticket { job: id, task: ready.task, attempt: number, digest: ready.digest };
         let attempt = Attempt { worker, ticket, share, started: self.now.uptime };
@@ -50,6 +50,7 @@ impl Scheduler {
         self.leases_given += 1;
         job.last_served = self.leases_given;
         self.index_attempt(attempt);
+        self.record_lease(&attempt, is_adopted);
         self.unsaved.insert(id);
         attempt
     }

@@ -3,7 +3,7 @@
 use crate::task::Attempt;
 use crate::workers::round_down;
 use crate::{Effect, Moment, Scheduler};
-use gleaner_core::{Block, Capacity, Failure, Ticket, WorkerId};
+use gleaner_core::{AttemptState, Block, Capacity, Failure, Ticket, WorkerId};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -93,8 +93,9 @@ impl Scheduler {
     }
 
     /// Ends the attempt, if it is running, and leaves its task for the caller to deal with.
-    pub(crate) fn release(&mut self, worker: WorkerId, ticket: Ticket) -> Option<Attempt> {
+    pub(crate) fn release(&mut self, worker: WorkerId, ticket: Ticket, ending: AttemptState) -> Option<Attempt> {
         self.workers.update(worker, |worker| worker.leases.remove(&ticket))?;
+        self.record_end(worker, ticket, ending);
         let job = self.jobs.get_mut(&ticket.job).expect("a lease has a job");
         let attempts = &mut job.task_mut(ticket.task).attempts;
         let attempt = attempts.extract_if(.., |attempt| (attempt.worker, attempt.ticket) == (worker, ticket)).last();

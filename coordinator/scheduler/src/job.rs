@@ -1,6 +1,8 @@
 //! One job: its bag, its graph of tasks, and how far it has come.
 
+use crate::inspection::{Causes, Pace};
 use crate::task::{Ready, TaskEntry};
+use crate::timeline::Timeline;
 use crate::{Bag, BagRecords, Kind, Outline, Wanted};
 use gleaner_core::{
     Block, Encoded, JobId, JobState, JobStatus, MemberId, OutputUse, Part, Rules, TaskCounts, TaskId, Ticket,
@@ -71,6 +73,8 @@ pub(crate) struct Job {
     pub next_kind: u16,
     /// The tasks that have a result, in the order in which they got it.
     pub ended_tasks: Vec<TaskId>,
+    pub causes: Causes,
+    pub pace: Pace,
     pub unfinished: u64,
     pub attempts: u64,
     /// Running attempts that have no second copy, oldest first.
@@ -82,6 +86,7 @@ pub(crate) struct Job {
     pub is_delivered: bool,
     /// The number of the lease that it was last given, so that jobs take turns.
     pub last_served: u64,
+    pub timeline: Timeline,
     pub unsaved_definition: bool,
     pub unsaved_tasks: BTreeSet<TaskId>,
 }
@@ -102,6 +107,8 @@ impl Job {
             kinds,
             next_kind: 0,
             ended_tasks: Vec::new(),
+            causes: Causes::default(),
+            pace: Pace::default(),
             unfinished: 0,
             attempts: 0,
             lone_attempts: BTreeSet::new(),
@@ -109,6 +116,7 @@ impl Job {
             late_parts: Vec::new(),
             is_delivered: false,
             last_served: 0,
+            timeline: Timeline::default(),
             unsaved_definition: false,
             unsaved_tasks: BTreeSet::new(),
         }

@@ -2,7 +2,7 @@
 
 use crate::job::End;
 use crate::{BlockStore, Effect, LatePart, Scheduler};
-use gleaner_core::{JobId, JobState, OutputUse, Part, TaskId};
+use gleaner_core::{AttemptState, JobId, JobState, OutputUse, Part, TaskId};
 
 impl Scheduler {
     /// Whether some bag has work of its own to do. The driver then calls [`Self::plan`], letting other events between.
@@ -111,7 +111,7 @@ impl Scheduler {
     /// Stops the job's attempts, and drops every block but its results and what a retry would need.
     pub(crate) fn end(&mut self, id: JobId, state: JobState, failure: Option<String>) {
         for attempt in self.jobs[&id].tasks.values().flat_map(|entry| entry.attempts.clone()).collect::<Vec<_>>() {
-            self.release(attempt.worker, attempt.ticket);
+            self.release(attempt.worker, attempt.ticket, AttemptState::Cancelled);
             self.effects.push(Effect::Stop(attempt.worker, attempt.ticket));
         }
         let job = self.jobs.get_mut(&id).expect("only a known job ends");

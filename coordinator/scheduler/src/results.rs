@@ -5,7 +5,8 @@ use crate::matching::{CRASHES_BEFORE_ISOLATION, Matcher};
 use crate::task::{Accepted, Output};
 use crate::{BlockStore, Effect, Ended, Scheduler};
 use gleaner_core::{
-    Block, Encoded, Failure, Hash, JobId, JobState, Outcome, OutputUse, TaskId, Ticket, Work, WorkerId, encode,
+    AttemptState, Block, Encoded, Failure, Hash, JobId, JobState, Outcome, OutputUse, TaskId, Ticket, Work, WorkerId,
+    encode,
 };
 use std::time::Duration;
 
@@ -24,13 +25,17 @@ impl Scheduler {
         outputs: Vec<Block>,
         outcome: Outcome,
     ) -> bool {
-        let Some(attempt) = self.release(worker, ticket) else { return false };
+        let ending = if outcome.failure.is_some() { AttemptState::Failed } else { AttemptState::Finished };
+        let Some(attempt) = self.release(worker, ticket, ending) else { return false };
         let job = self.jobs.get_mut(&ticket.job).expect("a lease has a job");
         let (kind, rules) = (job.tasks[&ticket.task].task.kind, job.kind_of(ticket.task));
         // A program's own time leaves out its wait in the worker's queue.
         let leased_for = self.now.uptime - attempt.started;
         let time = if rules.needs.runs_programs { Duration::from_micros(outcome.microseconds) } else { leased_for };
         self.accounts.charge(job.definition.submitter, attempt.share.cores, time.min(leased_for));
+        let core_time = Duration::from_micros(outcome.microseconds).min(leased_for) * attempt.share.cores.into();
+        self.accounts.note_computed(job.definition.submitter, core_time);
+        self.workers.update(worker, |worker| worker.core_time += core_time);
 
         if outcome.failure.is_some() {
             let has_colleague = Matcher { job, kind, ready: None, workers: &self.workers }.able_workers() > 1;
@@ -57,7 +62,12 @@ impl Scheduler {
     }
 
     pub fn attempt_failed(&mut self, worker: WorkerId, ticket: Ticket, failure: Failure) {
-        if self.release(worker, ticket).is_none() {
+        let ending = match failure {
+            Failure::Interrupted => AttemptState::HandedBack,
+            Failure::WorkerLost => AttemptState::Lost,
+            Failure::Error(_) | Failure::Rejected(_) => AttemptState::Failed,
+        };
+        if self.release(worker, ticket, ending).is_none() {
             return;
         }
         let (job, errors_max) = (self.jobs.get_mut(&ticket.job).expect("a lease has a job"), self.settings.errors_max);
@@ -135,11 +145,12 @@ impl Scheduler {
     /// Makes this the task's one result.
     fn conclude(&mut self, id: JobId, task: TaskId, worker: WorkerId, outputs: Vec<Block>, outcome: Outcome) {
         for twin in self.jobs[&id].tasks[&task].attempts.clone() {
-            self.release(twin.worker, twin.ticket);
+            self.release(twin.worker, twin.ticket, AttemptState::Outrun);
             self.effects.push(Effect::Stop(twin.worker, twin.ticket));
         }
         let (job, has_succeeded) = (self.jobs.get_mut(&id).expect("a lease has a job"), outcome.failure.is_none());
         let verdict = job.finish_task(task, worker, &outputs, outcome, &mut self.effects);
+        job.note_result(task, self.now.uptime);
         let failed_on = job.task_mut(task).setbacks.take().filter(|_| has_succeeded).map(|past| past.failed_on);
         if self.settings.blocks == BlockStore::InProcess {
             let ended = &mut job.task_mut(task).task;

@@ -19,6 +19,7 @@ pub struct Scheduler {
     pub(crate) workers: Workers,
     pub(crate) accounts: Accounts,
     pub(crate) leases_given: u64,
+    pub(crate) keeps_timelines: bool,
     /// Jobs to store again, or to delete if they are gone.
     pub(crate) unsaved: BTreeSet<JobId>,
     pub(crate) effects: Vec<Effect>,
@@ -52,6 +53,12 @@ pub struct Moment {
     pub unix_ms: u64,
 }
 
+impl Moment {
+    pub fn unix_ms_after(self, time: Duration) -> u64 {
+        self.unix_ms.saturating_add(time.as_millis().try_into().unwrap_or(u64::MAX))
+    }
+}
+
 /// Something for the scheduler's driver to do.
 #[derive(Debug)]
 pub enum Effect {
@@ -78,6 +85,7 @@ impl Scheduler {
             workers,
             accounts,
             leases_given: 0,
+            keeps_timelines: false,
             unsaved,
             effects,
         }
@@ -93,6 +101,7 @@ impl Scheduler {
         ensure!(job.kinds.iter().all(|kind| kind.needs.cores > 0), "a task needs at least one core");
         self.effects.extend(job.definition.inputs.iter().map(|input| Effect::Hold(input.id)));
         (self.last_job, job.unsaved_definition) = (id, true);
+        job.timeline.set_clock(self.now, self.now.unix_ms);
         self.jobs.insert(id, job);
         self.start(id);
         self.review(id);
@@ -120,6 +129,7 @@ impl Scheduler {
         }
         (job.bag, job.unsaved_definition) = (bag, true);
         (job.progress.ended, job.progress.opening) = (None, Opening::Unknown);
+        (job.causes, job.pace) = Default::default();
         for (task, description) in open.into_iter().zip(remade) {
             job.reopen(task);
             job.replace_checkpoint(task, None, &mut self.effects);

@@ -2,6 +2,7 @@
 
 mod grid;
 mod programs;
+mod timeline;
 
 use crate::Source;
 use fastrand::Rng;

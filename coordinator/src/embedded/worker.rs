@@ -4,28 +4,40 @@ use super::{Engine, State, WORKER};
 use crate::cores::{OwnCode, Terms};
 use crate::files::read_ahead;
 use anyhow::Result;
-use gleaner_core::{Data, Lease, OutputUse, Work};
+use gleaner_core::{Data, Lease, OutputUse, Stopwatch, TakenCores, Timing, Work};
+use std::time::Duration;
+
+struct Seated<'a> {
+    lease: Lease,
+    inputs: Vec<Data>,
+    terms: Terms,
+    cores: TakenCores<'a>,
+    stopwatch: Stopwatch,
+}
 
 impl Engine<'_> {
     pub(super) fn work(&self, own: OwnCode) -> Result<()> {
         let mut core = self.cores.core(own);
-        while let Some((lease, inputs, terms)) = self.next_lease() {
+        while let Some(Seated { lease, inputs, terms, cores, stopwatch }) = self.next_lease() {
             let (outputs, outcome) = match core.perform(&lease, inputs, terms) {
                 // The job's end is what stopped it.
                 Err(_) if !self.state.lock().scheduler.is_running(self.job) => break,
                 performed => performed?,
             };
+            let timing = timing(&stopwatch);
+            drop(cores);
             self.update(|state| {
                 let blocks = outputs.into_iter().map(|sections| state.blocks.store(sections)).collect();
                 let results = lease.outputs.iter().filter(|usage| matches!(usage, OutputUse::Result(_)));
                 state.unwritten_results += if outcome.failure.is_none() { results.count() } else { 0 };
+                state.scheduler.attempt_computed(WORKER, lease.ticket, timing);
                 state.scheduler.attempt_finished(WORKER, lease.ticket, blocks, outcome);
             });
         }
         Ok(())
     }
 
-    fn next_lease(&self) -> Option<(Lease, Vec<Data>, Terms)> {
+    fn next_lease(&self) -> Option<Seated<'_>> {
         let mut state = self.state.lock();
         // Results must not pile up behind a slow reader.
         let is_ahead = |state: &State| state.is_writing && state.unwritten_results > self.budget.threads.into();
@@ -42,6 +54,14 @@ impl Engine<'_> {
             read_ahead(state.blocks.join(&pieces, false));
         }
         let memory_bytes = state.scheduler.kind_of(lease.ticket).needs.memory_bytes;
-        Some((lease, inputs, Terms { memory_bytes, variable: None }))
+        let (cores, mut stopwatch) = (self.cores.numbers.take(lease.share.cores), Stopwatch::start());
+        stopwatch.seated(&cores);
+        state.scheduler.attempt_started(WORKER, lease.ticket, timing(&stopwatch));
+        Some(Seated { lease, inputs, terms: Terms { memory_bytes, variable: None }, cores, stopwatch })
     }
+}
+
+/// Nothing is fetched or delivered here, so the rest of the lease, however long, was a wait.
+fn timing(stopwatch: &Stopwatch) -> Timing {
+    Timing { wait: Duration::MAX, ..stopwatch.read() }
 }

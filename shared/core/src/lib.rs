@@ -17,6 +17,7 @@ mod pager;
 mod program;
 mod release;
 mod sink;
+mod timing;
 pub mod units;
 
 pub use block::{Block, Part, Piece};
@@ -38,3 +39,4 @@ pub use pager::{Loan, PageWriter, Pager, Urgency};
 pub use program::{Firing, Mount, Origin, Program, Stdin};
 pub use release::{ReleaseKey, ReleaseName};
 pub use sink::Sink;
+pub use timing::{AttemptState, CoreNumbers, Stopwatch, TakenCores, Timing};

@@ -14,7 +14,7 @@ async fn enrol(grid: &Grid, role: &str, name: &str) -> Credentials {
 
 fn offer() -> Offer {
     let capacity = Capacity { cores: 1, disk_bytes: 1 << 30, ..Capacity::default() };
-    Offer { capacity, reason: None, has_restarted: true, running: Vec::new(), cached: Vec::new() }
+    Offer { capacity, withheld: Default::default(), has_restarted: true, running: Vec::new(), cached: Vec::new() }
 }
 
 /// A worker that has been given its first task.
@@ -55,6 +55,7 @@ impl Rogue {
             ticket: self.lease.ticket,
             section_bytes,
             outcome: Default::default(),
+            timing: Default::default(),
         };
         let mut stream = self.connection.start(&request).await?;
         stream.receiver.answer::<()>().await?;

@@ -6,7 +6,7 @@ use super::{Assignment, Message, Setup, command};
 use crate::quota::{Part, Quota};
 use crate::{Allowance, Pace};
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use gleaner_core::{Share, decode, encode_behind_length};
+use gleaner_core::{CoreNumbers, Share, TakenCores, decode, encode_behind_length};
 use gleaner_sandbox::Tree;
 use parking_lot::Mutex;
 use std::io;
@@ -18,6 +18,7 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
 pub struct Runners {
     cores: Quota,
+    core_numbers: CoreNumbers,
     gpus: Quota,
     crew: Mutex<Crew>,
     #[cfg(target_os = "linux")]
@@ -52,6 +53,8 @@ enum Parentage {
 /// One attempt's cores, GPUs and runner.
 pub struct Seat<'a> {
     runners: &'a Runners,
+    /// Before the quota's parts, so that the next attempt finds them free.
+    pub cores: TakenCores<'a>,
     pub gpus: Vec<u16>,
     process: Option<Process>,
     is_busy: bool,
@@ -75,6 +78,7 @@ impl Runners {
         };
         Self {
             cores: Quota::new(0),
+            core_numbers: CoreNumbers::default(),
             gpus: Quota::new(gpus.into()),
             crew: Mutex::new(crew),
             #[cfg(target_os = "linux")]
@@ -108,7 +112,8 @@ impl Runners {
         let mut seat = {
             let mut crew = self.crew.lock();
             let gpus = (0..share.gpus).filter_map(|_| crew.free_gpus.pop()).collect();
-            Seat { runners: self, gpus, process: crew.idle.pop(), is_busy: false, _parts: parts }
+            let cores = self.core_numbers.take(share.cores);
+            Seat { runners: self, cores, gpus, process: crew.idle.pop(), is_busy: false, _parts: parts }
         };
         if seat.process.is_none() {
             seat.process = Some(self.start().await.context("cannot start a process for the task")?);

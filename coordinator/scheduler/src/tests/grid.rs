@@ -5,7 +5,7 @@ use crate::{Change, Effect, Moment, NewJob, Scheduler, Settings};
 use fastrand::Rng;
 use gleaner_core::*;
 use gleaner_kernels::{Format, Procedure, Splitters, Workspace};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 pub const LEASE: Duration = Duration::from_secs(10);
@@ -34,7 +34,8 @@ impl Grid {
     pub fn new(workers: u64) -> Self {
         let (running, disk, contents, holds, expected, now) = Default::default();
         let workspace = Workspace::new(0, Pager::new(1 << 20, std::env::temp_dir())).unwrap();
-        let scheduler = Scheduler::new(SETTINGS, now);
+        let mut scheduler = Scheduler::new(SETTINGS, now);
+        scheduler.keep_timelines();
         let mut grid =
             Self { scheduler, running, capacities: Vec::new(), now, disk, contents, holds, expected, workspace };
         (0..workers).for_each(|_| grid.add_worker(|_| {}));
@@ -149,6 +150,7 @@ impl Grid {
     pub fn pass(&mut self, time: Duration, silent: Option<WorkerId>) {
         for _ in 0..2 {
             self.now.uptime += time / 2;
+            self.now.unix_ms += (time / 2).as_millis() as u64;
             self.scheduler.advance(self.now);
             let heard = (0..self.capacities.len() as u64).map(WorkerId).filter(|worker| Some(*worker) != silent);
             heard.for_each(|worker| self.scheduler.heartbeat(worker, self.capacities[worker.0 as usize].disk_bytes));
@@ -183,8 +185,9 @@ impl Grid {
 
     /// Whatever was not committed is gone.
     pub fn restart(&mut self) {
-        self.now = Moment::default();
+        self.now.uptime = Duration::ZERO;
         self.scheduler = Scheduler::load(SETTINGS, self.now, self.disk.clone()).unwrap();
+        self.scheduler.keep_timelines();
         self.holds.clear();
         for worker in (0..self.capacities.len() as u64).map(WorkerId) {
             self.announce(worker, false);
@@ -194,6 +197,10 @@ impl Grid {
 
     pub fn status(&self, job: JobId) -> JobStatus {
         self.scheduler.status(job).unwrap()
+    }
+
+    pub fn bytes_stored(&self) -> usize {
+        self.disk.values().map(Vec::len).sum()
     }
 
     pub fn blocks_held(&self) -> usize {
@@ -254,6 +261,9 @@ impl Grid {
             );
             assert_eq!(job.tasks_where(|entry| !entry.is_finished).len() as u64, job.unfinished);
             assert_eq!(job.tasks.values().map(|entry| entry.attempts.len() as u64).sum::<u64>(), job.attempts);
+            let lanes = job.timeline.lanes.iter();
+            let open = lanes.flat_map(|lane| lane.open_bars(0, 0).map(|bar| (lane.worker, bar.task)));
+            assert_eq!(BTreeSet::from_iter(open).len() as u64, job.attempts);
             leased += job.attempts as usize;
         }
         assert_eq!(leased, self.running.len());

@@ -12,7 +12,7 @@ fn launch() -> Launch {
     Launch { command: Template::literal("true".into()), environment, shipments, timeout: None, collects_answers: false }
 }
 
-fn sweep(tasks: u64) -> Builtin {
+pub fn sweep(tasks: u64) -> Builtin {
     Builtin::Sweep(Sweep {
         launch: launch(),
         parameters: Parameters::array(&format!("1-{tasks}")).unwrap(),
