@@ -10,7 +10,7 @@ mod program;
 mod sub_net;
 mod transition;
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use gleaner_core::units::show_size;
 use std::path::PathBuf;
 
@@ -29,11 +29,25 @@ const INITIAL_TOKENS_MAX: usize = 2_000_000;
 
 impl Net {
     pub fn compile(sources: &Sources) -> Result<Net> {
-        let mut compiler = Compiler { sources, net: Net::default(), callers: Vec::new(), used: Used::default() };
-        let origin = if sources.files.is_empty() { Origin::MapReduce } else { Origin::File(0) };
-        compiler.graph(&Context { origin, prefix: String::new(), job: 0, needs: Needs::default() })?;
-        Ok(compiler.net)
+        Self::compile_finding(sources, 1).map_err(|mut mistakes| mistakes.remove(0).error)
     }
+
+    /// Goes on after a mistake in one of the root's places or transitions, until it has `mistakes_max`.
+    pub fn compile_finding(sources: &Sources, mistakes_max: usize) -> Result<Net, Vec<Mistake>> {
+        let (net, used) = Default::default();
+        let mut compiler = Compiler { sources, net, callers: Vec::new(), used, mistakes: Vec::new(), mistakes_max };
+        let origin = if sources.files.is_empty() { Origin::MapReduce } else { Origin::File(0) };
+        let compiled = compiler.graph(&Context { origin, prefix: String::new(), job: 0, needs: Needs::default() });
+        compiler.mistakes.extend(compiled.err().map(|error| Mistake { error, transition: None }));
+        compiler.mistakes.truncate(mistakes_max.max(1));
+        if compiler.mistakes.is_empty() { Ok(compiler.net) } else { Err(compiler.mistakes) }
+    }
+}
+
+pub struct Mistake {
+    pub error: Error,
+    /// The root's transition that has it, or whose sub-net does.
+    pub transition: Option<String>,
 }
 
 struct Compiler<'a> {
@@ -42,6 +56,8 @@ struct Compiler<'a> {
     /// The nets that are being compiled, outermost first.
     callers: Vec<Origin>,
     used: Used,
+    mistakes: Vec<Mistake>,
+    mistakes_max: usize,
 }
 
 #[derive(Default)]
@@ -95,14 +111,30 @@ impl<'a> Compiler<'a> {
 
         let mut graph = Graph { name: path.to_owned(), is_shipped: context.is_shipped(), ..Graph::default() };
         graph.parameters = places::parameters(root)?;
+        let (is_root, index) = (self.callers.is_empty(), self.net.graphs.len());
         for item in places {
-            graph.places.push(places::place(item, &graph, &mut self.used.initial_tokens)?);
+            match places::place(item, &graph, &mut self.used.initial_tokens) {
+                Err(error) if is_root => self.mistakes.push(Mistake { error, transition: None }),
+                place => graph.places.push(place?),
+            }
         }
-        let index = self.net.graphs.len();
+        // Every arc of a faulty place would be one more.
+        if is_root && !self.mistakes.is_empty() {
+            return Ok(index);
+        }
         self.net.graphs.push(Graph::default());
         self.callers.push(context.origin);
         for item in transitions {
-            graph.transitions.push(self.transition(item, &graph, context)?);
+            match self.transition(item, &graph, context) {
+                Err(error) if is_root => {
+                    self.mistakes.push(Mistake { error, transition: Some(item.key.into()) });
+                    self.callers.truncate(1);
+                }
+                transition => graph.transitions.push(transition?),
+            }
+            if self.mistakes.len() >= self.mistakes_max {
+                return Ok(index);
+            }
         }
         self.callers.pop();
         dropping::drop_dead_transitions(&mut graph);

@@ -53,7 +53,7 @@ impl Sources {
     }
 
     /// `read` gives a file's text, and a path that is the same however the file is reached.
-    fn gather(root: &Path, read: impl Fn(&Path) -> Result<(PathBuf, String)>) -> Result<Self> {
+    pub fn gather(root: &Path, read: impl Fn(&Path) -> Result<(PathBuf, String)>) -> Result<Self> {
         let (identity, text) = read(root)?;
         let mut known = BTreeMap::from([(identity, 0)]);
         let mut files = vec![Source::new(root, text)];

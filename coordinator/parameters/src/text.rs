@@ -40,7 +40,7 @@ impl Text {
         Self::decode(name, &bytes)
     }
 
-    fn decode(name: String, bytes: &[u8]) -> Result<Self> {
+    pub fn decode(name: String, bytes: &[u8]) -> Result<Self> {
         let mut decoded = Vec::new();
         DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes).read_to_end(&mut decoded)?;
         let (valid, invalid) = decoded.utf8_chunks().next().map_or(("", &[][..]), |it| (it.valid(), it.invalid()));

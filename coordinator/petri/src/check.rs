@@ -47,7 +47,7 @@ impl CheckArgs {
         self.place_tokens(&mut net)?;
         let goal = self.reach.as_ref().map(|text| Goal::parse(text, &net)).transpose()?;
         let memory_bytes = self.memory.unwrap_or_else(|| machine::memory_bytes() / 2);
-        let limits = Limits { states: self.max_states, memory_bytes };
+        let limits = Limits { states: self.max_states, memory_bytes, deadline: None };
 
         let mut report = verify(&net, goal.as_ref(), limits);
         report.subnets = subnets.iter().map(|subnet| verify(subnet, None, limits)).collect();

@@ -77,7 +77,7 @@ impl Space {
     }
 
     /// The state, its parent, and so on to the initial one.
-    fn ancestry(&self, state: usize) -> impl Iterator<Item = usize> {
+    pub fn ancestry(&self, state: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(state), |&state| (state > 0).then(|| self.arrivals[state].from as usize))
     }
 

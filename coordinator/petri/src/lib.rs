@@ -20,5 +20,6 @@ pub use explore::Limits;
 pub use goal::Goal;
 pub use load::load;
 pub use net::{Arc, ArcKind, Net, Place, Transition, Weight};
-pub use report::Report;
+pub use report::{Marking, Report, Witness};
 pub use verify::verify;
+pub use workflow::without_values;

@@ -53,6 +53,9 @@ pub struct Report {
 pub struct Witness {
     pub trace: Vec<String>,
     pub marking: Marking,
+    /// The marking before each firing, or before the last ones of a long trace.
+    #[serde(skip)]
+    pub earlier: Vec<Marking>,
 }
 
 /// After `prefix`, `cycle` can fire again and again, and adds to `places` each time.
@@ -82,7 +85,7 @@ impl Report {
         answer.map_err(|reason| self.unknown.insert(question, reason)).ok()
     }
 
-    pub(crate) fn faults(&self) -> Vec<String> {
+    pub fn faults(&self) -> Vec<String> {
         let deadlock = (self.deadlock == Some(true)).then(|| format!("{} can deadlock", self.net));
         let growth = (self.bounded == Some(false)).then(|| {
             format!("{} grows without bound in {}", self.net, listed(&self.unbounded_places, PLACES_IN_A_FAULT))

@@ -19,6 +19,8 @@ use crate::wording::listed;
 use std::collections::HashSet;
 
 const CAUSES_SHOWN: usize = 3;
+const EARLIER_MARKINGS_MAX: usize = 500;
+const EARLIER_COUNTS_MAX: usize = 100_000;
 const UNBOUNDED: &str = "the net is unbounded";
 
 /// The error is the reason why the answer is unknown.
@@ -115,7 +117,11 @@ impl<'a> Evidence<'a> {
     }
 
     fn witness(&self, space: &Space, state: usize) -> Witness {
-        Witness { trace: self.names(&space.trace(state)), marking: self.marking(space.markings.counts(state)) }
+        let marking = |state| self.marking(space.markings.counts(state));
+        let kept = EARLIER_MARKINGS_MAX.min(EARLIER_COUNTS_MAX / self.net.places.len().max(1));
+        let mut earlier: Vec<_> = space.ancestry(state).skip(1).take(kept).map(marking).collect();
+        earlier.reverse();
+        Witness { trace: self.names(&space.trace(state)), marking: marking(state), earlier }
     }
 }
 

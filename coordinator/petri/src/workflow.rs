@@ -16,8 +16,12 @@ pub fn read(path: &Path, content: &[u8]) -> Result<(Net, Vec<Net>)> {
         true => Sources::read(path)?,
         false => Sources::from_texts(&[(&path.to_string_lossy(), &String::from_utf8_lossy(content))])?,
     };
-    let graphs = flow::Net::compile(&sources)?.graphs;
-    Ok((net(&graphs[0]), subnets(&graphs)))
+    Ok(without_values(&flow::Net::compile(&sources)?))
+}
+
+/// The workflow's own net, and the user's sub-nets that it calls.
+pub fn without_values(workflow: &flow::Net) -> (Net, Vec<Net>) {
+    (net(&workflow.graphs[0]), subnets(&workflow.graphs))
 }
 
 /// Each of the user's files once for each way in which it is called.

@@ -3,29 +3,22 @@
 mod equipment;
 mod inputs;
 mod jobs;
+mod plan;
 
 use super::launch::{JobOptions, Target, job_name};
-use crate::budget::Budget;
 use crate::delivery::{Delivery, Places};
-use crate::files::{InputFiles, Output};
-use crate::planned::{PlannedJob, Venue};
+use crate::files::Output;
+use crate::planned::Venue;
 use crate::programs::Shipper;
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use equipment::Equipment;
-use gleaner_core::units::MIB;
-use gleaner_core::{Encoded, Rules, bad_input, say};
-use gleaner_flow::{Limits, Net, Run, Sources};
-use gleaner_net::Link;
+use gleaner_core::{Rules, bad_input};
+use gleaner_flow::{Net, Sources};
 use gleaner_petri::{CheckArgs, DrawArgs};
-use gleaner_scheduler::bags::{Builtin, Flow, Start};
+pub use jobs::check_foreign_job;
+pub use plan::Workflow;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::Arc;
-
-/// Millions of tokens. A grid's coordinator holds them for many jobs at once, and stores each.
-const MARKING_BYTES_DEFAULT: u64 = 512 * MIB;
-const GRID_MARKING_BYTES_MAX: u64 = 256 * MIB;
 
 #[derive(Subcommand)]
 pub enum FlowCommand {
@@ -51,7 +44,7 @@ pub struct FlowRunArgs {
     #[arg(short, long, value_name = "DIR", default_value = "-", hide_default_value = true)]
     output: PathBuf,
     /// Fail after this many firings, which ends a loop that never would
-    #[arg(long, value_name = "N", default_value_t = 1_000_000_000)]
+    #[arg(long, value_name = "N", default_value_t = plan::FIRINGS_DEFAULT)]
     max_firings: u64,
     #[command(flatten)]
     job: JobOptions,
@@ -64,12 +57,16 @@ impl FlowCommand {
                 if args.net.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pnml")) {
                     return Err(bad_input!("a PNML net has nothing to run; `flow check` and `flow draw` read it"));
                 }
-                let sources = Sources::read(&args.net)?;
-                let net = Arc::new(Net::compile(&sources)?);
-                args.job.clone().run(
+                let mut workflow = Workflow::compile(Sources::read(&args.net)?, args.inputs)?;
+                (workflow.memory_bytes, workflow.firings_max) = (args.job.memory, args.max_firings);
+                args.job.run(
                     &args.output,
                     |path| Ok(Target::Parts(Delivery::Places(Places::create(path)?.into()))),
-                    |link, budget| args.plan(sources, &net, link, budget),
+                    |link, budget| {
+                        let mut shipper = Shipper::new(Venue::of(link), 0);
+                        let bag = workflow.plan(&mut shipper, link, budget)?;
+                        Ok(shipper.into_job(job_name("flow", &[args.net]), bag, Rules::default()))
+                    },
                 )
             }
             Self::Check(args) => {
@@ -84,35 +81,5 @@ impl FlowCommand {
                 Ok(output.publish()?)
             }
         }
-    }
-}
-
-impl FlowRunArgs {
-    fn plan(
-        &self,
-        sources: Sources,
-        net: &Arc<Net>,
-        link: Option<&Link>,
-        budget: &Budget,
-    ) -> Result<(PlannedJob, InputFiles)> {
-        let mut shipper = Shipper::new(Venue::of(link), 0);
-        let marking_bytes = self.job.memory.map_or(MARKING_BYTES_DEFAULT, |bytes| bytes / 2);
-        let marking_bytes = if link.is_some() { marking_bytes.min(GRID_MARKING_BYTES_MAX) } else { marking_bytes };
-        let limits = Limits { marking_bytes, firings: self.max_firings };
-        let inputs = inputs::read(net, &self.inputs, &mut shipper, budget)?;
-        // A missing input is found here, before anything is built or uploaded.
-        let tokens = inputs.iter().map(|(name, given)| Ok((name.clone(), given.value(net, name)?)));
-        Run::start(net.clone(), tokens.collect::<Result<_>>()?, limits)?;
-
-        let Equipment { shipments, actions, jobs } = Equipment::gather(net, &mut shipper, link, budget)?;
-        for transition in net.graphs.iter().filter(|graph| !graph.is_shipped).flat_map(|graph| &graph.transitions) {
-            if let Some(why) = &transition.why_dropped {
-                say!("{}: {} can never fire: {why}", transition.location, transition.name);
-            }
-        }
-        let start = Start::Net { sources, inputs };
-        let flow = Flow { start, limits, shipments, actions, jobs, timeout: None };
-        let name = job_name("flow", std::slice::from_ref(&self.net));
-        Ok(shipper.into_job(name, Encoded::new(&Builtin::Flow(flow)), Rules::default()))
     }
 }

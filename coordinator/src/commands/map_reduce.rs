@@ -11,13 +11,12 @@ use crate::programs::{Shipper, arrange_command, common_platforms, is_installed, 
 use anyhow::Result;
 use clap::Args;
 use gleaner_core::units::{GIB, MIB};
-use gleaner_core::{Block, Codec, Data, Needs, bad_input, say};
+use gleaner_core::{Block, Codec, Data, Needs, bad_input};
 use gleaner_kernels::Format;
 use gleaner_mapreduce::Source;
-use gleaner_net::Link;
 use gleaner_scheduler::bags::{FlowJob, Layout, PartFiles};
 use gleaner_steps::{Computation, cut_lines};
-use gleaner_streaming::{Invocation, StreamingArgs};
+use gleaner_streaming::{Disk, Invocation, StreamingArgs};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
@@ -43,7 +42,7 @@ pub struct MapReduceArgs {
 
 impl MapReduceArgs {
     pub fn run(self) -> Result<()> {
-        let invocation = self.streaming.resolve()?;
+        let invocation = self.streaming.resolve(Disk::Local)?;
         let part_files = PartFiles { extension: invocation.part_extension.into(), is_lazy: invocation.is_lazy };
         self.job.run(
             &invocation.output,
@@ -54,7 +53,7 @@ impl MapReduceArgs {
                 if let Some(requirements) = &self.python {
                     needs.platforms = ship_python(&mut shipper, requirements, &needs.labels, link)?;
                 }
-                let mut job = streaming_job(&invocation, Path::new(""), needs, &mut shipper, link, budget)?;
+                let mut job = streaming_job(&invocation, Path::new(""), needs, &mut shipper, budget)?;
                 (job.retries, job.timeout) = (self.needs.retries.or(job.retries), self.needs.timeout);
                 let files = read_inputs(&invocation, paths, budget, &mut shipper.files)?;
                 let cores = if link.is_some() { 16 } else { budget.threads.into() };
@@ -73,30 +72,31 @@ pub fn streaming_job(
     folder: &Path,
     mut needs: Needs,
     shipper: &mut Shipper,
-    link: Option<&Link>,
     budget: &Budget,
 ) -> Result<FlowJob> {
+    let venue = shipper.venue;
     if invocation.reducers as usize > Block::SECTIONS_MAX {
         return Err(bad_input!("a job has at most {} reducers", Block::SECTIONS_MAX));
     }
-    invocation.notes.iter().for_each(|note| say!("{note}"));
+    invocation.notes.iter().for_each(|note| shipper.note(note.clone()));
     for (path, name) in &invocation.files {
         // Hadoop makes a shipped program executable.
         let is_program = invocation.programs.iter().any(|words| words[0].strip_prefix("./") == Some(name));
+        let path = shipper.locate(folder, path)?;
         match is_program {
-            true => shipper.ship_executable(name.clone(), &folder.join(path))?,
-            false => shipper.ship_as(vec![name.clone()], &folder.join(path), None, false)?,
+            true => shipper.ship_executable(name.clone(), &path)?,
+            false => shipper.ship_as(vec![name.clone()], &path, None, false)?,
         }
     }
     invocation.archives.iter().try_for_each(|(path, name)| shipper.ship_whole_archive(&folder.join(path), name))?;
     let mut streaming = invocation.job.clone();
     for words in &invocation.programs {
-        let trusts_workers = link.is_some() && !needs.labels.is_empty();
+        let trusts_workers = venue == Venue::Grid && !needs.labels.is_empty();
         let (program, platforms) = arrange_command(words, folder, shipper, trusts_workers)?;
         streaming.replace_word(&words[0], &program);
         // A grid's sandbox cannot read a script where it lies.
-        let is_out_of_reach =
-            |path: &Path| link.is_some() && path.is_absolute() && !is_installed(path) && is_script(path);
+        let must_travel = venue == Venue::Grid && shipper.sent.is_none();
+        let is_out_of_reach = |path: &Path| must_travel && path.is_absolute() && !is_installed(path) && is_script(path);
         for script in words[1..].iter().filter(|word| is_out_of_reach(Path::new(word))) {
             shipper.ship_file(Path::new(script), None)?;
             streaming.replace_word(script, &Path::new(script).file_name().unwrap_or_default().to_string_lossy());
@@ -109,7 +109,7 @@ pub fn streaming_job(
         needs,
         retries: Some(invocation.attempts.saturating_sub(1)),
         timeout: None,
-        layout: Layout { partitions: Some(invocation.reducers), ..layout(Venue::of(link), budget) },
+        layout: Layout { partitions: Some(invocation.reducers), ..layout(venue, budget) },
     })
 }
 

@@ -3,7 +3,7 @@
 use super::{Shipper, plain_name};
 use crate::planned::Venue;
 use anyhow::Result;
-use gleaner_core::{bad_input, is_executable, is_platform, program_file, program_folders, say};
+use gleaner_core::{bad_input, is_executable, is_platform, program_file, program_folders};
 use gleaner_scheduler::bags::Shipment;
 use std::env::{self, consts};
 use std::fs::Metadata;
@@ -35,6 +35,15 @@ pub fn arrange_program(name: &mut String, shipper: &mut Shipper, trusts_workers:
     if !platforms.is_empty() {
         return Ok(platforms);
     }
+    let installed = |venue, on_windows| {
+        if trusts_workers { Vec::new() } else { vec![if on_windows { "windows" } else { unix(venue) }.into()] }
+    };
+    if shipper.sent.is_some() {
+        return match is_bare || path.has_root() {
+            true => Ok(installed(shipper.venue, false)),
+            false => Err(bad_input!("there is no program {name} among the net's files: add it under Files")),
+        };
+    }
 
     let Some(file) = (if is_bare { on_path(&path) } else { program_file(&path, cfg!(windows)) }) else {
         return match (trusts_workers, is_bare && program_file(&path, cfg!(windows)).is_some()) {
@@ -51,11 +60,7 @@ pub fn arrange_program(name: &mut String, shipper: &mut Shipper, trusts_workers:
     };
     let platform = runnable(name, &file, shipper.venue)?;
     if is_bare || is_installed(&path) {
-        return Ok(if trusts_workers {
-            Vec::new()
-        } else {
-            vec![if cfg!(windows) { "windows" } else { unix(shipper.venue) }.into()]
-        });
+        return Ok(installed(shipper.venue, cfg!(windows)));
     }
     if shipper.venue == Venue::Grid || !path.is_absolute() {
         shipper.ship_file(&file, None)?;
@@ -93,11 +98,16 @@ pub fn arrange_command(
 ) -> Result<(String, Vec<String>)> {
     let (mut program, path) = (words[0].clone(), Path::new(&words[0]));
     // A bare name is first of all a program on the PATH.
-    let is_own = program.contains(std::path::is_separator) || on_path(path).is_none();
-    if is_own && !is_inside(path) {
+    let is_own = program.contains(std::path::is_separator) || shipper.sent.is_some() || on_path(path).is_none();
+    if is_own && is_inside(path) {
+        if let Some(file) = shipper.file_named(folder, path).filter(|_| !is_shipped(path, shipper)) {
+            shipper.ship_executable(plain_name(path)?, &file)?;
+        }
+    } else if is_own && shipper.sent.is_none() {
         program = folder.join(program).display().to_string();
-    } else if is_own && folder.join(path).is_file() && !is_shipped(path, shipper) {
-        shipper.ship_executable(plain_name(path)?, &folder.join(path))?;
+    } else if is_own && !path.has_root() {
+        shipper.ship_file_of(folder, path, None)?;
+        program = format!("./{}", path.file_name().unwrap_or_default().display());
     }
     ship_scripts(&words[1..], folder, shipper)?;
     arrange_program(&mut program, shipper, trusts_workers).map(|platforms| (program, platforms))
@@ -105,14 +115,15 @@ pub fn arrange_command(
 
 /// Ships each word that names a script below `folder`. Any other file there may be an earlier run's output.
 pub fn ship_scripts(words: &[String], folder: &Path, shipper: &mut Shipper) -> Result<()> {
-    for path in words.iter().map(Path::new).filter(|path| is_inside(path) && folder.join(path).is_file()) {
-        match (is_shipped(path, shipper), is_script(&folder.join(path))) {
+    for path in words.iter().map(Path::new).filter(|path| is_inside(path)) {
+        let Some(file) = shipper.file_named(folder, path) else { continue };
+        match (is_shipped(path, shipper), is_script(&file)) {
             (true, _) => {}
-            (false, true) => shipper.ship_as(vec![plain_name(path)?], &folder.join(path), None, false)?,
-            (false, false) => say!(
+            (false, true) => shipper.ship_as(vec![plain_name(path)?], &file, None, false)?,
+            (false, false) => shipper.note(format!(
                 "{} is not shipped; if a command reads it, name it in `ship` or --file",
                 folder.join(path).display()
-            ),
+            )),
         }
     }
     Ok(())
@@ -135,8 +146,12 @@ pub fn is_installed(path: &Path) -> bool {
 
 /// Windows has no mode to say so, but Linux workers need one.
 pub fn is_executable_file(file: &Path, metadata: &Metadata) -> bool {
-    let looks_so = |start: Vec<u8>| start.starts_with(b"#!") || start.starts_with(b"\x7fELF");
+    let looks_so = |start: Vec<u8>| looks_executable(&start);
     if cfg!(windows) { metadata.is_file() && first_bytes(file).is_ok_and(looks_so) } else { is_executable(metadata) }
+}
+
+pub(super) fn looks_executable(start: &[u8]) -> bool {
+    start.starts_with(b"#!") || start.starts_with(b"\x7fELF")
 }
 
 /// Where scripts and the usual tools run. No Mac takes a grid's programs, as it has no sandbox.

@@ -15,6 +15,7 @@ pub fn ship_python(
     labels: &BTreeSet<String>,
     link: Option<&Link>,
 ) -> Result<Vec<String>> {
+    shipper.require_own_machine("build a Python environment")?;
     let mut platforms = platforms_in_use(link, labels)?;
     // If none can be built here, the first build says why.
     if platforms.iter().any(|platform| gleaner_python::check_buildable(platform).is_ok()) {

@@ -1,12 +1,12 @@
 //! Getting files to tasks. Embedded, they are used where they lie. For a grid, each becomes a tar that is never stored.
 
-use super::archive;
 use super::executable::{is_executable_file, is_inside};
+use super::{SentFiles, archive};
 use crate::files::InputFiles;
 use crate::planned::{PlannedJob, UPLOAD_BYTES, Venue};
 use crate::site;
 use anyhow::Result;
-use gleaner_core::{Data, Encoded, FileOnDemand, Mount, Rules, bad_input, create_file, is_executable};
+use gleaner_core::{Data, Encoded, FileOnDemand, Mount, Rules, bad_input, create_file, is_executable, say};
 use gleaner_flow::{BlockName, Extent, File};
 use gleaner_scheduler::bags::{Shipment, Shipped};
 use std::io;
@@ -28,6 +28,8 @@ pub struct Shipper {
     /// Where each shipment lies on this machine, in the order shipped.
     pub shipped: Vec<(Shipment, PathBuf)>,
     pub files: InputFiles,
+    /// If set, the job is someone else's, and every path that it names must be found by [`Self::locate`].
+    pub sent: Option<SentFiles>,
 }
 
 impl Shipper {
@@ -39,7 +41,39 @@ impl Shipper {
             is_last_shared: false,
             shipped: Vec::new(),
             files: InputFiles::default(),
+            sent: None,
         }
+    }
+
+    /// Where a path that starts from `folder` lies on this machine.
+    pub fn locate(&mut self, folder: &Path, path: &Path) -> Result<PathBuf> {
+        self.sent.as_mut().map_or(Ok(folder.join(path)), |sent| sent.locate(&folder.join(path)))
+    }
+
+    /// Likewise, for a word that may or may not name a file.
+    pub fn file_named(&self, folder: &Path, word: &Path) -> Option<PathBuf> {
+        let path = folder.join(word);
+        self.sent.as_ref().map_or(Some(path.clone()), |sent| sent.peek(&path)).filter(|path| path.is_file())
+    }
+
+    /// Refuses what only the submitter's own machine may do.
+    pub fn require_own_machine(&self, action: &str) -> Result<()> {
+        match self.sent {
+            Some(_) => Err(bad_input!("the dashboard cannot {action}: save the net, and use `gleaner flow run` on it")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn note(&mut self, note: String) {
+        match &mut self.sent {
+            Some(sent) => sent.notes.push(note),
+            None => say!("{note}"),
+        }
+    }
+
+    fn source_of(&self, path: &Path) -> Result<String> {
+        let whole = path.canonicalize()?.display().to_string();
+        Ok(self.sent.as_ref().map(|sent| sent.as_sent(&whole)).unwrap_or(whole))
     }
 
     /// A task finds it under its own name, and also under the relative path that was typed.
@@ -49,7 +83,7 @@ impl Shipper {
 
     /// Likewise, for a path that starts from `folder`.
     pub fn ship_file_of(&mut self, folder: &Path, path: &Path, platform: Option<String>) -> Result<()> {
-        let whole = folder.join(path).canonicalize().map_err(|error| unreadable(&folder.join(path), error))?;
+        let whole = self.locate(folder, path)?.canonicalize().map_err(|error| unreadable(&folder.join(path), error))?;
         let own_name = path.file_name().or(whole.file_name()).ok_or_else(|| unreadable(path, "it has no name"))?;
         let mut names = vec![plain_name(Path::new(own_name))?];
         if is_inside(path) && path.file_name().is_some() {
@@ -58,7 +92,7 @@ impl Shipper {
         }
         match self.shipped.iter().find(|(other, _)| other.names.first() == names.first() && other.platform == platform)
         {
-            Some((other, _)) if Path::new(&other.source) == whole => Ok(()),
+            Some((other, _)) if other.source == self.source_of(&whole)? => Ok(()),
             Some((_, other)) => {
                 Err(bad_input!("{} and {} would both be called {}", other.display(), path.display(), names[0]))
             }
@@ -78,6 +112,8 @@ impl Shipper {
 
     /// Its top folder stays, as it does under Hadoop.
     pub fn ship_whole_archive(&mut self, path: &Path, name: &str) -> Result<()> {
+        // Its links could lead anywhere.
+        self.require_own_machine("unpack an archive")?;
         let opened = archive::open(path)?;
         let root = opened.holder.as_ref().map_or(opened.root, |holder| holder.path().into());
         self.files.keep(opened.holder);
@@ -97,7 +133,7 @@ impl Shipper {
         )?;
         self.files.keep(Some(folder));
         self.ship_as(vec![name], &copy, None, false)?;
-        self.shipped.last_mut().expect("just shipped").0.source = path.canonicalize()?.display().to_string();
+        self.shipped.last_mut().expect("just shipped").0.source = self.source_of(path)?;
         Ok(())
     }
 
@@ -119,7 +155,7 @@ impl Shipper {
         platform: Option<String>,
         is_environment: bool,
     ) -> Result<()> {
-        let (content, source) = (self.content(path, is_environment)?, path.canonicalize()?.display().to_string());
+        let (content, source) = (self.content(path, is_environment)?, self.source_of(path)?);
         let shipment = Shipment { names, content, source, platform, is_environment };
         self.shipped.push((shipment, path.into()));
         Ok(())
@@ -142,6 +178,7 @@ impl Shipper {
 
     fn content(&mut self, path: &Path, is_environment: bool) -> Result<Shipped> {
         if self.venue == Venue::Embedded {
+            self.files.remember(path);
             return Ok(Shipped::Local(path.canonicalize().map_err(|error| unreadable(path, error))?));
         }
         let tar = self.tar(path, is_environment)?;

@@ -18,7 +18,7 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 impl Call {
     pub async fn upload(&mut self, block: Block) -> Result<()> {
         ensure!(block.section_bytes.len() <= Block::SECTIONS_MAX, "the block has too many sections");
-        let (member, now_unix_ms) = (self.member.id, self.grid.clock.now().unix_ms);
+        let member = self.member.id;
         if self.grid.read(|state| state.catalog.uploaded(member, block.id).is_some()) {
             return self.acknowledge(&false).await;
         }
@@ -28,10 +28,7 @@ impl Call {
             receive_block(&mut self.stream.receiver, &block.section_bytes, &mut file, None).await? == block,
             Damaged
         );
-        self.grid.update(|state| {
-            state.catalog.note_upload(member, block.id, now_unix_ms);
-            state.catalog.add(file.keep(block));
-        });
+        self.grid.keep_upload(member, file, block);
         self.acknowledge(&()).await
     }
 

@@ -1,9 +1,10 @@
 //! Moving blocks between the network and the coordinator's disk.
 
 use super::block_files::{NewFile, StoredBlock};
+use super::caller::Caller;
 use super::grid::Grid;
 use anyhow::{Context, Result};
-use gleaner_core::{Block, BlockId, Data, Piece, Sink};
+use gleaner_core::{Block, BlockId, Data, MemberId, Piece, Sink};
 use gleaner_kernels::Checker;
 use gleaner_net::{Disconnected, Receiver, Refusal, Sender};
 use std::io::{self, Write};
@@ -19,6 +20,15 @@ impl Grid {
             self.update(|state| state.storage_fault = fault);
         }
         created.map_err(unable)
+    }
+
+    /// The file is sealed. Its block becomes one that the member's jobs may name.
+    pub fn keep_upload(&self, member: MemberId, file: NewFile, block: Block) {
+        let now_unix_ms = self.clock.now().unix_ms;
+        self.update(|state| {
+            state.catalog.note_upload(member, block.id, now_unix_ms);
+            state.catalog.add(file.keep(block));
+        });
     }
 
     pub async fn send_pieces(&self, sender: &mut Sender, pieces: &[Piece]) -> Result<()> {
@@ -68,6 +78,20 @@ impl Grid {
 
     fn stored(&self, id: BlockId) -> Result<StoredBlock> {
         self.read(|state| state.catalog.get(id).cloned()).with_context(|| format!("block {id} is gone"))
+    }
+}
+
+impl Caller {
+    /// Uploads a block that is on this machine already. It blocks.
+    pub fn store(&self, sections: &[Data]) -> Result<BlockId> {
+        let hashes = sections.iter().map(Data::hash).collect::<Result<Vec<_>, _>>()?;
+        let (id, section_bytes) = (BlockId::of_sections(&hashes), Vec::from_iter(sections.iter().map(Data::len)));
+        let mut file = self.grid.make_room(&section_bytes)?;
+        let mut intake = Intake { file: &mut file, checker: None };
+        sections.iter().try_for_each(|section| section.write_to(&mut intake)).map_err(unable)?;
+        file.seal(&hashes).map_err(unable)?;
+        self.grid.keep_upload(self.member.id, file, Block { id, section_bytes: section_bytes.into() });
+        Ok(id)
     }
 }
 

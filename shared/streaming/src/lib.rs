@@ -24,7 +24,7 @@ mod shuffle;
 mod task;
 
 #[cfg(feature = "arguments")]
-pub use command_line::{Invocation, StreamingArgs, respell};
+pub use command_line::{Disk, Invocation, StreamingArgs, respell};
 pub use programs::{Exit, ProgramFailed, Programs};
 
 use anyhow::{Result, bail};

@@ -8,6 +8,7 @@ mod grid_jobs;
 mod identities;
 mod map_reduce;
 mod membership;
+mod net_editor;
 mod own_bag;
 mod owner;
 mod protocol;

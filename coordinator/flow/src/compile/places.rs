@@ -4,13 +4,13 @@ use anyhow::Result;
 
 use super::INITIAL_TOKENS_MAX;
 use crate::kind::Kind;
+use crate::names::{check_identifier, check_name};
 use crate::net::{Graph, Parameter, Place};
 use crate::value::Value;
 use gleaner_document::Item;
 use gleaner_document::unknown;
 
 const PARAMETERS_MAX: usize = 256;
-const NAME_BYTES_MAX: usize = 64;
 
 pub fn parameters(root: Item) -> Result<Vec<Parameter>> {
     let items = root.entries_of("parameters")?;
@@ -77,25 +77,12 @@ fn marking(item: Item, kind: &Kind, total: &mut usize) -> Result<Vec<Value>> {
     item.items().into_iter().map(token).collect()
 }
 
-/// A key that expressions can use as a name.
 pub fn identifier(item: Item) -> Result<String> {
-    let name = short_name(item)?;
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    if !name.chars().all(is_allowed) || name.starts_with(|c: char| c.is_ascii_digit()) {
-        let rule = "use letters, digits and `_`, and do not start with a digit";
-        return Err(item.key_error(format!("expressions could not use the name `{name}`: {rule}")));
-    }
-    if ["true", "false", "null"].contains(&item.key) {
-        return Err(item.key_error(format!("`{name}` is a constant in expressions: choose another name")));
-    }
-    Ok(name)
+    check_identifier(item.key).map(|()| item.key.to_owned()).map_err(|problem| item.key_error(problem))
 }
 
 pub fn short_name(item: Item) -> Result<String> {
-    if item.key.is_empty() || item.key.len() > NAME_BYTES_MAX {
-        return Err(item.key_error(format!("a name has from 1 to {NAME_BYTES_MAX} bytes")));
-    }
-    Ok(item.key.to_owned())
+    check_name(item.key).map(|()| item.key.to_owned()).map_err(|problem| item.key_error(problem))
 }
 
 pub fn find(graph: &Graph, name: &str) -> Result<usize, String> {

@@ -2,6 +2,7 @@
 
 use super::Space;
 use std::fmt;
+use std::time::Instant;
 
 const STATES_DEFAULT: usize = 50_000_000;
 /// States are 32-bit numbers, and the search for components needs as many again.
@@ -14,12 +15,14 @@ pub struct Limits {
     /// `None` is a default that suits the net.
     pub states: Option<usize>,
     pub memory_bytes: u64,
+    pub deadline: Option<Instant>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Stop {
     States(usize),
     Memory { states: usize },
+    Time { states: usize },
     Tokens,
 }
 
@@ -38,6 +41,10 @@ impl Limits {
         if self.states.is_some() { usize::MAX } else { bytes + BYTES_AFTER_GROWTH }
     }
 
+    pub(super) fn allow_time(&self, states: usize) -> Result<(), Stop> {
+        if self.deadline.is_some_and(|end| Instant::now() >= end) { Err(Stop::Time { states }) } else { Ok(()) }
+    }
+
     pub(super) fn allow_bytes(&self, bytes: usize, states: usize) -> Result<(), Stop> {
         if bytes as u64 > self.memory_bytes { Err(Stop::Memory { states }) } else { Ok(()) }
     }
@@ -50,6 +57,7 @@ impl fmt::Display for Stop {
             Self::Memory { states } => {
                 write!(formatter, "the search filled its memory with {states} states; raise --memory")
             }
+            Self::Time { states } => write!(formatter, "the search ran out of time at {states} states"),
             Self::Tokens => write!(formatter, "the search stopped at a place with more than 2^63 tokens"),
         }
     }

@@ -63,6 +63,7 @@ impl Search<'_> {
         let (mut enabled, mut firings, mut degrees, mut targets) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let (mut state, mut level_end) = (0, 0);
         while state < self.space.markings.len() {
+            self.limits.allow_time(self.space.markings.len())?;
             if state == level_end {
                 (self.depth, level_end) = (self.depth + 1, self.space.markings.len());
             }

@@ -41,7 +41,7 @@ impl Evidence<'_> {
         let trace = self.widest().trace(state);
         if !self.is_plain() {
             let marking = self.marking(left.into_iter().filter(|&(_, tokens)| tokens > 0));
-            report.possible_deadlock_at = Some(Witness { trace: self.names(&trace), marking });
+            report.possible_deadlock_at = Some(Witness { marking, ..self.witness(self.widest(), state) });
         }
         Err(self.doubt(refusing.into_iter().chain(trace)))
     }

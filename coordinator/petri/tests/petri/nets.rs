@@ -5,7 +5,7 @@ use gleaner_petri::{Arc, ArcKind, Goal, Limits, Net, Place, Report, Transition, 
 use std::collections::HashMap;
 use std::fs;
 
-pub const LIMITS: Limits = Limits { states: None, memory_bytes: 1 << 30 };
+pub const LIMITS: Limits = Limits { states: None, memory_bytes: 1 << 30, deadline: None };
 
 pub fn check(net: &Net) -> Report {
     verify(net, None, LIMITS)

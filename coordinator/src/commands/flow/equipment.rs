@@ -2,6 +2,7 @@
 
 use super::jobs;
 use crate::budget::Budget;
+use crate::planned::Venue;
 use crate::programs::{Shipper, arrange_command, common_platforms, ship_python, ship_scripts};
 use anyhow::{Context, Result};
 use gleaner_flow::{Action, Net};
@@ -27,12 +28,12 @@ impl Equipment {
             for (action, placed) in net.actions.iter().zip(&mut actions).filter(|(action, _)| action.folder == *folder)
             {
                 if let Some(job) = action.job.filter(|job| !jobs.contains_key(job)) {
-                    jobs.insert(job, jobs::plan(&net.jobs[job], action, shipper, link, budget)?);
+                    jobs.insert(job, jobs::plan(&net.jobs[job], action, shipper, budget)?);
                 }
                 let platforms;
                 (placed.program, platforms) = match action.job {
                     Some(job) => (None, jobs[&job].needs.platforms.clone()),
-                    None => arrange(action, shipper, link).with_context(|| action.name.clone())?,
+                    None => arrange(action, shipper).with_context(|| action.name.clone())?,
                 };
                 placed.platforms = common_platforms(python.clone().unwrap_or_default(), platforms);
             }
@@ -49,12 +50,12 @@ impl Equipment {
 }
 
 /// Returns the program's name in a task, unless that is a placeholder, and its platforms.
-fn arrange(action: &Action, shipper: &mut Shipper, link: Option<&Link>) -> Result<(Option<String>, Vec<String>)> {
+fn arrange(action: &Action, shipper: &mut Shipper) -> Result<(Option<String>, Vec<String>)> {
     let Action { literal_words, folder, .. } = action;
     if action.program.is_none() {
         return ship_scripts(literal_words, folder, shipper).map(|()| (None, Vec::new()));
     }
-    let trusts_workers = link.is_some() && !action.needs.labels.is_empty();
+    let trusts_workers = shipper.venue == Venue::Grid && !action.needs.labels.is_empty();
     arrange_command(literal_words, folder, shipper, trusts_workers)
         .map(|(program, platforms)| (Some(program), platforms))
 }

@@ -30,6 +30,7 @@ pub fn read(net: &Net, arguments: &[String], shipper: &mut Shipper, budget: &Bud
 
 /// The files below a folder are named by their paths within it.
 fn read_files(given: &Path, shipper: &mut Shipper, budget: &Budget) -> Result<Vec<File>> {
+    let given = &shipper.locate(Path::new(""), given)?;
     let paths = list_files(&[given.into()])?;
     if paths.is_empty() {
         return Err(bad_input!("there are no files in {}", given.display()));

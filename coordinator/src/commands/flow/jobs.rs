@@ -5,17 +5,15 @@ use crate::commands::map_reduce::streaming_job;
 use crate::commands::sort::OrderArgs;
 use crate::commands::word_count::word_count;
 use crate::map_reduce_plan::LinesJob;
-use crate::planned::Venue;
 use crate::programs::Shipper;
 use anyhow::{Context, Result};
 use clap::Parser;
 use gleaner_core::{Needs, bad_input};
 use gleaner_flow::{Action, JobCommand, Net};
 use gleaner_kernels::{Collation, Format, Procedure};
-use gleaner_net::Link;
 use gleaner_scheduler::bags::FlowJob;
 use gleaner_steps::Computation;
-use gleaner_streaming::Invocation;
+use gleaner_streaming::{Disk, Invocation};
 
 enum Job {
     Sort(Collation),
@@ -32,18 +30,17 @@ struct SortWords {
 
 /// For `flow check`.
 pub fn check(net: &Net) -> Result<()> {
-    net.jobs.iter().try_for_each(|command| parse(command).map(drop))
+    net.jobs.iter().try_for_each(|command| parse(command, Disk::Local).map(drop))
 }
 
-pub fn plan(
-    command: &JobCommand,
-    action: &Action,
-    shipper: &mut Shipper,
-    link: Option<&Link>,
-    budget: &Budget,
-) -> Result<FlowJob> {
-    let venue = Venue::of(link);
-    Ok(match parse(command)? {
+/// For a net from a browser.
+pub fn check_foreign_job(command: &JobCommand) -> Result<()> {
+    parse(command, Disk::Foreign).map(drop)
+}
+
+pub fn plan(command: &JobCommand, action: &Action, shipper: &mut Shipper, budget: &Budget) -> Result<FlowJob> {
+    let (venue, disk) = (shipper.venue, if shipper.sent.is_some() { Disk::Foreign } else { Disk::Local });
+    Ok(match parse(command, disk)? {
         Job::WordCount => word_count(venue, budget).job,
         Job::Sort(collation) => {
             let mut job = LinesJob::new(Computation::Sort(collation), true, false, venue, budget).job;
@@ -53,13 +50,13 @@ pub fn plan(
         }
         Job::MapReduce(invocation) => {
             let needs = Needs { labels: action.needs.labels.clone(), ..Needs::default() };
-            streaming_job(&invocation, &action.folder, needs, shipper, link, budget)
+            streaming_job(&invocation, &action.folder, needs, shipper, budget)
                 .with_context(|| command.location.clone())?
         }
     })
 }
 
-fn parse(JobCommand { words, location }: &JobCommand) -> Result<Job> {
+fn parse(JobCommand { words, location }: &JobCommand, disk: Disk) -> Result<Job> {
     let parsed = match words.split_first().map(|(name, rest)| (name.as_str(), rest)) {
         Some(("wordcount", [])) => Ok(Job::WordCount),
         Some(("sort", _)) => match SortWords::try_parse_from(words) {
@@ -71,10 +68,14 @@ fn parse(JobCommand { words, location }: &JobCommand) -> Result<Job> {
         },
         Some(("mapreduce", rest)) => {
             let unused_paths = ["--input=input".into(), "--output=output".into()];
-            Invocation::parse(&[rest, &unused_paths].concat()).and_then(|invocation| match invocation.lines_per_map {
-                None if invocation.inputs.len() == 1 => Ok(Job::MapReduce(invocation.into())),
-                None => Err(bad_input!("it takes no --input")),
-                Some(_) => Err(bad_input!("NLineInputFormat is not supported in a net, where give_each does its work")),
+            Invocation::parse(&[rest, &unused_paths].concat(), disk).and_then(|invocation| {
+                match invocation.lines_per_map {
+                    None if invocation.inputs.len() == 1 => Ok(Job::MapReduce(invocation.into())),
+                    None => Err(bad_input!("it takes no --input")),
+                    Some(_) => {
+                        Err(bad_input!("NLineInputFormat is not supported in a net, where give_each does its work"))
+                    }
+                }
             })
         }
         _ => Err(bad_input!("expected sort, wordcount or mapreduce")),

@@ -1,6 +1,7 @@
 //! From the command line to a job.
 
 mod arguments;
+mod disk;
 mod inputs;
 mod paths;
 mod resolve;
@@ -9,6 +10,7 @@ mod stages;
 mod support;
 
 pub use arguments::StreamingArgs;
+pub use disk::Disk;
 pub use spelling::respell;
 
 use crate::Streaming;
@@ -45,10 +47,10 @@ pub struct Invocation {
 
 impl Invocation {
     /// `arguments` are those after `gleaner mapreduce`, in either spelling.
-    pub fn parse(arguments: &[String]) -> Result<Self> {
+    pub fn parse(arguments: &[String], disk: Disk) -> Result<Self> {
         let command = StreamingArgs::augment_args(Command::new("gleaner mapreduce").no_binary_name(true));
         let matches = command.try_get_matches_from(respell(arguments)?).map_err(|error| bad_input!("{error}"))?;
-        StreamingArgs::from_arg_matches(&matches)?.resolve()
+        StreamingArgs::from_arg_matches(&matches)?.resolve(disk)
     }
 
     /// In the order of the inputs, and by name within each. An empty folder adds none.

@@ -1,5 +1,6 @@
 //! Paths as Hadoop writes them, and the files that are shipped to tasks.
 
+use super::Disk;
 use anyhow::Result;
 use gleaner_core::bad_input;
 use std::path::{Path, PathBuf};
@@ -24,13 +25,17 @@ pub fn local(path: &str) -> Result<&str> {
 pub type Shipped = (PathBuf, String);
 
 /// Reads each `PATH[#NAME]`. Their names must differ from those that are `taken`.
-pub fn shipped<'a>(specifications: impl Iterator<Item = &'a str>, taken: &[Shipped]) -> Result<Vec<Shipped>> {
+pub fn shipped<'a>(
+    specifications: impl Iterator<Item = &'a str>,
+    taken: &[Shipped],
+    disk: Disk,
+) -> Result<Vec<Shipped>> {
     let mut all: Vec<Shipped> = Vec::new();
     for specification in specifications {
-        let (path, name) = path_and_name(local(specification)?)?;
+        let (path, name) = path_and_name(local(specification)?, disk)?;
         match taken.iter().chain(&all).find(|(_, other)| *other == name) {
             None => all.push((path, name)),
-            Some((other, _)) if is_same_file(other, &path) && all.iter().any(|(_, other)| *other == name) => {}
+            Some((other, _)) if disk.is_same_file(other, &path) && all.iter().any(|(_, other)| *other == name) => {}
             Some((other, _)) => {
                 let (other, path) = (other.display(), path.display());
                 return Err(bad_input!("{other} and {path} would both be {name} in a task's folder; use PATH#NAME"));
@@ -40,15 +45,11 @@ pub fn shipped<'a>(specifications: impl Iterator<Item = &'a str>, taken: &[Shipp
     Ok(all)
 }
 
-fn path_and_name(specification: &str) -> Result<Shipped> {
-    let named = specification.rsplit_once('#').filter(|_| !Path::new(specification).exists());
+fn path_and_name(specification: &str, disk: Disk) -> Result<Shipped> {
+    let named = specification.rsplit_once('#').filter(|_| !disk.has(specification));
     let path = Path::new(named.map_or(specification, |(path, _)| path));
     let name = named.map(|(_, name)| name).or_else(|| path.file_name()?.to_str());
     let name = name.filter(|name| Path::new(name).file_name().is_some_and(|last| last == *name));
     let name = name.ok_or_else(|| bad_input!("cannot ship {specification}: give it a plain name, as in PATH#NAME"))?;
     Ok((path.to_owned(), name.to_owned()))
-}
-
-pub fn is_same_file(left: &Path, right: &Path) -> bool {
-    left == right || left.canonicalize().is_ok_and(|left| right.canonicalize().is_ok_and(|right| left == right))
 }

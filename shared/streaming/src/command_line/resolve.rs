@@ -2,7 +2,7 @@
 
 use super::paths::{local, shipped};
 use super::stages::{shell_note, stage};
-use super::{Invocation, StreamingArgs, support};
+use super::{Disk, Invocation, StreamingArgs, support};
 use crate::input::InputFormat;
 use crate::names::*;
 use crate::plan::Plan;
@@ -18,7 +18,7 @@ const DEFAULT_ATTEMPTS: u32 = 4;
 const HADOOP_BLOCK_BYTES: u64 = 128 << 20;
 
 impl StreamingArgs {
-    pub fn resolve(self) -> Result<Invocation> {
+    pub fn resolve(self, disk: Disk) -> Result<Invocation> {
         let mut notes = Vec::new();
         let mut settings = self.checked_settings(&mut notes)?;
         let reducers = match self.reducer.as_deref() {
@@ -30,13 +30,13 @@ impl StreamingArgs {
         settings.set(REDUCERS, reducers);
         settings.set(OUTPUT, output);
 
-        let files = shipped(with_settings(&self.files, &settings, [FILES, "tmpfiles"]), &[])?;
-        let archives = shipped(with_settings(&self.archives, &settings, [ARCHIVES, "tmparchives"]), &files)?;
-        let mapper = stage(Role::Mapper, self.mapper.as_deref(), &files)?;
-        let reducer = stage(Role::Reducer, self.reducer.as_deref().filter(|_| reducers > 0), &files)?;
+        let files = shipped(with_settings(&self.files, &settings, [FILES, "tmpfiles"]), &[], disk)?;
+        let archives = shipped(with_settings(&self.archives, &settings, [ARCHIVES, "tmparchives"]), &files, disk)?;
+        let mapper = stage(Role::Mapper, self.mapper.as_deref(), &files, disk)?;
+        let reducer = stage(Role::Reducer, self.reducer.as_deref().filter(|_| reducers > 0), &files, disk)?;
         let combiner = match reducer {
             Stage::Aggregate => Stage::Aggregate,
-            _ => stage(Role::Combiner, self.combiner.as_deref().filter(|_| reducers > 0), &files)?,
+            _ => stage(Role::Combiner, self.combiner.as_deref().filter(|_| reducers > 0), &files, disk)?,
         };
         notes.extend(
             [&self.mapper, &self.combiner, &self.reducer].into_iter().flatten().filter_map(|it| shell_note(it)),

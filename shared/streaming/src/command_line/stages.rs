@@ -1,6 +1,7 @@
 //! What `-mapper`, `-combiner` and `-reducer` name.
 
-use super::paths::{Shipped, is_same_file};
+use super::Disk;
+use super::paths::Shipped;
 use super::support::NO_JAVA;
 use crate::Stage;
 use crate::names::short_class;
@@ -9,22 +10,22 @@ use anyhow::Result;
 use gleaner_core::bad_input;
 use std::path::Path;
 
-pub fn stage(role: Role, command: Option<&str>, files: &[Shipped]) -> Result<Stage> {
+pub fn stage(role: Role, command: Option<&str>, files: &[Shipped], disk: Disk) -> Result<Stage> {
     let Some(command) = command else { return Ok(Stage::Identity) };
     let mut words = split_words(command);
     let Some(program) = words.first_mut() else { return Err(bad_input!("the {role} is an empty command")) };
     // A task looks in its own folder first, where a shipped file lies under its name alone.
     let by_name = files.iter().find(|(_, name)| name == program);
-    let shipped = by_name.or_else(|| files.iter().find(|(path, _)| is_same_file(path, Path::new(program))));
+    let shipped = by_name.or_else(|| files.iter().find(|(path, _)| disk.is_same_file(path, Path::new(program))));
     match (role, short_class(command)) {
         (Role::Mapper, "IdentityMapper") | (Role::Combiner | Role::Reducer, "IdentityReducer") => Ok(Stage::Identity),
         (Role::Combiner, "ValueAggregatorCombiner") | (Role::Reducer, "ValueAggregatorReducer") => Ok(Stage::Aggregate),
         (Role::Reducer, _) if command.eq_ignore_ascii_case("aggregate") => Ok(Stage::Aggregate),
-        _ if shipped.is_none() && is_java_class(command) => {
+        _ if shipped.is_none() && is_java_class(command) && !disk.has(command) => {
             Err(bad_input!("the {role} {command} is not supported: {NO_JAVA} but the identity and aggregate ones"))
         }
         _ => {
-            if let Some((_, name)) = shipped.filter(|(path, _)| path.is_file()) {
+            if let Some((_, name)) = shipped.filter(|(path, _)| disk.may_be_file(path)) {
                 *program = format!("./{name}");
             }
             Ok(Stage::Program(words))
@@ -56,7 +57,5 @@ fn is_java_class(command: &str) -> bool {
         |part: &str| !part.is_empty() && part.chars().all(|letter| letter.is_alphanumeric() || "_$".contains(letter));
     let is_class =
         |class: &str| class.len() > 2 && class.starts_with(char::is_uppercase) && class.contains(char::is_lowercase);
-    command.split('.').all(is_identifier)
-        && command.rsplit_once('.').is_some_and(|(_, class)| is_class(class))
-        && !Path::new(command).exists()
+    command.split('.').all(is_identifier) && command.rsplit_once('.').is_some_and(|(_, class)| is_class(class))
 }

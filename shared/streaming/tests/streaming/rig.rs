@@ -12,7 +12,10 @@ use std::process::{Command, Stdio};
 const MEMORY_BYTES: u64 = 64 << 10;
 
 pub fn parse(arguments: &[&str]) -> Result<Invocation> {
-    Invocation::parse(&arguments.iter().map(|word| word.to_string()).collect::<Vec<_>>())
+    Invocation::parse(
+        &arguments.iter().map(|word| word.to_string()).collect::<Vec<_>>(),
+        gleaner_streaming::Disk::Local,
+    )
 }
 
 pub fn parse_job(arguments: &[&str]) -> Result<Invocation> {

@@ -1,0 +1,6 @@
+mod checking;
+mod editing;
+mod files;
+mod random;
+mod renaming;
+mod support;
