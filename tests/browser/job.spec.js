@@ -111,3 +111,25 @@ test("a result is saved under its own name, counters are shown, and another subm
   await grid.signIn(page, "/jobs/1", await grid.submitter("eve"));
   await expect(page.getByRole("heading", { name: "You have no job 1" })).toBeVisible();
 });
+
+test("a report has failures but no controls, and says which tasks it lacks", async ({ page, desk }) => {
+  desk.write("broken.sh", '#!/bin/sh\necho "task $1 is unwell" >&2; exit 3', 0o755);
+  await desk.attempt("gleaner run --array 1-1000000 --report report.html -- ./broken.sh {}");
+  await page.goto(`file://${desk.path("report.html")}`);
+  await expect(page.getByRole("alert")).toContainText("stopped early");
+  await expect(page.getByRole("region", { name: "Standard error of task" })).toHaveText(/^task \d is unwell$/);
+  await expect(page.getByRole("button", { name: /Download|Retry|Forget/ })).toHaveCount(0);
+  await page.getByLabel("Task number").fill("999999");
+  await page.keyboard.press("Enter");
+  await expect(card(page, "Task 999999")).toContainText("is not among them");
+  await review(page, "job-report");
+});
+
+test("an embedded workflow's report keeps the log of its failure", async ({ page, desk }) => {
+  desk.write("broken.sh", "#!/bin/sh\necho unwell >&2; exit 3", 0o755);
+  const places = "[places]\nstart = { type = 'int', tokens = [1] }\nout = 'int'";
+  desk.write("net.toml", `${places}\n[transitions.step]\ntake = 'start'\nrun = './broken.sh'\ngive.out = '7'`);
+  await desk.attempt("gleaner flow run net.toml --report report.html");
+  await page.goto(`file://${desk.path("report.html")}`);
+  await expect(page.getByRole("alert").locator("pre")).toHaveText("unwell");
+});

@@ -17,6 +17,8 @@ pub struct JobFacts<'a> {
     pub started_unix_ms: u64,
     /// Those that are known of and have yet to end, whether or not they have been made.
     pub tasks_left: u64,
+    /// Those that count as failed, but have been reopened by a retry.
+    pub failed_and_open: u64,
     /// Whether the bag may find that it has more tasks than it has said.
     pub may_grow: bool,
     pub can_retry: bool,
@@ -64,6 +66,7 @@ impl Scheduler {
             definition: &job.definition,
             started_unix_ms: job.progress.started_unix_ms,
             tasks_left: job.bag.outline().tasks.saturating_sub(job.tasks.len() as u64 - job.unfinished),
+            failed_and_open: job.progress.failed.saturating_sub(job.causes.total()),
             may_grow: job.is_running() && (job.bag.expects_message() || job.bag.can_resume()),
             can_retry: job.can_retry(),
             rate: job.pace.recent(self.now.uptime, job.attempts),

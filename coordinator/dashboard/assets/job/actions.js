@@ -14,6 +14,8 @@ export function Actions({ job, details, onChange }) {
   const [{ Asking }, ask] = useState(/** @type {{ Asking?: (props: DialogProps) => Children }} */ ({}));
   const [path, isRunning, result] = [`/api/jobs/${job.id}`, job.state === "running", details.download];
   const getResult = () => (result === "too_many_tasks" ? ask({ Asking: Fetch }) : download(`${path}/result`));
+  // A dialog says that it has closed a frame later, when the next may be open.
+  const close = () => ask((now) => (now.Asking === Asking ? {} : now));
   return html`<div class="row">
     ${
       result !== "nothing" &&
@@ -26,7 +28,7 @@ export function Actions({ job, details, onChange }) {
     <${Button} kind="danger" icon=${isRunning ? "ban" : "trash"} onClick=${() => ask({ Asking: isRunning ? Cancel : Forget })}>
       ${isRunning ? "Cancel" : "Forget"}
     <//>
-    ${Asking && html`<${Asking} job=${job} onChange=${onChange} onClose=${() => ask({})} />`}
+    ${Asking && html`<${Asking} job=${job} onChange=${onChange} onClose=${close} />`}
   </div>`;
 }
 

@@ -1,25 +1,27 @@
 // How far a job has come, how long it will take, and what holds it up.
 
+import { isReport } from "gleaner/api.js";
 import { count, counted, duration, rounded } from "gleaner/format.js";
 import { Card, html, Notice, TaskProgress } from "gleaner/ui.js";
 
 /** @param {{ job: Schema<"JobStatus"> }} props */
 export function Reason({ job: { state, reason, tasks } }) {
   if (!reason) return null;
-  // A workflow's failure is followed by the end of its log, which the failures show.
-  const [cause] = tasks.failed > 0 ? reason.split("\n  | ") : [reason];
+  // A workflow's failure is followed by the end of its log, of which an embedded run keeps no other copy.
+  const [cause, ...log] = reason.split("\n  | ");
   const waiting = tasks.running > 0 ? "Some tasks are waiting" : "This job is waiting";
   return html`<${Notice} tone=${state === "running" ? "warning" : "error"}>
     <h2>${state === "running" ? waiting : "This job failed"}</h2>
     <p class="job-reason">${cause}</p>
+    ${isReport && log.length > 0 && html`<pre>${log.join("\n")}</pre>`}
   <//>`;
 }
 
 /** @param {{ job: Schema<"JobStatus">, details?: Schema<"JobDetails">, children?: Children }} props */
 export function Progress({ job, details, children }) {
-  const { total, finished, failed, running, cancelled, retried } = job.tasks;
+  const tasks = { ...job.tasks, failed: Math.max(job.tasks.failed - (details?.tasks_retrying ?? 0), 0) };
+  const { total, finished, failed, running, cancelled, retried } = tasks;
   const waiting = job.state === "running" ? Math.max(total - finished - failed - running, 0) : 0;
-  const ended = finished + failed;
   const counts = [
     { label: "finished", colour: "finished", amount: finished, isAlwaysShown: true },
     { label: "failed", colour: "failed", amount: failed, isAlwaysShown: true },
@@ -29,15 +31,11 @@ export function Progress({ job, details, children }) {
   ];
   return html`<${Card}><div class="stack job-progress">
     <div class="job-figures">
-      ${
-        details?.may_grow
-          ? html`<${Figure} value=${`${count(ended)} ended`} note=${`of ${counted(total, "task")} so far; more may follow`} />`
-          : html`<${Figure} value=${`${percent(job)}%`} note=${`${count(ended)} of ${counted(total, "task")} ended`} />`
-      }
+      <${Figure} ...${share(job.state, tasks, details?.may_grow)} />
       <${Figure} value=${duration(job.seconds)} note=${job.state === "running" ? "so far" : "from start to end"} />
       ${job.state === "running" && details && html`<${Figure} ...${timeLeft(job, details)} />`}
     </div>
-    <${TaskProgress} tasks=${job.tasks} />
+    <${TaskProgress} tasks=${tasks} />
     <div class="page-head">
       <ul class="job-counts" aria-label="Tasks by state">
         ${counts.map(
@@ -55,9 +53,13 @@ export function Progress({ job, details, children }) {
 /** @param {{ value: string, note: string }} props */
 const Figure = ({ value, note }) => html`<p><strong>${value}</strong> <small>${note}</small></p>`;
 
-/** @param {Schema<"JobStatus">} job */
-function percent({ state, tasks: { total, finished, failed } }) {
-  return state === "finished" ? 100 : Math.floor((100 * (finished + failed)) / Math.max(total, 1));
+/** @param {Schema<"JobState">} state @param {Schema<"TaskCounts">} tasks @param {boolean} [mayGrow] */
+function share(state, { total, finished, failed }, mayGrow) {
+  // A job that is over has got only as far as its finished tasks.
+  const [done, how] = state === "running" ? [finished + failed, "ended"] : [finished, "finished"];
+  if (mayGrow) return { value: `${count(done)} ${how}`, note: `of ${counted(total, "task")} so far; more may follow` };
+  const percent = state === "finished" ? 100 : Math.floor((100 * done) / Math.max(total, 1));
+  return { value: `${percent}%`, note: `${count(done)} of ${counted(total, "task")} ${how}` };
 }
 
 /** @param {Schema<"JobStatus">} job @param {Schema<"JobDetails">} details */

@@ -49,6 +49,10 @@ impl Causes {
         self.named.iter().map(|(text, cause)| (text.as_str(), cause))
     }
 
+    pub fn total(&self) -> u64 {
+        self.named.values().map(|cause| cause.tasks.len() as u64).sum::<u64>() + self.unnamed()
+    }
+
     pub fn unnamed(&self) -> u64 {
         self.unnamed.len() as u64
     }

@@ -24,6 +24,8 @@ pub struct JobDetails {
     pub is_verified: bool,
     /// Whether the job may yet find more tasks than its total. `seconds_left` is then a lower bound.
     pub may_grow: bool,
+    /// Tasks that still count as failed, but are being tried again.
+    pub tasks_retrying: u64,
     /// The recent rate. Null unless tasks are running and have lately been ending.
     pub tasks_per_second: Option<f64>,
     /// Null whenever the recent rate does not tell.
@@ -70,6 +72,7 @@ pub fn details(scheduler: &Scheduler, job: JobId, viewer: Option<MemberId>) -> O
         priority: facts.definition.rules.priority,
         is_verified: facts.definition.rules.verify,
         may_grow: facts.may_grow,
+        tasks_retrying: if status.state == JobState::Running { facts.failed_and_open } else { 0 },
         tasks_per_second: rate.map(|rate| rate.tasks_per_second),
         seconds_left: rate.and_then(|rate| seconds_left(&facts, rate, status.tasks.running)),
         download: Download::of(&status),

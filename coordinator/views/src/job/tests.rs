@@ -166,7 +166,7 @@ fn failures_are_grouped_survive_a_restart_and_go_with_a_retry() {
 
     let bag = run.scheduler.definition(JOB).unwrap().0.bag.clone();
     run.scheduler.retry(JOB, [1; 16], bag, Vec::new()).unwrap();
-    assert!(run.failures().groups.is_empty());
+    assert!(run.failures().groups.is_empty() && run.details().tasks_retrying == 50);
     let mut run = run.with_workers(2);
     run.complete(|number| (number == 50).then(|| "common".into()));
     assert_eq!(run.failures().groups.iter().map(|group| &group.numbers[..]).collect::<Vec<_>>(), [[50]]);
