@@ -4,6 +4,7 @@ mod fed;
 mod flow;
 mod launch;
 mod pairs;
+mod rows;
 mod sample_sort;
 mod sweep;
 mod tournament;
