@@ -6,7 +6,7 @@ const card = (page, title) => page.locator("section", { has: page.getByRole("hea
 const OUTER = `
 [places]
 note = { type = "string", tokens = [${JSON.stringify(hostile)}] }
-size = { type = "int", input = true, tokens = [3, 4] }
+size = { type = "int", input = true, tokens = [3, 5] }
 done = { type = "int", output = true }
 
 [transitions.each]
@@ -22,15 +22,22 @@ const INNER = `
 size = { type = "int", input = true }
 item = "int"
 seen = "int"
+expected = "int"
+counted = "token"
 
 [transitions.spread]
 take = "size"
-give_each.item = "range(size * 10)"
+give_each.item = "range(size)"
+give.expected = "size"
 
 [transitions.work]
 take = "item"
-run = "sh -c 'test $1 -lt 2 || sleep 600' sh {item}"
-give.seen = "item"
+run = "true"
+give = { seen = "item", counted = 1 }
+
+[transitions.rest]
+take = { expected = "expected", all = { place = "counted", weight = "expected" } }
+run = "sleep 600"
 `;
 
 test("a tournament's DAG is whole before it runs, follows the job, and works by keyboard", async ({ page, grid }) => {
@@ -105,11 +112,14 @@ test("a net shows its live marking, its tokens as text, and its sub-nets", async
   const seen = net.getByRole("button", { name: "Place seen" });
   await expect(seen).toHaveAccessibleName("Place seen, 0 tokens");
   const place = await seen.getAttribute("transform");
-  await grid.addClient("pc");
-  await expect(seen).toHaveAccessibleName("Place seen, 4 tokens");
+  await grid.addClient("pc", "--cores 2");
+  await expect(seen).toHaveAccessibleName("Place seen, 8 tokens");
   await expect(seen).toHaveAttribute("transform", place);
-  await net.getByRole("button", { name: /Transition work: \d+ running/ }).click();
-  await net.getByRole("button", { name: "Task 5, started" }).click();
+  await net.getByRole("button", { name: "Transition rest: 2 running" }).click();
+  await net
+    .getByRole("button", { name: /Task \d+, started/ })
+    .first()
+    .click();
   await expect(page.getByRole("complementary", { name: "Task" })).toContainText("sleep 600");
   await review(page, "net-live");
 });
@@ -121,7 +131,10 @@ test("a net that fires without tasks moves too, and one that is too large says s
   await grid.signIn(page, "/jobs/1");
   await expect(card(page, "Net")).toContainText("too large to draw: it has 401 places and transitions");
 
-  grid.admin.write("loop.toml", `[places]\nn = { type = "int", tokens = [0] }\n[transitions.t]\ntake = "n"\ngive.n = "n + 1"`);
+  grid.admin.write(
+    "loop.toml",
+    `[places]\nn = { type = "int", tokens = [0] }\n[transitions.t]\ntake = "n"\ngive.n = "n + 1"`,
+  );
   await grid.admin.run("gleaner flow run loop.toml --max-firings 1000000000 --detach -o loop");
   await page.goto(`${grid.url}/#/jobs/2`);
   const transition = card(page, "Net").getByRole("button", { name: /Transition t: \d/ });

@@ -6,7 +6,10 @@ const lines = (count) => Array.from({ length: count }, (_, line) => `${(line * 7
 /** Gives a list, which grows, of whatever else the page asks for. */
 async function open(page, path) {
   const [url, requests] = [pathToFileURL(path).href, []];
-  page.on("request", (request) => request.url() === url || request.url().startsWith("data:") || requests.push(request.url()));
+  page.on(
+    "request",
+    (request) => request.url() === url || request.url().startsWith("data:") || requests.push(request.url()),
+  );
   await page.goto(url);
   return requests;
 }
@@ -38,7 +41,11 @@ test("a cluster's word count has its net", async ({ page, desk }) => {
 test("a failed grid job's name and log stay text, with the grid gone", async ({ page, grid, desk }) => {
   await grid.addClient("pc");
   const script = 'echo "<!--<script>$0" >&2; exit 3';
-  const { status } = await grid.admin.attempt(`gleaner run --report ${desk.path("report.html")} -- sh -c`, script, hostile);
+  const { status } = await grid.admin.attempt(
+    `gleaner run --report ${desk.path("report.html")} -- sh -c`,
+    script,
+    hostile,
+  );
   expect(status).toBe(1);
   await grid.clear();
 

@@ -71,7 +71,7 @@ impl Core<'_> {
         if let ([first, OutputUse::Log], [_, log]) = (&lease.outputs[..], &mut outputs[..])
             && *first != OutputUse::Kept
         {
-            for log in log.iter_mut().map(std::mem::take).filter(|log| outcome.failure.is_none() && !log.is_empty()) {
+            for log in log.iter_mut().filter(|log| outcome.failure.is_none() && !log.is_empty()).map(std::mem::take) {
                 crate::progress::make_way();
                 let _ = write_log(log, &mut io::stderr());
             }

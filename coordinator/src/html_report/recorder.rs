@@ -51,11 +51,11 @@ impl Recorder {
         Some(snapshot)
     }
 
-    /// `open` finds the logs that were never delivered, as a workflow's are not.
+    /// `open` finds a workflow's logs. Only a failed task's is still there: the others were printed.
     pub fn close(&mut self, snapshot: Option<Snapshot>, mut open: impl FnMut(Piece) -> Option<Data>) {
         let read = |LogPlace { task, stream, piece, .. }| match self.logs.get(&task) {
             Some([stdout, stderr]) => if stream == Stream::Stdout { stdout } else { stderr }.clone(),
-            None => end_of_log(&open(piece?)?),
+            None => end_of_log(&open(piece.filter(|piece| piece.bytes > 0)?)?),
         };
         self.page = Some(snapshot.context("the job was not recorded").and_then(|snapshot| page(snapshot, read)));
     }

@@ -12,7 +12,7 @@ fn a_report_has_the_nodes_the_dag_and_the_logs() {
     desk.write("in", words(200_000));
     desk.run(&format!("{} sort in --plan tournament -o sorted --report sort.html", cluster())).succeeds();
     let report = Report::read(&desk, "sort.html");
-    assert_eq!(report.get("/graph")["dag"]["bands"][10]["tasks"]["finished"], 4);
+    assert_eq!(report.get("/graph")["dag"]["bands"][10]["tasks"]["finished"], 1);
     assert_eq!(report.get("/timeline")["workers"].as_array().unwrap().len(), 2);
 
     // So much that it stays on its node.

@@ -57,7 +57,7 @@ fn a_failed_job_is_reported_with_its_logs_failed_tasks_first() {
         desk.write("net.toml", FAILING_NET);
         desk.run("gleaner flow run net.toml -o said --report flow.html").fails(1, "no bad");
         let report = Report::read(desk, "flow.html");
-        assert_eq!(report.get("/failures")["groups"][0]["first"]["stderr"]["text"], "no bad\n");
+        assert_eq!(report.get("/failures")["groups"][0]["first"]["stderr"]["text"], "said bad\nno bad\n");
         assert_eq!(report.get("/graph")["nets"][0]["transitions"][0]["firings"]["failed"], 1);
     });
 }

@@ -2,6 +2,7 @@
 
 import { Graph, layout } from "dagre";
 import { counted } from "gleaner/format.js";
+import { SHUFFLE_WIDTH } from "gleaner/graph/shuffle.js";
 
 /** @typedef {Schema<"SortDag">} Dag */
 /** @typedef {import("gleaner/graph/geometry.js").Point} Point */
@@ -12,13 +13,12 @@ import { counted } from "gleaner/format.js";
  * @property {Map<number, Point>} centres By the task's number.
  * @property {{ from: number, to: number, points: Point[] }[]} edges
  * @property {{ x: number, text: string }[]} headings
- * @property {{ left: number, right: number, middle: number, leftHeight: number, rightHeight: number }} [shuffle]
+ * @property {import("gleaner/graph/shuffle.js").ShufflePlace} [shuffle]
  */
 
 export const NODE = { width: 60, height: 26 };
 export const HEADING_HEIGHT = 34;
 const GAP = 8;
-const SHUFFLE_WIDTH = 170;
 const ROWS_MAX = 12;
 
 /** @param {Dag} dag @returns {DagLayout} */
@@ -30,7 +30,14 @@ export function layOut(dag) {
 function layOutTiers({ tasks }) {
   const graph = new Graph();
   // The tiers are known, so the quickest ranker will do.
-  graph.setGraph({ rankdir: "LR", ranker: "longest-path", nodesep: 12, edgesep: 10, ranksep: 34, marginy: HEADING_HEIGHT });
+  graph.setGraph({
+    rankdir: "LR",
+    ranker: "longest-path",
+    nodesep: 12,
+    edgesep: 10,
+    ranksep: 34,
+    marginy: HEADING_HEIGHT,
+  });
   const tiers = new Map(tasks.map(({ number, tier }) => [number, tier]));
   const lastTier = Math.max(...tiers.values());
   for (const { number, tier, after } of tasks) {
@@ -43,6 +50,7 @@ function layOutTiers({ tasks }) {
     graph.setEdge(`${number}`, "end", { minlen: lastTier + 1 - tier, weight: 0 });
   }
   layout(graph);
+  if (graph.node(`${tasks[0].number}`).y > graph.node(`${tasks[1].number}`).y) turnOver(graph);
 
   const centre = (/** @type {number} */ number) => /** @type {Point} */ (graph.node(`${number}`));
   const side = (/** @type {number} */ number, /** @type {number} */ sign) => ({
@@ -65,24 +73,42 @@ function layOutTiers({ tasks }) {
   };
 }
 
+/** So that the first block is on top. @param {Graph} graph */
+function turnOver(graph) {
+  const points = [
+    ...graph.nodes().map((id) => graph.node(id)),
+    ...graph.edges().flatMap((edge) => graph.edge(edge).points),
+  ];
+  for (const point of points) point.y = graph.graph().height - point.y;
+}
+
 /** With no edges to untangle, each tier is a block of tasks. @param {Dag} dag @returns {DagLayout} */
 function layOutShuffle({ tasks, bands, shuffled_chunks }) {
   const tiers = bands.map((band) => tasks.filter((task) => task.tier === band.first_tier));
-  const rowsOf = (/** @type {unknown[]} */ tier) => Math.min(Math.ceil(Math.sqrt(tier.length * 1.5)), tier.length, ROWS_MAX);
+  const rowsOf = (/** @type {unknown[]} */ tier) =>
+    Math.min(Math.ceil(Math.sqrt(tier.length * 1.5)), tier.length, ROWS_MAX);
   const heights = tiers.map((tier) => rowsOf(tier) * (NODE.height + GAP) - GAP);
   const middle = HEADING_HEIGHT + Math.max(...heights) / 2;
   /** @type {DagLayout} */
-  const placed = { width: 0, height: HEADING_HEIGHT + Math.max(...heights) + GAP, centres: new Map(), edges: [], headings: [] };
+  const placed = {
+    width: 0,
+    height: HEADING_HEIGHT + Math.max(...heights) + GAP,
+    centres: new Map(),
+    edges: [],
+    headings: [],
+  };
   tiers.forEach((tier, index) => {
     if (shuffled_chunks && index === tiers.length - 1) {
-      const [left, leftHeight] = [placed.width + GAP, heights[index - 1] ?? NODE.height];
-      placed.shuffle = { left, right: left + SHUFFLE_WIDTH, middle, leftHeight, rightHeight: heights[index] };
-      placed.width += SHUFFLE_WIDTH + 2 * GAP;
+      placed.shuffle = { left: placed.width, middle, leftHeight: heights[index - 1], rightHeight: heights[index] };
+      placed.width += SHUFFLE_WIDTH;
     }
     const [rows, left] = [rowsOf(tier), placed.width];
     tier.forEach(({ number }, place) => {
       const x = left + Math.floor(place / rows) * (NODE.width + GAP) + NODE.width / 2;
-      placed.centres.set(number, { x, y: middle - heights[index] / 2 + (place % rows) * (NODE.height + GAP) + NODE.height / 2 });
+      placed.centres.set(number, {
+        x,
+        y: middle - heights[index] / 2 + (place % rows) * (NODE.height + GAP) + NODE.height / 2,
+      });
       placed.width = x + NODE.width / 2;
     });
     placed.headings.push({ x: (left + placed.width) / 2, text: counted(tier.length, tier[0].step) });

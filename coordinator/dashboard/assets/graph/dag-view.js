@@ -3,6 +3,7 @@
 import { HEADING_HEIGHT, layOut, NODE } from "gleaner/graph/dag-layout.js";
 import { itemAttributes } from "gleaner/graph/focus.js";
 import { smoothPath } from "gleaner/graph/geometry.js";
+import { Shuffle } from "gleaner/graph/shuffle.js";
 import { GLYPHS } from "gleaner/graph/states.js";
 import Viewport from "gleaner/graph/viewport.js";
 import { html } from "gleaner/ui.js";
@@ -40,16 +41,4 @@ export default function DagView({ dag, selected, onSelect }) {
 export function describe({ number, step, blocks, state }, dag) {
   const noun = step === "partition" ? "chunk" : dag.shuffled_chunks ? "bucket" : "block";
   return `Task ${number}: ${step} ${noun}${blocks.length > 1 ? "s" : ""} ${blocks.join(" and ")}, ${state}`;
-}
-
-/** Stands for an edge from every chunk to every bucket. @param {NonNullable<import("gleaner/graph/dag-layout.js").DagLayout["shuffle"]>} props */
-function Shuffle({ left, right, middle, leftHeight, rightHeight }) {
-  const [centre, waist] = [(left + right) / 2, NODE.height / 2];
-  const side = (/** @type {number} */ sign) => {
-    const [near, mid, far] = [leftHeight / 2, waist, rightHeight / 2].map((reach) => middle + sign * reach);
-    const [one, other] = [(left + centre) / 2, (centre + right) / 2];
-    return `M${left},${middle} V${near} C${one},${near} ${one},${mid} ${centre},${mid}
-      C${other},${mid} ${other},${far} ${right},${far} V${middle}`;
-  };
-  return html`<g class="dag-shuffle"><path d="${side(1)} ${side(-1)}" /><text x=${centre} y=${middle}>shuffle →</text></g>`;
 }

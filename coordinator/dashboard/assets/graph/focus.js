@@ -11,7 +11,9 @@ const SIDEWAYS_COST = 2.5;
  * @param {SVGSVGElement} diagram @param {string} key @returns {SVGElement | undefined}
  */
 export function itemAfterKey(diagram, key) {
-  const items = /** @type {SVGElement[]} */ ([...diagram.querySelectorAll("[data-item]")]);
+  // Arcs are drawn first, to lie beneath the rest, but are visited last.
+  const selectors = ['[data-item]:not([data-item^="arc:"])', '[data-item^="arc:"]'];
+  const items = /** @type {SVGElement[]} */ (selectors.flatMap((selector) => [...diagram.querySelectorAll(selector)]));
   const position = items.indexOf(/** @type {SVGElement} */ (document.activeElement));
   if (key === "Home") return items[0];
   if (key === "End") return items.at(-1);

@@ -14,7 +14,9 @@ export function textWidth(text, style) {
 /** @param {string} text @param {number} charactersMax */
 export function shortened(text, charactersMax) {
   const characters = [...text.replace(/\s+/g, " ")];
-  return characters.length > charactersMax ? `${characters.slice(0, charactersMax - 1).join("")}…` : characters.join("");
+  return characters.length > charactersMax
+    ? `${characters.slice(0, charactersMax - 1).join("")}…`
+    : characters.join("");
 }
 
 /** A curve from the first point to the last, which the others only attract. @param {Point[]} points */
@@ -28,6 +30,12 @@ export function smoothPath(points) {
   return `M${points[0].x},${points[0].y} ${bends.join(" ") || `L${points[1].x},${points[1].y}`}`;
 }
 
+/** A point on that curve, about halfway along it. @param {Point[]} points */
+export function middleOf(points) {
+  const [before, bend, after] = points.slice((points.length >> 1) - 1);
+  return between(bend, between(between(before, bend), between(bend, after)));
+}
+
 /** The corners of an arrowhead, for a polygon. @param {Point} from @param {Point} tip */
 export function arrowhead(from, tip) {
   const base = towards(tip, from, 9);
@@ -36,12 +44,12 @@ export function arrowhead(from, tip) {
 }
 
 /** @param {Point} from @param {Point} to @param {number} distance */
-export function towards(from, to, distance) {
+function towards(from, to, distance) {
   const share = distance / (Math.hypot(to.x - from.x, to.y - from.y) || 1);
   return { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
 }
 
 /** @param {Point} one @param {Point} other */
-export function between(one, other) {
+function between(one, other) {
   return { x: (one.x + other.x) / 2, y: (one.y + other.y) / 2 };
 }

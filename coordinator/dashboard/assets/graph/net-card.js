@@ -15,7 +15,8 @@ export default function NetCard({ nets, leftOut, selected, onSelect }) {
   const [{ shown, item }, choose] = useState({ shown: 0, item: /** @type {string | null} */ (null) });
   const open = (/** @type {number} */ shown) => choose({ shown, item: null });
   const net = nets[shown];
-  if (!net) return html`<${Card} title="Net"><${Notice}>This net has too many places and transitions to follow here.<//><//>`;
+  if (!net)
+    return html`<${Card} title="Net"><${Notice}>This net has too many places and transitions to follow here.<//><//>`;
 
   const chooser = html`<select aria-label="Net shown" value=${shown}
     onChange=${(/** @type {{ currentTarget: HTMLSelectElement }} */ event) => open(Number(event.currentTarget.value))}>
@@ -35,7 +36,10 @@ export default function NetCard({ nets, leftOut, selected, onSelect }) {
 
 /** @param {LiveNet} net */
 function marksOf({ picture, transitions }) {
-  const marks = transitions.map(({ firings }, index) => [transitionId(picture.transitions[index].name), markOf(firings)]);
+  const marks = transitions.map(({ firings }, index) => [
+    transitionId(picture.transitions[index].name),
+    markOf(firings),
+  ]);
   return Object.fromEntries(marks);
 }
 

@@ -26,8 +26,11 @@ function PlaceDetails({ name, type, tokens, samples }) {
   return html`<dl class="facts net-details" aria-label="Place ${name}">
     <dt>Place</dt><dd><strong>${name}</strong></dd>
     <dt>Holds</dt><dd>${type === "token" ? counted(tokens, "plain token") : `${counted(tokens, "token")} of type ${type}`}</dd>
-    ${samples.length > 0 && html`<dt>Oldest</dt>
-      <dd class="row">${samples.map((sample) => html`<code>${sample}</code>`)}${further > 0 && `and ${count(further)} more`}</dd>`}
+    ${
+      samples.length > 0 &&
+      html`<dt>Oldest</dt>
+      <dd class="row">${samples.map((sample) => html`<code>${sample}</code>`)}${further > 0 && `and ${count(further)} more`}</dd>`
+    }
   </dl>`;
 }
 

@@ -1,7 +1,8 @@
 // Where a net's places, transitions and arcs go.
 
 import { Graph, layout } from "dagre";
-import { shortened, textWidth, towards } from "gleaner/graph/geometry.js";
+import { route } from "gleaner/graph/arc-route.js";
+import { shortened, textWidth } from "gleaner/graph/geometry.js";
 
 /** @typedef {Schema<"NetPicture">} Net */
 /** @typedef {Net["places"][number]} Place */
@@ -13,7 +14,8 @@ import { shortened, textWidth, towards } from "gleaner/graph/geometry.js";
 
 export const PLACE_RADIUS = 19;
 export const LINE_HEIGHT = 15;
-const CHARACTERS_MAX = 26;
+const NAME_CHARACTERS_MAX = 24;
+const NOTE_CHARACTERS_MAX = 18;
 /** About what a page has room for. */
 const FRAME = { width: 1200, height: 630 };
 /** Past this, a second layout would take too long. */
@@ -24,7 +26,8 @@ export const transitionId = (/** @type {string} */ name) => `transition:${name}`
 export const arcId = (/** @type {Arc} */ arc) => `arc:${arc.kind}:${arc.place}:${arc.transition}`;
 
 /** @param {Arc} arc */
-export const describeArc = ({ transition, kind, place }) => `${transition} ${kind}s ${kind === "give" ? "to" : "from"} ${place}`;
+export const describeArc = ({ transition, kind, place }) =>
+  `${transition} ${kind}s ${kind === "give" ? "to" : "from"} ${place}`;
 
 /** The name, and then what is written under it. @param {Place} place */
 export function placeLines({ name, type, is_input, is_output }) {
@@ -34,12 +37,14 @@ export function placeLines({ name, type, is_input, is_output }) {
 
 /** @param {Transition} transition */
 export function transitionLines({ name, guard, label, why_dropped }) {
-  return fitted([name, guard && `[${guard}]`, label, why_dropped && "never fires"]);
+  return fitted([name, guard && `[${guard}]`, label !== name ? label : "", why_dropped && "never fires"]);
 }
 
 /** @param {(string | null | undefined)[]} lines */
 function fitted(lines) {
-  return lines.flatMap((line) => (line ? [shortened(line, CHARACTERS_MAX)] : []));
+  return lines.flatMap((line, index) =>
+    line ? [shortened(line, index ? NOTE_CHARACTERS_MAX : NAME_CHARACTERS_MAX)] : [],
+  );
 }
 
 /** All that a layout depends on, as text that can be compared. @param {Net} net */
@@ -60,17 +65,18 @@ export function layOut(net) {
 /** @param {Net} net @param {"LR" | "TB"} rankdir @returns {NetLayout} */
 function layOutTowards(net, rankdir) {
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ rankdir, nodesep: 26, edgesep: 16, ranksep: 38, marginx: 14, marginy: 22 });
+  graph.setGraph({ rankdir, nodesep: 26, edgesep: 16, ranksep: 36, marginx: 14, marginy: 22 });
   for (const place of net.places) {
     // The circle is in the middle, so that arcs meet it, and as much room is left above as the name takes below.
     const lines = placeLines(place);
     const height = 2 * (PLACE_RADIUS + (rankdir === "LR" ? lines.length * LINE_HEIGHT : 0));
-    const width = rankdir === "LR" ? Math.max(2 * PLACE_RADIUS, widthOf(lines)) : 2 * (PLACE_RADIUS + 8 + widthOf(lines));
+    const width =
+      rankdir === "LR" ? Math.max(2 * PLACE_RADIUS, widthOf(lines) - 16) : 2 * (PLACE_RADIUS + 8 + widthOf(lines));
     graph.setNode(placeId(place.name), { width, height });
   }
   for (const transition of net.transitions) {
     const lines = transitionLines(transition);
-    const size = { width: Math.max(64, widthOf(lines) + 24), height: lines.length * LINE_HEIGHT + 20 };
+    const size = { width: Math.max(64, widthOf(lines) + 16), height: lines.length * LINE_HEIGHT + 20 };
     graph.setNode(transitionId(transition.name), size);
   }
   const arcs = net.arcs.filter((arc) => endsOf(arc).every((end) => graph.hasNode(end)));
@@ -80,11 +86,11 @@ function layOutTowards(net, rankdir) {
   /** @type {Map<string, Box>} */
   const boxes = new Map(graph.nodes().map((id) => [id, graph.node(id)]));
   const lineOf = (/** @type {Arc} */ arc) => {
-    /** @type {Point[]} */
-    const points = [...graph.edge(...endsOf(arc), arcId(arc)).points];
-    const [end, neighbour] = arc.kind === "give" ? [points.length - 1, points.length - 2] : [0, 1];
-    points[end] = towards(graph.node(placeId(arc.place)), points[neighbour], PLACE_RADIUS + 1);
-    return points;
+    const [from, to] = endsOf(arc).map((id) => ({
+      ...graph.node(id),
+      radius: id === placeId(arc.place) ? PLACE_RADIUS : 0,
+    }));
+    return route(from, graph.edge(...endsOf(arc), arcId(arc)).points.slice(1, -1), to, rankdir);
   };
   const { width = 0, height = 0 } = boxes.size ? graph.graph() : {};
   return { width, height, boxes, lines: new Map(arcs.map((arc) => [arcId(arc), lineOf(arc)])) };

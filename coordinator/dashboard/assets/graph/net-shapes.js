@@ -1,13 +1,13 @@
 // How a place, a transition and an arc are drawn.
 
-import { arrowhead, shortened, smoothPath, textWidth } from "gleaner/graph/geometry.js";
+import { arrowhead, middleOf, shortened, smoothPath, textWidth } from "gleaner/graph/geometry.js";
 import { LINE_HEIGHT, PLACE_RADIUS, placeLines, transitionLines } from "gleaner/graph/net-layout.js";
 import { html } from "gleaner/ui.js";
 
 /** @typedef {import("gleaner/graph/net-layout.js").Box} Box */
-/** @typedef {{ tone: "error" | "trace" | "active" | "waiting" | "done", text?: string }} Mark */
+/** @typedef {{ tone: "error" | "warning" | "trace" | "active" | "waiting" | "done", text?: string }} Mark */
 
-const GLYPHS = { error: "✕", trace: "→", active: "▸", waiting: "○", done: "✓" };
+const GLYPHS = { error: "✕", warning: "!", trace: "→", active: "▸", waiting: "○", done: "✓" };
 const BADGE_CHARACTERS_MAX = 22;
 /** Where one, two and three tokens lie. More are written as a number. */
 // biome-ignore format: a row for each count
@@ -23,8 +23,10 @@ export function PlaceShape({ place, box, tokens, mark }) {
     <circle class="ring" r=${PLACE_RADIUS + 4} />
     <circle class="body ${place.is_input ? "input" : ""}" r=${PLACE_RADIUS} />
     ${place.is_output && html`<circle class="inner" r=${PLACE_RADIUS - 3.5} />`}
-    ${DOTS[tokens]?.map(([x, y]) => html`<circle class="token" cx=${x} cy=${y} r="4" />`) ??
-    html`<text class="count">${compact.format(tokens)}</text>`}
+    ${
+      DOTS[tokens]?.map(([x, y]) => html`<circle class="token" cx=${x} cy=${y} r="4" />`) ??
+      html`<text class="count">${tokens < 10_000 ? tokens : compact.format(tokens)}</text>`
+    }
     <g class=${isNamedBelow ? "" : "beside"}><${Lines} lines=${lines} x=${isNamedBelow ? 0 : PLACE_RADIUS + 8} top=${top} /></g>
     <${Badge} mark=${mark} x=${0} y=${-PLACE_RADIUS - 6} />`;
 }
@@ -42,20 +44,21 @@ export function TransitionShape({ transition, box: { width, height }, mark }) {
 
 /** @param {{ arc: import("gleaner/graph/net-layout.js").Arc, points: import("gleaner/graph/geometry.js").Point[], mark?: Mark }} props */
 export function ArcShape({ arc, points, mark }) {
-  const [path, middle] = [smoothPath(points), points[points.length >> 1]];
+  const [path, middle] = [smoothPath(points), middleOf(points)];
   return html`
     <path class="ring" d=${path} />
     <path class="line ${arc.kind}" d=${path} />
     ${arc.kind !== "read" && html`<polygon points=${arrowhead(points[points.length - 2], points[points.length - 1])} />`}
     <circle class="grip" cx=${middle.x} cy=${middle.y} r="7" />
     ${arc.weight !== 1 && html`<text class="weight" x=${middle.x} y=${middle.y}>${arc.weight ?? "n"}</text>`}
-    <${Badge} mark=${mark} x=${middle.x} y=${middle.y - (arc.weight === 1 ? 0 : 16)} />`;
+    <${Badge} mark=${mark?.text && mark} x=${middle.x} y=${middle.y - (arc.weight === 1 ? 0 : 16)} />`;
 }
 
 /** @param {{ lines: string[], x: number, top: number }} props */
 function Lines({ lines, x, top }) {
   return lines.map(
-    (line, index) => html`<text class=${index ? "note" : "name"} x=${x} y=${top + (index + 0.5) * LINE_HEIGHT}>${line}</text>`,
+    (line, index) =>
+      html`<text class=${index ? "note" : "name"} x=${x} y=${top + (index + 0.5) * LINE_HEIGHT}>${line}</text>`,
   );
 }
 

@@ -2,15 +2,23 @@
 
 import { useConnecting } from "gleaner/graph/connecting.js";
 import { itemAttributes } from "gleaner/graph/focus.js";
-import { arcId, describeArc, layOut, PLACE_RADIUS, placeId, structureOf, transitionId } from "gleaner/graph/net-layout.js";
+import {
+  arcId,
+  describeArc,
+  layOut,
+  PLACE_RADIUS,
+  placeId,
+  structureOf,
+  transitionId,
+} from "gleaner/graph/net-layout.js";
 import { ArcShape, PlaceShape, TransitionShape } from "gleaner/graph/net-shapes.js";
 import Viewport from "gleaner/graph/viewport.js";
 import { html } from "gleaner/ui.js";
 import { useMemo } from "preact/hooks";
 
-/** The layout runs on the page's thread, and takes about a second at these sizes. */
-const NODES_MAX = 300;
-const ARCS_MAX = 500;
+/** The layout runs on the page's thread, where a tangled net of this size takes a second or two. */
+const NODES_MAX = 200;
+const ARCS_MAX = 300;
 
 /**
  * Ids are `place:NAME`, `transition:NAME` and `arc:KIND:PLACE:TRANSITION`.
@@ -37,7 +45,8 @@ export default function NetView(props) {
 function Drawing({ net, marking, marks = {}, selected, onSelect, onConnect }) {
   const layout = useMemo(() => layOut(net), [structureOf(net)]);
   const { draft, finish, cancel, nodeAttributes, handleAttributes } = useConnecting(onConnect);
-  const boxOf = (/** @type {string} */ id) => /** @type {import("gleaner/graph/net-layout.js").Box} */ (layout.boxes.get(id));
+  const boxOf = (/** @type {string} */ id) =>
+    /** @type {import("gleaner/graph/net-layout.js").Box} */ (layout.boxes.get(id));
 
   /** @param {string} id @param {string} kind @param {string} description @param {() => void} select @param {unknown} shape */
   function item(id, kind, description, select, shape, attributes = {}) {
@@ -75,7 +84,7 @@ function Drawing({ net, marking, marks = {}, selected, onSelect, onConnect }) {
 
   return html`<div class="net-view">
     <${Viewport} label="Net" size=${layout} onBackground=${() => (draft ? cancel() : onSelect?.(null))}>
-      ${places}${transitions}${arcs}
+      ${arcs}${places}${transitions}
       ${origin && draft?.pointer && html`<path class="net-draft" d="M${origin.x},${origin.y} L${draft.pointer.x},${draft.pointer.y}" />`}
     <//>
     <p class="net-prompt" role="status">

@@ -37,7 +37,7 @@ function Tasks({ dag, selected, onSelect }) {
 function Tiers({ dag }) {
   const [selected, setSelected] = useState(/** @type {number | null} */ (null));
   const overview = `There are too many tasks to draw, so each bar counts those of one or more tiers. ${dag.shuffled_chunks ? explain(dag) : ""}`;
-  return html`<${TierView} bands=${dag.bands} selected=${selected} onSelect=${setSelected} />
+  return html`<${TierView} dag=${dag} selected=${selected} onSelect=${setSelected} />
     <p class="graph-caption" role="status">${selected === null ? overview : `${describeBand(dag.bands[selected])}.`}</p>`;
 }
 

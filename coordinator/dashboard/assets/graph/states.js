@@ -6,8 +6,8 @@ import { html } from "gleaner/ui.js";
 /** @typedef {Schema<"NodeState">} State */
 /** @typedef {Schema<"StateCounts">} Counts */
 
-/** In the order in which a bar stacks them. @type {Record<State, string>} */
-export const GLYPHS = { finished: "✓", failed: "✕", cancelled: "⊘", started: "▸", created: "○", planned: "·" };
+/** In the order in which a bar stacks them. A planned task has a dashed outline instead. @type {Record<State, string>} */
+export const GLYPHS = { finished: "✓", failed: "✕", cancelled: "⊘", started: "▸", created: "○", planned: "" };
 
 /** Leaves out the states that no task has. @param {Counts} counts @returns {[State, number][]} */
 export function present(counts) {
@@ -20,7 +20,8 @@ export const totalOf = (counts) => Object.values(counts).reduce((sum, part) => s
 
 /** @param {Counts[]} all @returns {Counts} */
 export function added(all) {
-  const sum = (/** @type {string} */ state) => all.reduce((sum, counts) => sum + counts[/** @type {State} */ (state)], 0);
+  const sum = (/** @type {string} */ state) =>
+    all.reduce((sum, counts) => sum + counts[/** @type {State} */ (state)], 0);
   return /** @type {Counts} */ (Object.fromEntries(Object.keys(GLYPHS).map((state) => [state, sum(state)])));
 }
 
@@ -32,7 +33,8 @@ export function inWords(counts) {
 }
 
 /** @param {{ state: State }} props */
-export const Glyph = ({ state }) => html`<span class="graph-glyph" data-state=${state} aria-hidden="true">${GLYPHS[state]}</span>`;
+export const Glyph = ({ state }) =>
+  html`<span class="graph-glyph" data-state=${state} aria-hidden="true">${GLYPHS[state]}</span>`;
 
 /** The counts, which are a legend too. @param {{ counts: Counts }} props */
 export const Tally = ({ counts }) => html`<ul class="graph-tally">
