@@ -9,6 +9,7 @@ import { cssColour } from "gleaner/theme.js";
 /** Dark enough for every state's colour, in both themes. */
 export const INK = "#0b1014";
 export const GLYPH = 12;
+export const LETTER_WIDTH = 6.8;
 const TILE = 6;
 
 /** Strokes on a tile, and on a glyph's square. @type {Record<Look, { pattern?: string, glyph: string }>} */
@@ -38,13 +39,19 @@ export function prepare(canvas, width, height) {
   return pen;
 }
 
+/** @param {CanvasRenderingContext2D} pen @param {string} colour @param {[number, number, number, number]} rectangle */
+export function fill(pen, colour, ...rectangle) {
+  pen.fillStyle = colour;
+  pen.fillRect(...rectangle);
+}
+
 /** @param {Look} look @returns {Paint} */
 function makePaint(look) {
   const [colour, { pattern, glyph }] = [cssColour(`--${look}`), MARKS[look]];
   const tile = pattern ? square(TILE, colour, pattern, `${INK}55`, 1) : undefined;
-  const fill = tile?.getContext("2d")?.createPattern(tile, "repeat");
-  if (tile) fill?.setTransform(new DOMMatrix().scale(TILE / tile.width));
-  return { colour, rgb: rgbOf(colour), fill: fill ?? colour, glyph: square(GLYPH, colour, glyph, INK, 1.4) };
+  const repeated = tile?.getContext("2d")?.createPattern(tile, "repeat");
+  if (tile) repeated?.setTransform(new DOMMatrix().scale(TILE / tile.width));
+  return { colour, rgb: rgbOf(colour), fill: repeated ?? colour, glyph: square(GLYPH, colour, glyph, INK, 1.4) };
 }
 
 /** @param {number} side @param {string} colour @param {string} strokes @param {string} strokeStyle @param {number} lineWidth */
