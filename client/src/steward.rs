@@ -8,11 +8,12 @@ mod wording;
 use crate::client::Options;
 use crate::clock::{self, Clock};
 use crate::link::Contact;
-use crate::owner::{Decision, Governor, Situation, TrayId};
+use crate::owner::{Decision, Governor, Obstacle, Situation, TrayId};
 use gleaner_channel::{Notice, Peer, Request, Status};
 use gleaner_core::machine;
 use gleaner_core::units::MIB;
 use gleaner_desktop::Pc;
+use gleaner_net::protocol::{Hindrance, Withheld};
 use gleaner_policy::{Amount, Policy, Rules};
 use gleaner_worker::{Activity, Allowance, Pace, Worker};
 use ledger::Ledger;
@@ -209,7 +210,7 @@ impl Steward {
             cache_bytes: rules.disk_bytes.unwrap_or(0),
             labels: std::mem::take(&mut self.allowance.labels),
             pace: decision.pace,
-            reason: decision.obstacle.as_ref().map(|obstacle| wording::explain(obstacle, None, &self.options)),
+            withheld: decision.obstacle.as_ref().map(|obstacle| self.withheld(obstacle, cores)).unwrap_or_default(),
         };
         self.worker.allow(self.allowance.clone());
         if let Contact::Made { connection, .. } = &self.contact {
@@ -233,6 +234,15 @@ impl Steward {
         self.power.follow(keeps_awake, alarm, self.clock.moment().uptime);
         self.ledger.save_if_due(now);
         patience
+    }
+
+    /// Where the rules allow no cores at all, it is the whole PC that they hold back.
+    fn withheld(&self, obstacle: &Obstacle, cores_allowed: u16) -> Withheld {
+        Withheld {
+            cores: if cores_allowed == 0 { self.options.cores.unwrap_or(self.cores) } else { cores_allowed },
+            hindrance: if matches!(obstacle, Obstacle::InUse(_)) { Hindrance::Owner } else { Hindrance::Other },
+            reason: Some(wording::explain(obstacle, None, &self.options)),
+        }
     }
 
     /// The command line replaces the defaults. It and the owners can only make the administrator's rules stricter.

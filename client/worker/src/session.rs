@@ -20,10 +20,10 @@ const REPORTS_PER_MESSAGE_MAX: usize = 256;
 impl Worker {
     /// Takes tasks until the connection breaks. They go on meanwhile.
     pub async fn serve(&self, connection: &Connection) -> Result<Infallible> {
-        let (capacity, reason) = self.capacity();
+        let (capacity, withheld) = self.capacity();
         let offer = Offer {
             capacity,
-            reason,
+            withheld,
             has_restarted: !self.0.has_been_welcomed.load(Ordering::Relaxed),
             running: self.0.holdings.lock().attempts.keys().copied().collect(),
             cached: self.0.cache.jobs(),
@@ -53,8 +53,8 @@ impl Worker {
         self.0.has_been_welcomed.store(true, Ordering::Relaxed);
         self.0.session.send_replace(Some(Session { connection: connection.clone(), worker }));
         // The allowance may have changed since the offer, and older changes may still be waiting to go.
-        let (capacity, reason) = self.capacity();
-        self.0.reports.send(Report::Changed(worker, capacity.into(), reason))?;
+        let (capacity, withheld) = self.capacity();
+        self.0.reports.send(Report::Changed(worker, capacity.into(), withheld))?;
         let obey = async {
             loop {
                 receiver.receive::<Vec<Order>>().await?.into_iter().for_each(|order| self.obey(order));

@@ -3,6 +3,7 @@
 use clap::Args;
 use gleaner_core::machine;
 use gleaner_core::units::{GIB, parse_memory, parse_size};
+use gleaner_net::protocol::Withheld;
 use gleaner_sandbox::Openings;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -52,8 +53,7 @@ pub struct Allowance {
     pub cache_bytes: u64,
     pub labels: BTreeSet<String>,
     pub pace: Pace,
-    /// Why it takes no tasks.
-    pub reason: Option<String>,
+    pub withheld: Withheld,
 }
 
 /// From the most work to the least.
@@ -80,7 +80,7 @@ impl WorkerOptions {
                 cache_bytes: self.cache.unwrap_or(10 * GIB),
                 labels: self.labels.iter().map(|label| label.trim().to_lowercase()).collect(),
                 pace: Pace::Run,
-                reason: None,
+                withheld: Withheld::default(),
             },
         })
     }

@@ -8,7 +8,7 @@ use crate::runner::{Assignment, Setup};
 use crate::{Allowance, Pace, Settings};
 use anyhow::Result;
 use gleaner_core::{Capacity, Failure, Lease, Share, WorkerId, machine};
-use gleaner_net::protocol::{Order, Report};
+use gleaner_net::protocol::{Order, Report, Withheld};
 use gleaner_net::{Credentials, Disconnected};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -91,8 +91,8 @@ impl Worker {
         drop(current);
         // The offer goes first, so that the tasks do not come straight back.
         if let Some(session) = &*workshop.session.borrow() {
-            let (capacity, reason) = self.capacity();
-            let _ = workshop.reports.send(Report::Changed(session.worker, capacity.into(), reason));
+            let (capacity, withheld) = self.capacity();
+            let _ = workshop.reports.send(Report::Changed(session.worker, capacity.into(), withheld));
         }
         for (ticket, held) in shed {
             held.task.abort();
@@ -111,9 +111,8 @@ impl Worker {
         }
     }
 
-    /// What it offers, and why that is less than usual.
-    pub(crate) fn capacity(&self) -> (Capacity, Option<String>) {
-        let Allowance { cores, memory_bytes, labels, pace, reason, .. } = self.0.allowance.lock().clone();
+    pub(crate) fn capacity(&self) -> (Capacity, Withheld) {
+        let Allowance { cores, memory_bytes, labels, pace, withheld, .. } = self.0.allowance.lock().clone();
         let cores = if pace == Pace::Run { cores } else { 0 };
         let capacity = Capacity {
             cores,
@@ -125,7 +124,7 @@ impl Worker {
             labels,
             runs_programs: self.0.sandbox_fault.is_none(),
         };
-        (capacity, reason.or(self.0.sandbox_fault.clone()))
+        (capacity, Withheld { reason: withheld.reason.or(self.0.sandbox_fault.clone()), ..withheld })
     }
 
     pub(crate) fn obey(&self, order: Order) {

@@ -2,7 +2,7 @@
 
 use gleaner_core::{Capacity, Share, Ticket, WorkerId};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -12,6 +12,8 @@ pub(crate) struct Workers {
     classes: Vec<Class>,
     /// When each next needs attention.
     alarms: BTreeSet<(Duration, WorkerId)>,
+    /// Each at most once.
+    changed: VecDeque<WorkerId>,
 }
 
 pub(crate) struct Class {
@@ -27,17 +29,24 @@ pub struct WorkerView {
     pub connected: bool,
     pub draining: bool,
     pub tasks_finished: u64,
+    /// Cores times the time for which its attempts have computed.
+    pub core_time: Duration,
     /// Until when, and why.
     pub quarantine: Option<(Duration, &'static str)>,
     pub(crate) leases: BTreeMap<Ticket, Share>,
     pub(crate) leases_expire_at: Option<Duration>,
     /// Tasks in a row that it failed and others then finished.
     pub(crate) strikes: u32,
+    has_changed: bool,
 }
 
 impl WorkerView {
     pub fn leases(&self) -> usize {
         self.leases.len()
+    }
+
+    pub fn cores_leased(&self) -> u64 {
+        self.leases.values().map(|share| u64::from(share.cores)).sum()
     }
 
     /// Whether it takes tasks at all.
@@ -47,7 +56,7 @@ impl WorkerView {
 
     /// Negative while it holds leases beyond its cores.
     pub(crate) fn free_cores(&self) -> i64 {
-        i64::from(self.capacity.cores) - self.leases.values().map(|share| i64::from(share.cores)).sum::<i64>()
+        i64::from(self.capacity.cores) - self.cores_leased() as i64
     }
 
     pub(crate) fn can_start(&self, wanted: Share) -> bool {
@@ -89,6 +98,9 @@ impl Workers {
             self.alarms.remove(&(alarm, id));
         }
         let outcome = change(worker);
+        if !std::mem::replace(&mut worker.has_changed, true) {
+            self.changed.push_back(id);
+        }
         self.alarms.extend(worker.alarm().map(|alarm| (alarm, id)));
         if worker.is_willing() {
             let class = class_of(&self.classes, worker).unwrap_or_else(|place| {
@@ -101,6 +113,12 @@ impl Workers {
             self.classes.retain(|class| !class.members.is_empty());
         }
         outcome
+    }
+
+    pub fn take_changed(&mut self) -> Option<WorkerId> {
+        let id = self.changed.pop_front()?;
+        self.all.get_mut(&id).expect("no worker is ever removed").has_changed = false;
+        Some(id)
     }
 
     pub fn classes(&self) -> &[Class] {

@@ -45,8 +45,13 @@ async fn a_pc_with_no_secret_gets_nothing_until_it_is_approved() {
         clients.last().unwrap().0.wait_for_message("has yet to approve");
     }
     grid.admin.pipe(b"b\na\n", "gleaner sort --detach").succeeds();
-    let offer =
-        Offer { capacity: Default::default(), reason: None, has_restarted: true, running: vec![], cached: vec![] };
+    let offer = Offer {
+        capacity: Default::default(),
+        withheld: Default::default(),
+        has_restarted: true,
+        running: vec![],
+        cached: vec![],
+    };
     let refusal = last.unwrap().connect().await.unwrap().ask::<()>(&Request::Work(offer)).await.unwrap_err();
     assert!(refusal.to_string().contains("awaiting an administrator's approval"), "{refusal}");
     assert_eq!(grid.job(1)["reason"], "no worker is available");

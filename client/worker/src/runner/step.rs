@@ -33,7 +33,8 @@ pub fn run(
         let mut spool = Spool::new(handover_folder);
         let (section_bytes, answer) = operation.perform(job, inputs, &mut spool, memory, code)?;
         let outputs = vec![Output { parts: vec![spool.finish()?], section_bytes }];
-        anyhow::Ok(Ran { outcome: Outcome { answer: Some(answer.into()), ..Outcome::default() }, outputs })
+        let (answer, microseconds) = (Some(answer.into()), started.elapsed().as_micros() as u64);
+        anyhow::Ok(Ran { outcome: Outcome { answer, microseconds, ..Outcome::default() }, outputs })
     };
     let Some((stage, run)) = programs else { return perform(UsersCode::None) };
     stage.with_task(run, inputs, |stage| {
