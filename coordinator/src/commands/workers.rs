@@ -1,14 +1,13 @@
 //! `gleaner workers` and `gleaner worker`.
 
 use super::report::JsonFlag;
+use crate::server::parse_label;
 use anyhow::Result;
 use clap::{ArgGroup, Args, Subcommand};
 use gleaner_core::units::show_size;
 use gleaner_core::{bad_input, say};
 use gleaner_net::Link;
 use gleaner_net::protocol::{Request, WorkerStatus};
-
-const LABEL_BYTES_MAX: usize = 64;
 
 #[derive(Subcommand)]
 pub enum WorkerCommand {
@@ -85,12 +84,6 @@ impl Waiting {
         }
         JsonFlag::default().print(&(), names)
     }
-}
-
-fn parse_label(text: &str) -> Result<String, &'static str> {
-    let label = text.trim().to_lowercase();
-    let is_plain = (1..=LABEL_BYTES_MAX).contains(&label.len()) && !label.contains(char::is_control);
-    if is_plain { Ok(label) } else { Err("expected a word of up to 64 letters") }
 }
 
 pub async fn list(link: &Link, json: JsonFlag) -> Result<()> {

@@ -4,7 +4,7 @@ use crate::sweep_faults::processes_with;
 use gleaner_channel::{Place, Presence, Request, Writer};
 use gleaner_tests::{Desk, Grid, Sample, wait_until};
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::fs;
 use std::time::Duration;
 use tokio::runtime::Runtime;
@@ -83,6 +83,32 @@ fn a_tasks_whole_tree_stands_still_for_the_owner_and_goes_on_afterwards() {
     office.wait_for_task(Duration::ZERO, "TT");
     office.grid.clients[0].0 = None;
     wait_until("a killed client's frozen task ends", || office.states().is_empty().then_some(()));
+}
+
+#[test]
+fn cores_count_as_in_their_owners_use_only_while_the_owner_is_the_cause() {
+    let mut office = Office::at_work(8, "", "");
+    let (admin, submitter) = (office.grid.api(&office.grid.admin), office.grid.api(&office.grid.submitter()));
+    let wait_for_one_core = |office: &mut Office, presence: Presence, which: &str| {
+        let mut wanted = json!({"working": 0, "available": 0, "in_owners_use": 0, "unavailable": 0});
+        wanted[which] = 1.into();
+        wait_until(&format!("the core is {which}"), || {
+            office.runtime.block_on(office.tray.send(&Request::Presence(presence.clone()))).unwrap();
+            std::thread::sleep(Duration::from_millis(25));
+            (admin.get("/api/overview").json()["cores"] == wanted).then_some(())
+        });
+    };
+    wait_for_one_core(&mut office, Presence::Idle(Duration::MAX), "working");
+    wait_for_one_core(&mut office, Presence::Watching, "in_owners_use");
+    office.grid.set_policy(&format!("{TEST_RULES}cores = 0"));
+    wait_for_one_core(&mut office, Presence::Watching, "unavailable");
+
+    let history = admin.get("/api/workers/pc0").json()["history"].take();
+    assert_eq!([&history[1]["state"], &history[1]["reason"]], ["waiting", "someone is using this PC"]);
+    let seen = submitter.get("/api/workers/pc0").json();
+    assert!(seen["state"] == "waiting" && seen["history"].is_null() && seen["record"].is_null(), "{seen}");
+    assert!(admin.get("/api/overview").json()["chart"]["cores_in_owners_use"].is_array());
+    assert!(submitter.get("/api/overview").json()["chart"].is_null());
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn grid_that_trusts(clients: usize) -> Grid {
 }
 
 /// Returns its file.
-fn sign_script(grid: &Grid, version: &str, body: &str, key: &str) -> String {
+pub fn sign_script(grid: &Grid, version: &str, body: &str, key: &str) -> String {
     grid.admin
         .write("script", format!("#!/bin/sh\n{body}\n# {}{version} {}\0\n", ReleaseName::MARK, machine::platform()));
     grid.admin.run(&format!("gleaner release sign script --key {key}")).line()

@@ -31,7 +31,7 @@ pub struct Bucket {
     number: u64,
     /// For how long the coordinator was up.
     seconds: f64,
-    /// Each level times the seconds for which it held.
+    /// Each level times the seconds for which it held, in the order of a chart's fields.
     sums: [f64; 7],
 }
 
@@ -42,15 +42,8 @@ pub struct Chart {
     pub step_ms: u64,
     pub cores_working: Vec<Option<f32>>,
     pub cores_available: Vec<Option<f32>>,
-    /// Only for admins. For others, these cores count as unavailable.
-    pub cores_in_owners_use: Option<Vec<Option<f32>>>,
+    pub cores_in_owners_use: Vec<Option<f32>>,
     pub cores_unavailable: Vec<Option<f32>>,
-    /// Only for admins.
-    pub queue: Option<QueueChart>,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct QueueChart {
     pub jobs_running: Vec<Option<f32>>,
     pub jobs_waiting: Vec<Option<f32>>,
     pub tasks_waiting: Vec<Option<f32>>,
@@ -110,23 +103,17 @@ impl Series {
         let bucket = |number| self.buckets.get(&(range, number % count)).filter(|it| it.number == number);
         let buckets: Vec<_> =
             (first..first + count).map(|number| bucket(number).filter(|it| it.seconds > 0.0)).collect();
-        let [
-            cores_working,
-            cores_available,
-            in_owners_use,
-            cores_unavailable,
-            jobs_running,
-            jobs_waiting,
-            tasks_waiting,
-        ] = std::array::from_fn(|level| buckets.iter().map(|bucket| bucket.map(|it| it.mean(level))).collect());
+        let means = |level| buckets.iter().map(|bucket| bucket.map(|it| it.mean(level))).collect();
         Chart {
             start_unix_ms: first * step_ms,
             step_ms,
-            cores_working,
-            cores_available,
-            cores_in_owners_use: Some(in_owners_use),
-            cores_unavailable,
-            queue: Some(QueueChart { jobs_running, jobs_waiting, tasks_waiting }),
+            cores_working: means(0),
+            cores_available: means(1),
+            cores_in_owners_use: means(2),
+            cores_unavailable: means(3),
+            jobs_running: means(4),
+            jobs_waiting: means(5),
+            tasks_waiting: means(6),
         }
     }
 }
@@ -134,16 +121,5 @@ impl Series {
 impl Bucket {
     fn mean(&self, level: usize) -> f32 {
         ((self.sums[level] / self.seconds * 100.0).round() / 100.0) as f32
-    }
-}
-
-impl Chart {
-    /// Without what would show other people's jobs, or when the owners of a few PCs came and went.
-    pub fn for_submitter(mut self) -> Self {
-        let in_owners_use = self.cores_in_owners_use.take().unwrap_or_default();
-        for (unavailable, in_use) in self.cores_unavailable.iter_mut().zip(in_owners_use) {
-            *unavailable = unavailable.zip(in_use).map(|(unavailable, in_use)| unavailable + in_use);
-        }
-        Self { queue: None, ..self }
     }
 }

@@ -76,11 +76,8 @@ fn a_step_is_the_mean_of_its_levels_by_time() {
     let (hour, day) = (bench.history.chart(Range::Hour), bench.history.chart(Range::Day));
     assert_eq!(hour.cores_working[334..337], [None, Some(4.0), Some(4.0)]);
     assert_eq!((hour.cores_working[359], hour.start_unix_ms + 359 * hour.step_ms), (Some(0.0), bench.now.unix_ms));
-    assert_eq!((day.cores_working[287], day.cores_in_owners_use.as_ref().unwrap()[287]), (Some(1.0), Some(3.0)));
-    let queue = day.queue.as_ref().unwrap();
-    assert_eq!([queue.jobs_running[287], queue.jobs_waiting[287], queue.tasks_waiting[287]], [1.0, 1.0, 6.0].map(Some));
-    let shown = day.for_submitter();
-    assert!(shown.cores_unavailable[287] == Some(3.0) && shown.cores_in_owners_use.is_none() && shown.queue.is_none());
+    assert_eq!((day.cores_working[287], day.cores_in_owners_use[287]), (Some(1.0), Some(3.0)));
+    assert_eq!([day.jobs_running[287], day.jobs_waiting[287], day.tasks_waiting[287]], [1.0, 1.0, 6.0].map(Some));
 }
 
 #[test]

@@ -35,7 +35,8 @@ struct Overview {
     has_pcs: bool,
     /// The oldest 20 of the jobs in the queue.
     jobs: Vec<JobStatus>,
-    chart: Chart,
+    /// Only for admins, since on a small grid it shows when owners came and went.
+    chart: Option<Chart>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -76,13 +77,12 @@ pub fn routes() -> OpenApiRouter<Arc<Web>> {
 )]
 async fn show_overview(Caller { grid, member }: Caller, Query(Period { range }): Query<Period>) -> Json<Overview> {
     let overview = grid.read(|state| {
-        let chart = state.history.chart(range.unwrap_or_default());
         let is_pc = |it: &Member| it.role == Role::Worker && !it.revoked && !it.is_coordinators_own();
         Overview {
             figures: Figures::of(state, &member),
             has_pcs: state.members.all().any(is_pc),
             jobs: queued_jobs(state, &member).take(JOBS_MAX).flat_map(|job| status(state, &member, job)).collect(),
-            chart: if member.role == Role::Admin { chart } else { chart.for_submitter() },
+            chart: (member.role == Role::Admin).then(|| state.history.chart(range.unwrap_or_default())),
         }
     });
     grid.durable().await;

@@ -30,6 +30,8 @@ struct Worker {
     #[serde(flatten)]
     status: WorkerStatus,
     core_use: Cores,
+    /// Whether it has been told to drain, whatever its state.
+    draining: bool,
     /// Only for admins.
     record: Option<WorkerRecord>,
     #[serde(skip)]
@@ -92,6 +94,12 @@ impl Worker {
             tasks_finished: past.tasks_finished,
             core_hours: hours(past.core_time),
         });
-        Self { status: sighting.status(worker), core_use: sighting.cores, record, state: sighting.state }
+        Self {
+            status: sighting.status(worker),
+            core_use: sighting.cores,
+            draining: worker.draining,
+            record,
+            state: sighting.state,
+        }
     }
 }

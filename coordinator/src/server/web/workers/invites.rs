@@ -64,7 +64,7 @@ impl InviteOptions {
                 .ok_or_else(|| bad_input!("no_secret goes only with addresses"));
         }
         let lifetime = humantime::parse_duration(self.expires.as_deref().unwrap_or("7d"))
-            .map_err(|error| bad_input!("the expiry is not a time such as 12h or 30d: {error}"))?;
+            .map_err(|_| bad_input!("the expiry is not a time such as 12h or 30d"))?;
         let release_key = self.release_key.map(|key| key.trim().parse()).transpose();
         let release_key = release_key.map_err(|error| bad_input!("the release key is wrong: {error}"))?;
         let uses = Some(self.uses.unwrap_or(1)).filter(|uses| *uses > 0);

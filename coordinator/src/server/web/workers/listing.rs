@@ -83,7 +83,7 @@ impl Worker {
 }
 
 impl WorkerOrder {
-    fn key(self, Worker { status, core_use, record, state }: &Worker) -> (u64, u64, String) {
+    fn key(self, Worker { status, core_use, record, state, .. }: &Worker) -> (u64, u64, String) {
         let tasks_finished = record.as_ref().map_or(status.tasks_finished, |record| record.tasks_finished);
         match self {
             Self::Name => (0, 0, natural_key(&status.name)),
