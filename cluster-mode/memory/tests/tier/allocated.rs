@@ -68,7 +68,7 @@ fn empty_objects_and_buffers_work() {
     let cluster = Cluster::start(&[MIB]);
     let tier = cluster.program();
     let object = tier.allocate(0).unwrap();
-    assert_eq!(get(&tier, &object, 0, 0).unwrap(), []);
+    assert!(get(&tier, &object, 0, 0).unwrap().is_empty());
     tier.free(object).unwrap();
 }
 

@@ -15,7 +15,7 @@ use crate::server::job_requests::require_own;
 use anyhow::{Context, Result};
 use axum::http::StatusCode;
 use gleaner_core::{Encoded, JobId, JobStatus, bad_input};
-use gleaner_net::Refusal;
+use gleaner_net::{Refusal, random_bytes};
 use gleaner_scheduler::bags::Builtin;
 use gleaner_views::job::{self as views, Draft, Failures, JobDetails, TaskDetails};
 use serde::Deserialize;
@@ -73,8 +73,8 @@ async fn retry_job(caller: Caller, Path(id): Path<u64>, Json(retry): Json<Retry>
     let new = block_in_place(|| with_timeout(&old, retry.timeout_seconds))?;
     let retried = caller.grid.update(|state| {
         let definition = state.scheduler.definition(job).map(|(definition, _)| definition);
-        let key = definition.filter(|now| now.bag == old).context("the job has just changed; look at it again")?.key;
-        state.scheduler.retry(job, key, new, Vec::new())
+        definition.filter(|now| now.bag == old).context("the job has just changed; look at it again")?;
+        state.scheduler.retry(job, random_bytes(), new, Vec::new())
     });
     retried.map_err(|error| Refusal::BadRequest(format!("{error:#}")))?;
     tracing::info!("job {job} tried again by {}", caller.member.name);
