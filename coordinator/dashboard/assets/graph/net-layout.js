@@ -10,7 +10,7 @@ import { shortened, textWidth } from "gleaner/graph/geometry.js";
 /** @typedef {Net["arcs"][number]} Arc */
 /** @typedef {import("gleaner/graph/geometry.js").Point} Point */
 /** @typedef {Point & import("gleaner/graph/geometry.js").Size} Box Its point is its centre. */
-/** @typedef {{ width: number, height: number, boxes: Map<string, Box>, lines: Map<string, Point[]> }} NetLayout */
+/** @typedef {{ width: number, height: number, boxes: Map<string, Box>, lines: Map<string, Point[]>, flowsDown: boolean }} NetLayout */
 
 export const PLACE_RADIUS = 19;
 export const LINE_HEIGHT = 15;
@@ -93,7 +93,13 @@ function layOutTowards(net, rankdir) {
     return route(from, graph.edge(...endsOf(arc), arcId(arc)).points.slice(1, -1), to, rankdir);
   };
   const { width = 0, height = 0 } = boxes.size ? graph.graph() : {};
-  return { width, height, boxes, lines: new Map(arcs.map((arc) => [arcId(arc), lineOf(arc)])) };
+  return {
+    width,
+    height,
+    flowsDown: rankdir === "TB",
+    boxes,
+    lines: new Map(arcs.map((arc) => [arcId(arc), lineOf(arc)])),
+  };
 }
 
 /** @param {Arc} arc @returns {[string, string]} */

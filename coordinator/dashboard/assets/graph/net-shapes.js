@@ -12,13 +12,14 @@ const BADGE_CHARACTERS_MAX = 22;
 /** Where one, two and three tokens lie. More are written as a number. */
 // biome-ignore format: a row for each count
 const DOTS = [[], [[0, 0]], [[-6, 0], [6, 0]], [[0, -6], [-6, 4.5], [6, 4.5]]];
+/** Away from where arrows arrive. */
+const badgeSide = (/** @type {boolean} */ flowsDown) => (flowsDown ? 1 : -1);
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
 
-/** @param {{ place: import("gleaner/graph/net-layout.js").Place, box: Box, tokens: number, mark?: Mark }} props */
-export function PlaceShape({ place, box, tokens, mark }) {
+/** @param {{ place: import("gleaner/graph/net-layout.js").Place, flowsDown: boolean, tokens: number, mark?: Mark }} props */
+export function PlaceShape({ place, flowsDown, tokens, mark }) {
   const lines = placeLines(place);
-  const isNamedBelow = box.height > 2 * PLACE_RADIUS;
-  const top = isNamedBelow ? PLACE_RADIUS + 4 : (-lines.length * LINE_HEIGHT) / 2;
+  const top = flowsDown ? (-lines.length * LINE_HEIGHT) / 2 : PLACE_RADIUS + 4;
   return html`
     <circle class="ring" r=${PLACE_RADIUS + 4} />
     <circle class="body ${place.is_input ? "input" : ""}" r=${PLACE_RADIUS} />
@@ -27,19 +28,19 @@ export function PlaceShape({ place, box, tokens, mark }) {
       DOTS[tokens]?.map(([x, y]) => html`<circle class="token" cx=${x} cy=${y} r="4" />`) ??
       html`<text class="count">${tokens < 10_000 ? tokens : compact.format(tokens)}</text>`
     }
-    <g class=${isNamedBelow ? "" : "beside"}><${Lines} lines=${lines} x=${isNamedBelow ? 0 : PLACE_RADIUS + 8} top=${top} /></g>
-    <${Badge} mark=${mark} x=${0} y=${-PLACE_RADIUS - 6} />`;
+    <g class=${flowsDown ? "beside" : ""}><${Lines} lines=${lines} x=${flowsDown ? PLACE_RADIUS + 8 : 0} top=${top} /></g>
+    <${Badge} mark=${mark} x=${0} y=${badgeSide(flowsDown) * (PLACE_RADIUS + 6)} />`;
 }
 
-/** @param {{ transition: import("gleaner/graph/net-layout.js").Transition, box: Box, mark?: Mark }} props */
-export function TransitionShape({ transition, box: { width, height }, mark }) {
+/** @param {{ transition: import("gleaner/graph/net-layout.js").Transition, box: Box, flowsDown: boolean, mark?: Mark }} props */
+export function TransitionShape({ transition, box: { width, height }, flowsDown, mark }) {
   const lines = transitionLines(transition);
   return html`
     <rect class="ring" x=${-width / 2 - 4} y=${-height / 2 - 4} width=${width + 8} height=${height + 8} rx="9" />
     <rect class="body ${transition.why_dropped ? "dropped" : ""}" x=${-width / 2} y=${-height / 2}
       width=${width} height=${height} rx="5" />
     <${Lines} lines=${lines} x=${0} top=${(-lines.length * LINE_HEIGHT) / 2} />
-    <${Badge} mark=${mark} x=${0} y=${-height / 2 - 2} />`;
+    <${Badge} mark=${mark} x=${0} y=${badgeSide(flowsDown) * (height / 2 + 2)} />`;
 }
 
 /** @param {{ arc: import("gleaner/graph/net-layout.js").Arc, points: import("gleaner/graph/geometry.js").Point[], mark?: Mark }} props */

@@ -67,12 +67,12 @@ function Drawing({ net, marking, marks = {}, selected, onSelect, onConnect }) {
   const places = net.places.map((place) => {
     const id = placeId(place.name);
     const tokens = marking ? (Object.hasOwn(marking, place.name) ? marking[place.name] : 0) : place.tokens;
-    const shape = html`<${PlaceShape} place=${place} box=${boxOf(id)} tokens=${tokens} mark=${marks[id]} />`;
+    const shape = html`<${PlaceShape} place=${place} flowsDown=${layout.flowsDown} tokens=${tokens} mark=${marks[id]} />`;
     return node(id, `Place ${place.name}, ${tokens} ${tokens === 1 ? "token" : "tokens"}`, PLACE_RADIUS, shape);
   });
   const transitions = net.transitions.map((transition) => {
     const id = transitionId(transition.name);
-    const shape = html`<${TransitionShape} transition=${transition} box=${boxOf(id)} mark=${marks[id]} />`;
+    const shape = html`<${TransitionShape} transition=${transition} flowsDown=${layout.flowsDown} box=${boxOf(id)} mark=${marks[id]} />`;
     return node(id, `Transition ${transition.name}`, boxOf(id).width / 2, shape);
   });
   const arcs = net.arcs.map((arc) => {
