@@ -1,7 +1,9 @@
 //! TOML whose every key and value can say where it was written.
 
+mod nesting;
 mod suggest;
 
+pub use nesting::check_nesting;
 pub use suggest::{listed, shortened, unknown};
 
 use anyhow::{Error, Result};
@@ -34,12 +36,10 @@ impl<'a> Document<'a> {
         let path = &path[path.ceil_char_boundary(path.len().saturating_sub(PATH_BYTES_MAX))..];
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1)).collect();
         let document = Self { path, text, line_starts, root: DeValue::Boolean(false) };
-        match DeTable::parse(text) {
+        let fault = |error: toml::de::Error| (error.span().map_or(0, |span| span.start), error.message().to_owned());
+        match check_nesting(text).and_then(|()| DeTable::parse(text).map_err(fault)) {
             Ok(table) => Ok(Self { root: DeValue::Table(table.into_inner()), ..document }),
-            Err(error) => {
-                let location = document.location(error.span().map_or(0, |span| span.start));
-                Err(bad_input!("{location}: this is not valid TOML: {}", error.message()))
-            }
+            Err((offset, fault)) => Err(bad_input!("{}: this is not valid TOML: {fault}", document.location(offset))),
         }
     }
 
