@@ -161,7 +161,9 @@ test("a file keeps its comments and its encoding, through an edit and a reload",
   await expect(toml(page)).toHaveValue(STUCK);
   expect(await saved(page)).toEqual(onWindows(STUCK));
 
+  await page.setViewportSize({ width: 800, height: 700 });
   await item(page, "place:saw").locator(".body").click();
+  await review(page, "editor-narrow");
   await page.getByLabel("Name", { exact: true }).fill("axe");
   const renamed = STUCK.replaceAll(/\bsaw\b/g, "axe");
   expect(await saved(page)).toEqual(onWindows(renamed));
@@ -174,6 +176,37 @@ test("a file keeps its comments and its encoding, through an edit and a reload",
   expect(await saved(page)).toEqual(onWindows(renamed));
 });
 
+test("keys, parameters and a sub-net are set in the inspector, and reach the job", async ({ page, grid }) => {
+  await grid.addClient("pc");
+  await grid.signIn(page, "/editor");
+  await button(page, "A sub-net").click();
+  await button(page, "Add a key").click();
+  const dialog = page.getByRole("dialog");
+  await dialog.getByLabel("Key").fill("parameters.more");
+  await dialog.getByLabel("Value").fill("one");
+  await button(dialog, "Add").click();
+  await expect(dialog.getByRole("alert")).toContainText("a string needs quotes");
+  await dialog.getByLabel("Value").fill("1");
+  await button(dialog, "Add").click();
+  await item(page, "transition:sum_of_squares").click();
+  await page.getByLabel("with.count").fill("count + more");
+  await page.getByRole("button", { name: "take count", exact: true }).click();
+  await page.getByLabel("Variable").fill("n");
+  await page.keyboard.press("Enter");
+  await expect(toml(page)).toHaveValue(/with.count = "n \+ more"\ngive.answer = "\{'count': n,/);
+  await button(page, "Check").click();
+  await expect(page.getByRole("list", { name: "Problems" })).toContainText("fan.toml");
+  await review(page, "editor-arc");
+  await button(page, "Run").click();
+  await dialog.getByLabel("count").fill("1");
+  await dialog.getByLabel("more").fill("2");
+  await button(dialog, "Run").click();
+  await expect(page).toHaveURL(/#\/jobs\/1$/);
+  expect(JSON.parse(await grid.admin.run("gleaner job fetch 1 --wait"))).toEqual({ count: 1, total: 14 });
+  await page.goBack();
+  await expect(button(page, "Undo")).toBeEnabled();
+});
+
 test("an example runs on a file from the browser", async ({ page, grid }) => {
   await grid.addClient("pc");
   await grid.signIn(page, "/editor");
@@ -182,7 +215,7 @@ test("an example runs on a file from the browser", async ({ page, grid }) => {
   await button(page, "Run").click();
   const dialog = page.getByRole("dialog");
   await button(dialog, "Run").click();
-  await expect(dialog.getByRole("alert")).toContainText("raw");
+  await expect(dialog.getByRole("alert")).toContainText("raw needs a file");
   await choose(page, button(dialog, "Add files"), "scores.csv", "# name,score\nann,1\nbob,3\n");
   await expect(dialog.getByLabel("scores.csv")).toBeChecked();
   await review(page, "editor-run");

@@ -26,8 +26,11 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn parse(text: String) -> Result<Self, TomlError> {
-        let document = text.parse()?;
+    /// The error has the fault's offset.
+    pub fn parse(text: String) -> Result<Self, (usize, String)> {
+        let fault = |error: TomlError| (error.span().map_or(0, |span| span.start), error.message().to_owned());
+        gleaner_document::check_nesting(&text)?;
+        let document = text.parse().map_err(fault)?;
         Ok(Self { syntax: Entry::root(&text), text, document, deadline: Instant::now() + PATIENCE })
     }
 
@@ -55,7 +58,7 @@ impl Draft {
         let mut text = self.text.clone();
         splices.sort_by_key(|(range, _)| (range.start, range.end));
         splices.into_iter().rev().for_each(|(range, new)| text.replace_range(range, &new));
-        let changed = Self::parse(text).map_err(|error| bad_input!("that would not be TOML: {}", error.message()))?;
+        let changed = Self::parse(text).map_err(|(_, fault)| bad_input!("that would not be TOML: {fault}"))?;
         *self = Self { deadline: self.deadline, ..changed };
         Ok(())
     }

@@ -10,7 +10,7 @@ use crate::arcs::{PLACES, TRANSITIONS, WrittenArc};
 use crate::draft::{Draft, dotted, quoted, spelling};
 use anyhow::Result;
 use gleaner_core::bad_input;
-use gleaner_document::shortened;
+use gleaner_document::{check_nesting, shortened};
 use gleaner_flow::{check_identifier, check_name};
 use serde::Deserialize;
 use toml_edit::{Item, Value};
@@ -171,6 +171,7 @@ impl Draft {
 }
 
 fn parse_value(text: &str) -> Result<String> {
+    check_nesting(text).map_err(|(_, fault)| bad_input!("{} is not TOML: {fault}", shortened(text)))?;
     let advice = "a string needs quotes, as in \"4G\"";
     let value = text.trim().parse::<Value>().map_err(|_| bad_input!("{} is not TOML: {advice}", shortened(text)))?;
     Ok(spelling(&value))

@@ -43,7 +43,7 @@ fn styled_like(original: &str, text: &str) -> String {
     let mut first_ending = None;
     for line in original[styled.len()..].split_inclusive(line_end).filter(|line| line.ends_with(line_end)) {
         let (content, ending) = line.split_at(line.trim_end_matches(['\r', '\n']).len());
-        // In a file of carriage returns, and after `\r\r`, a run of them is several lines.
+        // More than one carriage return could be read as several lines.
         let ending = &ending[ending.len().saturating_sub(2)..];
         endings.entry(content).or_default().push_back(ending);
         first_ending.get_or_insert(ending);

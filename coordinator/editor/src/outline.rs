@@ -43,11 +43,11 @@ pub struct Setting {
 impl Outline {
     /// The problem is that the text is not TOML.
     pub fn of(text: &str) -> Result<Self, Box<Problem>> {
-        let draft = Draft::parse(text.into()).map_err(|error| {
-            let before = &text[..text.floor_char_boundary(error.span().map_or(0, |span| span.start))];
+        let draft = Draft::parse(text.into()).map_err(|(offset, fault)| {
+            let before = &text[..text.floor_char_boundary(offset)];
             let (line, column) =
                 (before.split('\n').count(), before.chars().rev().take_while(|c| *c != '\n').count() + 1);
-            let message = format!("this is not valid TOML: {}", error.message());
+            let message = format!("this is not valid TOML: {fault}");
             Problem { is_error: true, message, line: Some(line), column: Some(column), ..Problem::default() }
         })?;
         let line_starts: Vec<usize> = text.match_indices('\n').map(|(end, _)| end + 1).collect();

@@ -6,7 +6,7 @@ use crate::files::InputFiles;
 use crate::planned::{PlannedJob, UPLOAD_BYTES, Venue};
 use crate::site;
 use anyhow::Result;
-use gleaner_core::{Data, Encoded, FileOnDemand, Mount, Rules, bad_input, create_file, is_executable, say};
+use gleaner_core::{Data, Encoded, FileOnDemand, Mount, Rules, bad_input, create_file, is_executable};
 use gleaner_flow::{BlockName, Extent, File};
 use gleaner_scheduler::bags::{Shipment, Shipped};
 use std::io;
@@ -43,37 +43,6 @@ impl Shipper {
             files: InputFiles::default(),
             sent: None,
         }
-    }
-
-    /// Where a path that starts from `folder` lies on this machine.
-    pub fn locate(&mut self, folder: &Path, path: &Path) -> Result<PathBuf> {
-        self.sent.as_mut().map_or(Ok(folder.join(path)), |sent| sent.locate(&folder.join(path)))
-    }
-
-    /// Likewise, for a word that may or may not name a file.
-    pub fn file_named(&self, folder: &Path, word: &Path) -> Option<PathBuf> {
-        let path = folder.join(word);
-        self.sent.as_ref().map_or(Some(path.clone()), |sent| sent.peek(&path)).filter(|path| path.is_file())
-    }
-
-    /// Refuses what only the submitter's own machine may do.
-    pub fn require_own_machine(&self, action: &str) -> Result<()> {
-        match self.sent {
-            Some(_) => Err(bad_input!("the dashboard cannot {action}: save the net, and use `gleaner flow run` on it")),
-            None => Ok(()),
-        }
-    }
-
-    pub fn note(&mut self, note: String) {
-        match &mut self.sent {
-            Some(sent) => sent.notes.push(note),
-            None => say!("{note}"),
-        }
-    }
-
-    fn source_of(&self, path: &Path) -> Result<String> {
-        let whole = path.canonicalize()?.display().to_string();
-        Ok(self.sent.as_ref().map(|sent| sent.as_sent(&whole)).unwrap_or(whole))
     }
 
     /// A task finds it under its own name, and also under the relative path that was typed.

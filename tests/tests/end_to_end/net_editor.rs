@@ -3,6 +3,8 @@
 use data_encoding::BASE64;
 use gleaner_tests::{Api, Desk, Grid};
 use serde_json::{Value, json};
+use std::io::{Read, Write};
+use std::net::TcpStream;
 
 const OUTSIDE: &str = "not among the net's files";
 
@@ -41,6 +43,28 @@ fn a_file_is_opened_edited_and_saved_in_its_own_encoding() {
     api.post("/api/nets/edit", json!({"text": "", "edits": [{"op": "paint"}]})).fails(400, "unknown variant `paint`");
     api.post("/api/nets/edit", json!({"text": "#".repeat(600_000)})).fails(400, "the editor's limit");
     api.post("/api/nets/edit", json!({"text": "#".repeat(4 << 20)})).fails(413, "larger than");
+}
+
+#[test]
+fn checks_take_turns_and_edits_do_not_wait_for_them() {
+    let grid = Grid::start(0);
+    let api = grid.api(&grid.admin);
+    let begin_upload = |_| {
+        let (host, token) = (api.origin.trim_start_matches("http://"), &api.token);
+        let mut socket = TcpStream::connect(host).unwrap();
+        let headers =
+            format!("Host: {host}\r\nAuthorization: Bearer {token}\r\nContent-Length: 2\r\nExpect: 100-continue");
+        write!(socket, "POST /api/nets/check HTTP/1.1\r\n{headers}\r\n\r\n").unwrap();
+        let mut status = [0; 12];
+        socket.read_exact(&mut status).unwrap();
+        assert_eq!(&status, b"HTTP/1.1 100");
+        socket
+    };
+    let uploads = [0, 1].map(begin_upload);
+    api.post("/api/nets/edit", json!({"text": ""})).succeeds();
+    api.post("/api/nets/check", net("", &[])).fails(503, "busy with other nets");
+    drop(uploads);
+    api.post("/api/nets/check", net("", &[("large", &"x".repeat(5 << 20))])).succeeds();
 }
 
 #[test]

@@ -61,24 +61,25 @@ export async function addFiles(session, isFolder = false) {
 /** @param {{ session: Session }} props */
 export function Files({ session }) {
   const { files } = session.work;
-  const actions = html`<${Button} kind="quiet" icon="plus" onClick=${() => addFiles(session)}>Add files<//>
-    <${Button} kind="quiet" icon="plus" onClick=${() => addFiles(session, true)}>Add folder<//>`;
+  const actions = html`<${Button} onClick=${() => addFiles(session)}>Add files<//>
+    <${Button} onClick=${() => addFiles(session, true)}>Add folder<//>`;
   const row = (/** @type {Schema<"SentFile">} */ file) => html`<li key=${file.name}>
     <code>${file.name}</code><small>${bytes(sizeOf(file))}</small>
     <${Button} kind="quiet" icon="cross" label="Remove ${file.name}"
       onClick=${() => session.change({ files: files.filter((other) => other !== file) })} />
   </li>`;
   const none = html`<p class="muted">Sub-nets, scripts and inputs that the net names, up to 32 MiB.</p>`;
-  return html`<${Card} title="Files" actions=${actions}>
+  return html`<${Card} title="Files"><div class="stack">
     ${files.length ? html`<ul class="editor-list">${files.map(row)}</ul>` : none}
-  <//>`;
+    <div class="row">${actions}</div>
+  </div><//>`;
 }
 
-/** @param {Partial<HTMLInputElement>} options @returns {Promise<File[]>} */
+/** @param {{ accept?: string, multiple?: boolean, webkitdirectory?: boolean }} options @returns {Promise<File[]>} */
 function choose(options) {
   const input = Object.assign(document.createElement("input"), { type: "file" }, options);
   return new Promise((resolve) => {
-    input.onchange = input.oncancel = () => resolve([...(input.files ?? [])]);
+    for (const end of ["change", "cancel"]) input.addEventListener(end, () => resolve([...(input.files ?? [])]));
     input.click();
   });
 }

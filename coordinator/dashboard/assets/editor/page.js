@@ -81,8 +81,8 @@ function Net({ session, checking: { problems, replay, setReplay } }) {
   const tools = html`<${Button} icon="plus" title="P" onClick=${() => add(session, "place")}>Add place<//>
     <${Button} icon="plus" title="T" onClick=${() => add(session, "transition")}>Add transition<//>
     <span class="editor-gap" />
-    <${Button} kind="quiet" icon="undo" title="Ctrl+Z" disabled=${!past.length} onClick=${session.undo}>Undo<//>
-    <${Button} kind="quiet" icon="redo" title="Ctrl+Y" disabled=${!future.length} onClick=${session.redo}>Redo<//>`;
+    <${Button} kind="quiet" icon="undo" label="Undo" title="Undo (Ctrl+Z)" disabled=${!past.length} onClick=${session.undo} />
+    <${Button} kind="quiet" icon="redo" label="Redo" title="Redo (Ctrl+Y)" disabled=${!future.length} onClick=${session.redo} />`;
   const join = (/** @type {string} */ from, /** @type {string} */ to) =>
     connect(session, from, to).catch((error) => toast(error.message, "error"));
   const net = outline && outline.places.length + outline.transitions.length > 0 && outline.picture;

@@ -12,11 +12,16 @@ export function RunDialog({ session, onClose }) {
   const { outline, inputs: earlier } = session;
   const places = outline?.picture.places.filter(({ is_input }) => is_input) ?? [];
   const parameters = outline?.settings.filter(({ keys }) => keys[0] === "parameters" && keys[1]) ?? [];
+  const defaultOf = (/** @type {string} */ place) =>
+    outline?.places.find(({ name }) => name === place)?.settings.find(({ keys }) => keys[0] === "tokens")?.toml;
 
   /** @param {FormData} form */
   async function run(form) {
     const lines = (/** @type {string} */ name) => form.getAll(name).flatMap((value) => String(value).split("\n"));
     session.inputs = new Map([...form.keys()].map((name) => [name, lines(name).filter(Boolean)]));
+    const missing = places.find(({ name }) => !defaultOf(name) && !session.inputs.get(name)?.length);
+    if (missing)
+      throw new Error(`The input ${missing.name} needs ${/file/.test(missing.type) ? "a file" : "a value"}.`);
     const inputs = [...session.inputs].flatMap(([name, values]) => values.map((value) => `${name}=${value}`));
     const { name, text, files } = session.work;
     /** @type {Schema<"NetStarted">} */
@@ -27,10 +32,8 @@ export function RunDialog({ session, onClose }) {
 
   /** @param {Schema<"PlacePicture">} place */
   function placeField({ name, type }) {
-    const settings = outline?.places.find((place) => place.name === name)?.settings;
-    const fallback = settings?.find(({ keys }) => keys[0] === "tokens")?.toml;
     if (/^(list<\s*file\s*>|file)$/.test(type)) return html`<${FileChoice} session=${session} place=${name} />`;
-    const own = { name, required: !fallback, placeholder: fallback, defaultValue: earlier.get(name)?.join("\n") };
+    const own = { name, placeholder: defaultOf(name), defaultValue: earlier.get(name)?.join("\n") };
     const spelling = /^(list|map)/.test(type) ? ", as JSON" : "";
     return type === "token"
       ? html`<${Field} label=${name} hint="A count of tokens."><input type="number" min="0" ...${own} /><//>`

@@ -42,22 +42,21 @@ impl Problem {
     /// Finds what is written at its line and column.
     pub(super) fn attach(&mut self, draft: &Draft) {
         let Some((line, column)) = self.line.zip(self.column) else { return };
-        let line_start: usize = draft.text.split_inclusive('\n').take(line - 1).map(str::len).sum();
-        let Some((within, _)) = draft.text[line_start..].char_indices().nth(column - 1) else { return };
+        let line_start: usize = draft.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        let Some((within, _)) = draft.text[line_start..].char_indices().nth(column.saturating_sub(1)) else { return };
         let offset = line_start + within;
         let path = draft.syntax.path_at(offset);
         match path[..] {
             [PLACES, place, ..] => self.place = Some(place.into()),
             [TRANSITIONS, transition, ..] => {
                 self.transition = Some(transition.into());
-                let item_is_here = |index: usize| {
-                    draft.pair(&path[..3]).is_some_and(|array| array.children[index].value.contains(&offset))
-                };
+                let items = path.get(..3).and_then(|key| draft.pair(key)).map_or(&[][..], |array| &array.children);
+                let item = items.iter().position(|item| item.value.contains(&offset));
                 let arcs = draft.arcs(transition).into_iter().filter(|(arc, _)| path.starts_with(&arc.path()));
                 let mut arcs = arcs.filter(|(arc, _)| draft.get(&[PLACES, &arc.place]).is_some());
                 let here = arcs.find(|(_, form)| match form {
                     Form::Name => true,
-                    Form::Item(index) => item_is_here(*index),
+                    Form::Item(index) => item == Some(*index),
                     Form::Member(name) => path.get(3) == Some(&name.as_str()),
                 });
                 (self.arc, self.place) = here.map(|(arc, _)| (arc.key.kind(), arc.place)).unzip();

@@ -50,7 +50,9 @@ impl Draft {
             }
         }
         let pair = |path: &[&str]| self.pair(&[&[TRANSITIONS, transition], path].concat());
-        let pairs = paths.iter().filter_map(|(path, is_command)| Some((pair(path)?, *is_command)));
+        // Once time is up, the edit fails at its next splice.
+        let paths = paths.iter().take_while(|_| self.allow_time().is_ok());
+        let pairs = paths.filter_map(|(path, is_command)| Some((pair(path)?, *is_command)));
         pairs
             .flat_map(|(pair, is_command)| pair.children.iter().chain([pair]).map(move |it| (it, is_command)))
             .collect()

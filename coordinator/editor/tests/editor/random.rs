@@ -43,6 +43,46 @@ fn edits_do_what_they_say_and_lose_only_the_comments_of_what_they_remove() {
     }
 }
 
+/// A panic would end the coordinator.
+#[test]
+fn a_damaged_net_is_refused_or_edited_but_never_panics() {
+    let pieces =
+        ["[", "]", "[[", "]]", "{", "}", "'", "\"", ",", ".", "=", "\n", "#", "é", "1", "pa", "take", "{pa}", " "];
+    for seed in 0..1000 {
+        let mut random = Rng::with_seed(seed);
+        let mut text = NETS[seed as usize % NETS.len()].to_owned();
+        let start = random.usize(..text.len());
+        text.replace_range(start..text.len().min(start + random.usize(..6)), random.choice(pieces).unwrap());
+        if seed % 10 == 0 {
+            text = text
+                .lines()
+                .map(
+                    |it| if it.starts_with("[t") { it.replace('[', "[[").replace(']', "]]") } else { it.into() } + "\n",
+                )
+                .collect();
+        }
+        checked(&text, &[]);
+        let Ok(outline) = Outline::of(&text) else { continue };
+        for edit in (0..10).filter_map(|step| random_edit(&mut random, &outline, step)) {
+            match attempt(&text, edit.clone()) {
+                Ok(changed) => assert!(Outline::of(&changed).is_ok()),
+                Err(refusal) => assert!(!refusal.contains("would take more"), "seed {seed}: {edit}\n{text}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn the_deepest_toml_fits_the_stack() {
+    let keys = ["k"; 78].join(".");
+    let text = format!("[parameters]\nn = {}1{}", format!("{{ {keys} = ").repeat(78), " }".repeat(78));
+    assert_eq!(checked(&text, &[]).verdict, Verdict::Malformed);
+    assert!(Outline::of(&text).unwrap_err().message.contains("nested more than 160 deep"));
+    assert!(attempt("", json!({"op": "set", "path": ["n"], "value": text[17..]})).unwrap_err().contains("nested"));
+    let allowed = format!("[parameters.{keys}]\nn = {}{{ {keys} = 1 }}{}", "{ k.k = ".repeat(78), " }".repeat(78));
+    assert_eq!(Outline::of(&allowed).unwrap().settings.len(), 1);
+}
+
 fn random_edit(random: &mut Rng, net: &Outline, step: usize) -> Option<Value> {
     let (place, transition) = (random.choice(&net.places), random.choice(&net.transitions));
     let (place, transition) = (place.map(|it| &it.name), transition.map(|it| &it.name));
