@@ -9,7 +9,7 @@ use crate::{Bag, BagRecords, Ended, Outline, Selection, Shape, Source, Task, Wan
 use anyhow::{Result, ensure};
 use gleaner_core::{Block, OutputUse, TaskId};
 use gleaner_kernels::{Collation, Procedure};
-use order::{Bracket, partner, play, task_of};
+use order::{Bracket, blocks_of, partner, play, task_of};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -73,11 +73,6 @@ impl TournamentBag {
         let Player { tasks_finished, busy, .. } = self.players[block];
         (!busy && tasks_finished < self.players.len()).then(|| partner(block, tasks_finished, 0..self.players.len()))
     }
-
-    fn blocks_of(&self, task: TaskId) -> Vec<usize> {
-        let (row, column) = (task.0 as usize / self.players.len(), task.0 as usize % self.players.len());
-        row.checked_sub(1).into_iter().chain([column]).collect()
-    }
 }
 
 impl Bag for TournamentBag {
@@ -94,7 +89,7 @@ impl Bag for TournamentBag {
         };
         let id = task_of(lower, upper, count);
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
-        for block in self.blocks_of(id) {
+        for block in blocks_of(id, count) {
             let player = &mut self.players[block];
             player.busy = true;
             records.put(block as u64, player);
@@ -106,7 +101,7 @@ impl Bag for TournamentBag {
     }
 
     fn accept(&mut self, Ended { task, .. }: Ended, records: &mut BagRecords) -> Result<()> {
-        for (block, place) in self.blocks_of(task).into_iter().zip(0..) {
+        for (block, place) in blocks_of(task, self.players.len()).into_iter().zip(0..) {
             let player = &mut self.players[block];
             player.records = Selection { source: Source::Output(place), numbers: task.0..task.0 + 1, section: 0 };
             player.tasks_finished += 1;

@@ -11,9 +11,16 @@ pub struct Bracket {
     pub tasks_made: Vec<usize>,
 }
 
-/// The sort of block `i` is task `i`, and the merge of `i < j` is task `(i + 1) * blocks + j`.
+/// The sort of block `i` is task `i`. The merges follow with no gap, by their upper block and then their lower.
 pub fn task_of(one: usize, other: usize, blocks: usize) -> TaskId {
-    TaskId(if one == other { one } else { (one.min(other) + 1) * blocks + one.max(other) } as u64)
+    let (lower, upper) = (one.min(other), one.max(other));
+    TaskId(if lower == upper { lower } else { blocks + upper * (upper - 1) / 2 + lower } as u64)
+}
+
+pub fn blocks_of(task: TaskId, blocks: usize) -> Vec<usize> {
+    let Some(merge) = (task.0 as usize).checked_sub(blocks) else { return vec![task.0 as usize] };
+    let upper = (1 + 8 * merge).isqrt().div_ceil(2);
+    vec![merge - upper * (upper - 1) / 2, upper]
 }
 
 /// Whom the block meets in its `turn`, counted from 0, within a group. It meets itself first.
