@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
 
 const JOINING_AT_ONCE: usize = 32;
 const DISK_BYTES: u64 = 10 << 30;
@@ -52,16 +53,19 @@ impl Pc {
         on_welcome();
         let (reports, mut outbox) = mpsc::unbounded_channel();
         let obey = async {
-            let mut tasks_taken = 0;
+            let mut free_at = vec![Instant::now(); self.cores.into()];
             loop {
                 for order in receiver.receive::<Vec<Order>>().await? {
                     let Order::Run(_, lease) = order else { continue };
-                    let (report, reports) = (self.finish(worker, &lease, tasks_taken % self.cores), reports.clone());
-                    tasks_taken = tasks_taken.wrapping_add(1);
+                    let (core, end) = (0..).zip(&mut free_at).min_by_key(|(_, at)| **at).context("it has no cores")?;
+                    let wait = end.saturating_duration_since(Instant::now());
+                    *end = Instant::now() + wait + self.task_time;
+                    let timing = Timing { cores: vec![core], wait, compute: self.task_time, ..Timing::default() };
+                    let (report, reports, end) = (finished(worker, &lease, timing), reports.clone(), *end);
                     match self.task_time {
                         Duration::ZERO => reports.send(report)?,
-                        time => drop(tokio::spawn(async move {
-                            tokio::time::sleep(time).await;
+                        _ => drop(tokio::spawn(async move {
+                            sleep_until(end).await;
                             reports.send(report)
                         })),
                     }
@@ -93,12 +97,11 @@ impl Pc {
         };
         Offer { capacity, withheld: Default::default(), has_restarted: false, running: Vec::new(), cached: Vec::new() }
     }
+}
 
-    fn finish(self, worker: WorkerId, lease: &Lease, core: u16) -> Report {
-        let microseconds = self.task_time.as_micros() as u64;
-        let outcome = Outcome { exit_status: Some(0), microseconds, ..Outcome::default() };
-        let timing = Timing { cores: vec![core], compute: self.task_time, ..Timing::default() };
-        let outputs = Program::SECTIONS.iter().map(|sections| vec![Vec::new(); *sections]).collect();
-        Report::Finished(worker, lease.ticket, outcome, timing, outputs)
-    }
+fn finished(worker: WorkerId, lease: &Lease, timing: Timing) -> Report {
+    let outcome =
+        Outcome { exit_status: Some(0), microseconds: timing.compute.as_micros() as u64, ..Outcome::default() };
+    let outputs = Program::SECTIONS.iter().map(|sections| vec![Vec::new(); *sections]).collect();
+    Report::Finished(worker, lease.ticket, outcome, timing, outputs)
 }

@@ -44,8 +44,8 @@ fn roles_hold_on_every_route() {
         if method != "GET" {
             call(&reader).fails(403, "can only read");
         }
-        let is_for_admins = ["/api/policy", "/api/releases", "/api/invites"].iter().any(|it| path.starts_with(it))
-            || (path.starts_with("/api/workers") && method != "GET");
+        let is_for_admins =
+            ["/api/policy", "/api/releases", "/api/invites", "/api/worker/"].iter().any(|it| path.starts_with(it));
         if is_for_admins {
             call(&submitter).fails(403, "has the role submitter");
         } else if path.starts_with("/api/jobs/") {
