@@ -1,4 +1,4 @@
 fn main() {
     // The macro that embeds the files does not notice a new one.
-    println!("cargo::rerun-if-changed=assets/vendor");
+    println!("cargo::rerun-if-changed=assets");
 }
