@@ -5,7 +5,7 @@ import { Grid } from "./grid.js";
 import { panningFrameTimes } from "./panning.js";
 import config from "./playwright.config.js";
 
-const [VIEWS, PAIRS, TASKS_TIMED] = [5, 9, 20_000];
+const [VIEWS, PAIRS, WINDOW_MS] = [5, 15, 3000];
 const PARTS = { job, workers, cost };
 
 const browser = await chromium.launch(config.use.launchOptions);
@@ -38,35 +38,34 @@ async function workers(grid) {
   report("  of a job that they ran", await firstViews(grid, `/jobs/${id}`, chartOf), "ms");
 }
 
-/** The browser shares the cores with the coordinator and the client. */
+/**
+ * The browser shares the cores with the coordinator and the client. A hidden page drops its stream and asks for nothing,
+ * so it stands for a closed one, and lets the two alternate faster than this machine's speed drifts.
+ */
 async function cost(grid) {
   await grid.addClient("pc", "--cores 2");
-  const seconds = async (route) => {
-    const page = route && (await open(grid, "/jobs"));
-    // It starts only once the page is open, so that loading that is not counted.
-    await grid.admin.run("gleaner worker drain pc");
-    const id = await grid.admin.run(`gleaner run --detach --array 1-${TASKS_TIMED} -- /bin/true`);
-    await page?.goto(`${grid.url}/#${route(id)}`, { waitUntil: "commit" });
-    await page?.locator("main .stat").first().waitFor();
-    const start = performance.now();
-    await grid.admin.run("gleaner worker resume pc");
-    await grid.admin.run(`gleaner job wait ${id}`);
-    const time = performance.now() - start;
-    await page?.close();
-    await grid.admin.run(`gleaner job forget ${id}`);
-    return time;
+  const id = await grid.admin.run("gleaner run --detach --array 1-1000000 -- /bin/true");
+  const headers = { authorization: `Bearer ${await grid.admin.run("gleaner token create benchmark")}` };
+  const status = async () => (await fetch(`${grid.url}/api/jobs/${id}`, { headers })).json();
+  const rate = async (page, hidden) => {
+    await page.evaluate((value) => {
+      Object.defineProperty(document, "hidden", { value, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }, hidden);
+    const [before, , after] = [await status(), await page.waitForTimeout(WINDOW_MS), await status()];
+    return (after.tasks.finished - before.tasks.finished) / (after.seconds - before.seconds);
   };
-  const pages = { "the job's page": (id) => `/jobs/${id}`, "the overview": () => "/" };
-  const costs = Object.fromEntries(Object.keys(pages).map((name) => [name, []]));
-  let before = await seconds();
-  for (let pair = 0; pair < PAIRS; pair++) {
-    for (const [name, route] of Object.entries(pages)) {
-      const [watched, after] = [await seconds(route), await seconds()];
-      costs[name].push(100 * (1 - (before + after) / 2 / watched));
+  for (const [name, route] of Object.entries({ "the job's page": `/jobs/${id}`, "the overview": "/" })) {
+    const [page, costs] = [await open(grid, route), []];
+    await rate(page, false);
+    for (let before = await rate(page, true); costs.length < PAIRS; ) {
+      const [watched, after] = [await rate(page, false), await rate(page, true)];
+      costs.push(100 * (1 - (2 * watched) / (before + after)));
       before = after;
     }
+    report(`Task rate lost to ${name}`, costs, "%");
+    await page.close();
   }
-  for (const name of Object.keys(pages)) report(`Task rate lost to ${name}`, costs[name], "%");
 }
 
 function chartOf(page) {

@@ -20,6 +20,7 @@ test("a link signs one browser in, until its token is revoked", async ({ page, b
   await page.reload();
   await expect(page.getByRole("banner")).toContainText("ada");
   await grid.admin.run("gleaner token revoke 1");
+  await expect(page.getByRole("alert")).toContainText("has expired or been revoked");
   await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
 });
 
@@ -39,7 +40,7 @@ test("the list of jobs is live, keeps names as text, and rides out a restart", a
   grid.admin.write(hostile.replace("/", ""), "b\na\n");
   await grid.admin.run("gleaner sort --detach -o out", hostile.replace("/", ""));
   const row = page.getByRole("row", { name: "onerror" });
-  await expect(row).toContainText("running");
+  await expect(row).toContainText("waiting");
   await expect(page.locator("main img")).toHaveCount(0);
 
   await stop(grid.coordinator);

@@ -56,7 +56,8 @@ export async function request(url, options) {
     throw new ApiError(0, "The coordinator did not answer.");
   });
   if (response.ok) return response;
-  if (response.status === 401) dispatchEvent(new Event("signedout"));
+  if (response.status === 401)
+    dispatchEvent(new CustomEvent("signedout", { detail: localStorage.getItem(TOKEN_KEY) !== null }));
   const problem = await response.json().catch(() => ({ error: `${response.status} ${response.statusText}` }));
   throw new ApiError(response.status, problem.error);
 }

@@ -18,7 +18,11 @@ function App() {
   const [problem, setProblem] = useState("");
   const recognise = () => get("/api/me").then(setMe, () => setMe(null));
   useEffect(() => {
-    addEventListener("signedout", () => setMe(null));
+    addEventListener("signedout", (event) => {
+      const hadToken = event instanceof CustomEvent && event.detail;
+      setProblem((earlier) => earlier || (hadToken ? "This browser's sign-in has expired or been revoked" : ""));
+      setMe(null);
+    });
     // Another tab has signed in or out.
     addEventListener("storage", ({ key }) => key === "gleaner-token" && recognise());
   }, []);

@@ -2,7 +2,8 @@
 
 import { request } from "gleaner/api.js";
 
-const TICK_MS = 1000;
+/** Any faster, and a browser on a small coordinator takes a noticeable share of its cores. */
+const TICK_MS = 2000;
 /** The server says something at least every 15 s. */
 const SILENCE_MS_MAX = 40_000;
 

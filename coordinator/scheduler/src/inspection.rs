@@ -7,7 +7,7 @@ use crate::job::Job;
 use crate::{NewJob, Scheduler};
 pub use causes::Cause;
 pub(crate) use causes::Causes;
-use gleaner_core::{JobId, Outcome, OutputUse, Piece, TaskId, Ticket, WorkerId};
+use gleaner_core::{JobId, JobState, Outcome, OutputUse, Piece, TaskId, Ticket, WorkerId};
 pub(crate) use pace::Pace;
 pub use pace::Rate;
 use std::time::Duration;
@@ -67,7 +67,8 @@ impl Scheduler {
             started_unix_ms: job.progress.started_unix_ms,
             tasks_left: job.bag.outline().tasks.saturating_sub(job.tasks.len() as u64 - job.unfinished),
             failed_and_open: job.progress.failed.saturating_sub(job.causes.total()),
-            may_grow: job.is_running() && (job.bag.expects_message() || job.bag.can_resume()),
+            may_grow: job.progress.ended.as_ref().is_none_or(|end| end.state != JobState::Finished)
+                && (job.bag.expects_message() || job.bag.can_resume()),
             can_retry: job.can_retry(),
             rate: job.pace.recent(self.now.uptime, job.attempts),
             task_time: job.progress.task_times.values().copied().max().unwrap_or_default(),

@@ -25,9 +25,9 @@ use exchange::{ApiError, Problem};
 pub use listener::WebListener;
 pub use site::{Site, WebOptions};
 use std::sync::Arc;
+use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
-use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
 pub struct Web {
@@ -67,6 +67,9 @@ fn open_routes() -> OpenApiRouter<Arc<Web>> {
 fn router(web: Arc<Web>) -> Router {
     Router::from(private_routes())
         .route("/api/openapi.json", routing::get(async || axum::Json(description())))
+        .method_not_allowed_fallback(async || {
+            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this path takes another method")
+        })
         .fallback(async || ApiError::new(StatusCode::NOT_FOUND, "there is no such path; see /api/openapi.json"))
         .layer(from_fn_with_state(web.clone(), login::require))
         .merge(open_routes())

@@ -138,6 +138,9 @@ fn the_stream_tells_each_user_of_their_own_jobs() {
     let admin = grid.api(&grid.admin);
     wait_until("job 1 finishes", || admin.get("/api/jobs?state=finished&search=TRUE").json().get(0).cloned());
     admin.get("/api/jobs?state=done").fails(400, "state");
+    admin.get("/api/jobs/first").fails(404, "by their numbers");
+    admin.call("PUT", "/api/jobs", &[], &json!({})).fails(405, "another method");
+    admin.call("POST", "/api/jobs/1/retry", &[], &Value::Null).fails(400, "no task that can be tried again");
 }
 
 #[test]

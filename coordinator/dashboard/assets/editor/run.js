@@ -33,7 +33,11 @@ export function RunDialog({ session, onClose }) {
   /** @param {Schema<"PlacePicture">} place */
   function placeField({ name, type }) {
     if (/^(list<\s*file\s*>|file)$/.test(type)) return html`<${FileChoice} session=${session} place=${name} />`;
-    const own = { name, placeholder: defaultOf(name), defaultValue: earlier.get(name)?.join("\n") };
+    const own = {
+      name,
+      placeholder: defaultOf(name) && `If empty: ${defaultOf(name)}`,
+      defaultValue: earlier.get(name)?.join("\n"),
+    };
     const spelling = /^(list|map)/.test(type) ? ", as JSON" : "";
     return type === "token"
       ? html`<${Field} label=${name} hint="A count of tokens."><input type="number" min="0" ...${own} /><//>`

@@ -28,7 +28,7 @@ export default function NetCard({ nets, leftOut, selected, onSelect }) {
       onSelect=${(/** @type {string | null} */ item) => choose({ shown, item })} />
     <${NetDetails} net=${net} item=${item} selected=${selected} onSelect=${onSelect} onOpen=${open}>
       ${shown > 0 && `This adds up the ${counted(net.instances, "instance")} of ${net.file} under way. `}
-      Select a place for its tokens, or a transition for its tasks.
+      Select a place for its tokens, or a transition for its tasks. A firing holds its tokens until it has finished.
       ${leftOut > 0 && ` The job is too large to follow whole, so ${counted(leftOut, "sub-net")} cannot be shown.`}
     <//>
   <//>`;
@@ -44,10 +44,11 @@ function marksOf({ picture, transitions }) {
 }
 
 /** @param {Schema<"StateCounts">} firings @returns {import("gleaner/graph/net-shapes.js").Mark | undefined} */
-function markOf({ planned, created, started, finished, failed }) {
-  const done = finished ? ` · ${GLYPHS.finished} ${count(finished)}` : "";
-  if (failed) return { tone: "error", text: `${count(failed)} failed${done}` };
-  if (started) return { tone: "active", text: `${count(started)} running${done}` };
-  if (planned + created) return { tone: "waiting", text: `waiting${done}` };
-  return finished ? { tone: "done", text: count(finished) } : undefined;
+function markOf({ planned, created, started, finished, failed, cancelled }) {
+  // Each of these firings holds tokens that are in no place.
+  const open = Object.entries({ failed, running: started, waiting: planned + created, cancelled });
+  const words = open.filter(([, amount]) => amount > 0).map(([state, amount]) => `${count(amount)} ${state}`);
+  if (words.length === 0) return finished ? { tone: "done", text: count(finished) } : undefined;
+  if (finished) words.push(`${GLYPHS.finished} ${count(finished)}`);
+  return { tone: failed ? "error" : started ? "active" : "waiting", text: words.join(" · ") };
 }

@@ -40,7 +40,7 @@ function Group({ job, group, isFirst, onOpen }) {
           ${numbers.map((number) => html`<button type="button" aria-label="Task ${number}" onClick=${() => onOpen(number)}>${number}</button>`)}
           ${group.count > numbers.length && html`<span class="muted">and ${count(group.count - numbers.length)} more</span>`}
         </dd>
-        <dt>Failed on</dt>
+        <dt>Last tried on</dt>
         <dd>${places.join(", ")}${worker_count > workers.length && ` and ${counted(worker_count - workers.length, "other")}`}</dd>
         ${first.kind && html`<dt>Transition</dt><dd>${first.kind}</dd>`}
         ${first.command && html`<dt>Task ${first.number} ran</dt><dd><code>${first.command}</code></dd>`}

@@ -11,7 +11,7 @@ import { Progress, Reason } from "gleaner/job/progress.js";
 import { TaskFinder, TaskPanel } from "gleaner/job/task-panel.js";
 import { useLive } from "gleaner/live.js";
 import Gantt from "gleaner/monitor/gantt.js";
-import { Badge, Card, html, Loaded } from "gleaner/ui.js";
+import { Card, html, JobBadge, Loaded } from "gleaner/ui.js";
 import { useCallback, useEffect, useMemo, useRef, useState } from "preact/hooks";
 
 /** @param {PageProps} props */
@@ -46,7 +46,7 @@ function Job({ job, onChange }) {
     <div class="stack">
       <header class="page-head">
         <div class="job-title">
-          <div class="row"><h1>${job.name || `Job ${job.id}`}</h1><${Badge} state=${job.state} /></div>
+          <div class="row"><h1>${job.name || `Job ${job.id}`}</h1><${JobBadge} job=${job} /></div>
           <p class="muted">${origin.filter(Boolean).join(" · ")}</p>
         </div>
         ${!isReport && details && html`<${Actions} job=${job} details=${details} onChange=${onChange} />`}

@@ -57,7 +57,8 @@ const Figure = ({ value, note }) => html`<p><strong>${value}</strong> <small>${n
 function share(state, { total, finished, failed }, mayGrow) {
   // A job that is over has got only as far as its finished tasks.
   const [done, how] = state === "running" ? [finished + failed, "ended"] : [finished, "finished"];
-  if (mayGrow) return { value: `${count(done)} ${how}`, note: `of ${counted(total, "task")} so far; more may follow` };
+  const further = state === "running" ? "so far; more may follow" : "that it had made by then";
+  if (mayGrow) return { value: `${count(done)} ${how}`, note: `of ${counted(total, "task")} ${further}` };
   const percent = state === "finished" ? 100 : Math.floor((100 * done) / Math.max(total, 1));
   return { value: `${percent}%`, note: `${count(done)} of ${counted(total, "task")} ${how}` };
 }

@@ -46,7 +46,7 @@ export function TaskPanel({ job, number, onSelect, onClose }) {
 function Task({ job, task }) {
   const { state, cause, kind, worker, seconds, exit_status, attempts, command, parameters } = task;
   const facts = {
-    State: html`<${Badge} state=${state === "waiting" ? "created" : state}>${state}<//>`,
+    State: html`<${Badge} state=${state} />`,
     Cause: cause,
     Transition: kind,
     Worker: worker,
@@ -63,6 +63,7 @@ function Task({ job, task }) {
         <dl class="facts job-pairs">${parameters.map(({ name, value }) => html`<dt>${name}</dt><dd><code>${value}</code></dd>`)}</dl>
       </div>`
     }
+    ${kind && command && !task.stdout && task.stderr && html`<p class="muted">Its standard output is the job's data, and is not kept as a log.</p>`}
     <${Log} job=${job} task=${task} stream="stdout" />
     <${Log} job=${job} task=${task} stream="stderr" />
   </div>`;

@@ -2,7 +2,7 @@
 
 import { count, duration } from "gleaner/format.js";
 import { useLive } from "gleaner/live.js";
-import { Badge, Button, Card, CopyLine, html, Loaded, Tabs, TaskProgress } from "gleaner/ui.js";
+import { Button, Card, CopyLine, html, JobBadge, Loaded, Tabs, TaskProgress } from "gleaner/ui.js";
 import { useState } from "preact/hooks";
 
 const PAGE_ROWS = 50;
@@ -57,7 +57,7 @@ export function JobTable({ jobs }) {
       ({ id, name, reason, state, submitter, tasks, seconds }) => html`<tr key=${id}>
       <td class="number muted">${id}</td>
       <td class="wraps"><a href="#/jobs/${id}">${name || `Job ${id}`}</a>${reason && html`<small>${reason}</small>`}</td>
-      <td><${Badge} state=${state} /></td>
+      <td><${JobBadge} job=${{ state, tasks }} /></td>
       <td>${submitter}</td>
       <td><${TaskProgress} tasks=${tasks} /></td>
       <td class="number">${count(tasks.finished)} <span class="muted">of ${count(tasks.total)}</span></td>

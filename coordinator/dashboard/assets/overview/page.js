@@ -73,7 +73,6 @@ function CoresChart({ chart }) {
 /** @param {PartProps} props */
 function Queue({ overview: { chart, queue, jobs }, isAdmin }) {
   const unlisted = queue.jobs_running + queue.jobs_waiting - jobs.length;
-  const rows = jobs.map((job) => ({ ...job, state: job.tasks.running > 0 ? "running" : "waiting" }));
   const series = chart && [
     { label: "Jobs running", texture: "solid", values: chart.jobs_running },
     { label: "Jobs waiting", texture: "ruled", values: chart.jobs_waiting },
@@ -83,7 +82,7 @@ function Queue({ overview: { chart, queue, jobs }, isAdmin }) {
     <a href="#/jobs">All jobs</a>`;
   return html`<${Card} title=${isAdmin ? "Queue" : "Your queue"} actions=${summary} flush>
     <div class="overview-queue">
-      ${jobs.length ? html`<${JobTable} jobs=${rows} />` : html`<p class="empty">No job is running or waiting.</p>`}
+      ${jobs.length ? html`<${JobTable} jobs=${jobs} />` : html`<p class="empty">No job is running or waiting.</p>`}
     </div>
     ${unlisted > 0 && html`<p class="overview-part muted">and ${count(unlisted)} more</p>`}
     ${

@@ -12,6 +12,7 @@ const ICONS = { neutral: "dot", info: "info", good: "check", warning: "warning",
 /** @type {Record<string, [Tone, IconName?]>} */
 const STATES = {
   created: ["neutral", "clock"],
+  waiting: ["neutral", "clock"],
   running: ["warning", "play"],
   started: ["warning", "play"],
   finished: ["good"],
@@ -33,6 +34,10 @@ export const Stat = ({ label, value, note }) =>
 export function Badge({ state = "", tone = STATES[state]?.[0] ?? "neutral", icon, children = state }) {
   return html`<span class="badge ${tone}"><${Icon} name=${icon ?? STATES[state]?.[1] ?? ICONS[tone]} />${children}</span>`;
 }
+
+/** @param {{ job: Schema<"JobStatus"> }} props */
+export const JobBadge = ({ job: { state, tasks } }) =>
+  html`<${Badge} state=${state === "running" && tasks.running === 0 ? "waiting" : state} />`;
 
 /** @param {{ tone?: Tone, children?: Children }} props */
 export const Notice = ({ tone = "info", children }) =>

@@ -64,6 +64,7 @@ function Editor({ saved, draft, setDraft, reload }) {
       draft?.base !== text &&
       html`<${Notice} tone="warning">Someone has set another policy meanwhile. Save replaces it, and Discard shows it.<//>`
     }
+    <p class="muted">PCs follow it at once. The coordinator's own cores do not, but can be drained.</p>
     <div class="policy-editor"><div>
       <div class="policy-lines" aria-hidden="true">${lines.map(
         (_, place) => html`<span class=${place + 1 === fault?.line ? "faulty" : ""}>${place + 1}</span>`,

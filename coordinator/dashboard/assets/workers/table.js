@@ -70,6 +70,6 @@ function Cells({ worker }) {
     <td>${version}</td>
     <td class="number">
       ${tasks_running > 0 && `${count(tasks_running)} running, `}
-      <span class="muted">${count((record ?? worker).tasks_finished)} done</span>
+      <span class="muted" title="Since the coordinator started">${count(worker.tasks_finished)} done</span>
     </td>`;
 }

@@ -1,7 +1,8 @@
 //! Reading a request and giving an answer, so that every refusal is JSON that names its cause.
 
-use axum::extract::rejection::{JsonRejection, PathRejection, QueryRejection};
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::body::HttpBody;
+use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::extract::{FromRequest, FromRequestParts, OptionalFromRequest, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -65,7 +66,18 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Json<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
         let refuse = |fault: JsonRejection| ApiError::new(fault.status(), fault.body_text());
-        Ok(Self(axum::Json::from_request(request, state).await.map_err(refuse)?.0))
+        Ok(Self(<axum::Json<T> as FromRequest<S>>::from_request(request, state).await.map_err(refuse)?.0))
+    }
+}
+
+impl<T: DeserializeOwned, S: Send + Sync> OptionalFromRequest<S> for Json<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Option<Self>, ApiError> {
+        if request.body().is_end_stream() {
+            return Ok(None);
+        }
+        <Self as FromRequest<S>>::from_request(request, state).await.map(Some)
     }
 }
 
@@ -73,8 +85,9 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        let refuse = |fault: PathRejection| ApiError::new(fault.status(), fault.body_text());
-        Ok(Self(axum::extract::Path::from_request_parts(parts, state).await.map_err(refuse)?.0))
+        let read = axum::extract::Path::from_request_parts(parts, state).await;
+        let cause = || format!("{} names nothing; jobs and tasks go by their numbers", parts.uri.path());
+        Ok(Self(read.map_err(|_| ApiError::new(StatusCode::NOT_FOUND, cause()))?.0))
     }
 }
 

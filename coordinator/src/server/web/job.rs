@@ -65,12 +65,12 @@ async fn show_task(caller: Caller, Path((id, number)): Path<(u64, u64)>) -> Answ
 }
 
 /// Run the failed and unfinished tasks of your own job again, as `gleaner job retry` does.
-#[utoipa::path(post, path = "/api/jobs/{id}/retry", tag = "jobs", responses((status = OK, body = JobStatus)))]
-async fn retry_job(caller: Caller, Path(id): Path<u64>, Json(retry): Json<Retry>) -> Answer<JobStatus> {
+#[utoipa::path(post, path = "/api/jobs/{id}/retry", tag = "jobs", request_body = Option<Retry>, responses((status = OK, body = JobStatus)))]
+async fn retry_job(caller: Caller, Path(id): Path<u64>, retry: Option<Json<Retry>>) -> Answer<JobStatus> {
     let (job, old) = (JobId(id), caller.bag(JobId(id))?);
     let forbidden = |error: anyhow::Error| Refusal::Forbidden(error.to_string());
     caller.grid.read(|state| require_own(state, &caller.member, job)).map_err(forbidden)?;
-    let new = block_in_place(|| with_timeout(&old, retry.timeout_seconds))?;
+    let new = block_in_place(|| with_timeout(&old, retry.and_then(|Json(retry)| retry.timeout_seconds)))?;
     let retried = caller.grid.update(|state| {
         let definition = state.scheduler.definition(job).map(|(definition, _)| definition);
         definition.filter(|now| now.bag == old).context("the job has just changed; look at it again")?;

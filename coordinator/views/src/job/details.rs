@@ -22,7 +22,7 @@ pub struct JobDetails {
     pub priority: i32,
     /// Whether a result counts only when two workers agree on it.
     pub is_verified: bool,
-    /// Whether the job may yet find more tasks than its total. `seconds_left` is then a lower bound.
+    /// Whether the job may yet find more tasks than its total, or might have if it was cut short. `seconds_left` is then a lower bound.
     pub may_grow: bool,
     /// Tasks that still count as failed, but are being tried again.
     pub tasks_retrying: u64,

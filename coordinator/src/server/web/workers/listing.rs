@@ -83,15 +83,14 @@ impl Worker {
 }
 
 impl WorkerOrder {
-    fn key(self, Worker { status, core_use, record, state, .. }: &Worker) -> (u64, u64, String) {
-        let tasks_finished = record.as_ref().map_or(status.tasks_finished, |record| record.tasks_finished);
+    fn key(self, Worker { status, core_use, state, .. }: &Worker) -> (u64, u64, String) {
         match self {
             Self::Name => (0, 0, natural_key(&status.name)),
             Self::State => (*state as u64, 0, String::new()),
             Self::Cores => (core_use.total(), 0, String::new()),
             Self::Memory => (status.memory_bytes, 0, String::new()),
             Self::Version => (0, 0, natural_key(status.version.as_deref().unwrap_or_default())),
-            Self::Tasks => (status.tasks_running, tasks_finished, String::new()),
+            Self::Tasks => (status.tasks_running, status.tasks_finished, String::new()),
         }
     }
 }
