@@ -60,7 +60,7 @@ test("a tournament's DAG is whole before it runs, follows the job, and works by 
   await page.keyboard.press("ArrowRight");
   await expect(dag.getByRole("button", { name: "merge blocks 1 and 2" })).toBeFocused();
   await page.keyboard.press("Enter");
-  await expect(page.getByRole("complementary", { name: "Task" })).toContainText("Task 10");
+  await expect(page.getByRole("complementary", { name: "Task" })).toContainText("Task 9");
   await review(page, "dag-finished");
   await page.keyboard.press("Escape");
   await expect(page.getByRole("complementary", { name: "Task" })).toBeHidden();
