@@ -216,7 +216,7 @@ impl Engine<'_> {
         state.scheduler.assign();
         for effect in state.scheduler.take_effects() {
             match effect {
-                Effect::Run(_, lease) => state.leases.push_back(lease),
+                Effect::Run(_, lease) => state.leases.push_back(*lease),
                 Effect::Hold(block) => state.blocks.hold(block),
                 Effect::Drop(block) => state.blocks.drop_hold(block),
                 Effect::JobEnded(_) => {

@@ -61,8 +61,32 @@ def embedded(*options: str, command: str = "sort") -> Contender:
 @dataclass
 class Grid:
     home: Path
+    stack: ExitStack
     coordinator_pid: int = 0
     client_pids: list[int] = field(default_factory=list)
+    address: str = "127.0.0.2:0"
+
+    def start(self, command: list[str | Path], name: str, ready: str) -> int:
+        """Returns the process's id once it has said `ready`. It ends with the grid."""
+        log = self.home / f"{name}.log"
+        stderr = self.stack.enter_context(log.open("w"))
+        process = subprocess.Popen(command, env=environment(self.home / name), stderr=stderr)
+        self.stack.callback(process.wait)
+        self.stack.callback(process.terminate)
+        while ready not in log.read_text():
+            assert process.poll() is None, log.read_text()
+            time.sleep(0.01)
+        return process.pid
+
+    def serve(self) -> None:
+        """Starts a coordinator with no cores of its own, at the address of the last."""
+        options = ["--listen", self.address, "--local-cores", "0"]
+        command: list[str | Path] = [PROGRAMS / "gleaner", "serve", "--data", self.home / "data", *options]
+        self.coordinator_pid = self.start(command, "serve", "listening on")
+        self.address = (self.home / "serve.log").read_text().split("listening on")[1].split()[0]
+
+    def invite(self, *options: str) -> str:
+        return self.gleaner("invite", "--data", self.home / "data", *options)
 
     def gleaner(self, *arguments: str | Path) -> str:
         command = [PROGRAMS / "gleaner", *arguments]
@@ -87,27 +111,14 @@ class Grid:
 def grid(folder: Path, clients: int, cores: int = 1, is_desktop: bool = False) -> Iterator[Grid]:
     """A coordinator with no cores of its own, and its clients. A desktop's has a tray and minds its owner."""
     with ExitStack() as stack:
-        started = Grid(Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder))))
-
-        def start(command: list[str | Path], name: str, ready: str) -> int:
-            log = started.home / f"{name}.log"
-            stderr = stack.enter_context(log.open("w"))
-            process = subprocess.Popen(command, env=environment(started.home / name), stderr=stderr)
-            stack.callback(process.wait)
-            stack.callback(process.terminate)
-            while ready not in log.read_text():
-                assert process.poll() is None, log.read_text()
-                time.sleep(0.01)
-            return process.pid
-
-        data = started.home / "data"
-        options = ["--listen", "127.0.0.1:0", "--local-cores", "0"]
-        started.coordinator_pid = start([PROGRAMS / "gleaner", "serve", "--data", data, *options], "serve", "listening")
+        started = Grid(Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder))), stack)
+        started.serve()
         for number in range(clients):
-            run = ["run", "--cores", str(cores), "--join", started.gleaner("invite", "--data", data)]
+            run = ["run", "--cores", str(cores), "--join", started.invite()]
             run += [] if is_desktop else ["--headless", "--always"]
-            started.client_pids.append(start([PROGRAMS / "gleaner-client", *run], f"client{number}", "connected"))
-        started.gleaner("login", started.gleaner("invite", "--data", data, "--role", "admin"))
+            command: list[str | Path] = [PROGRAMS / "gleaner-client", *run]
+            started.client_pids.append(started.start(command, f"client{number}", "connected"))
+        started.gleaner("login", started.invite("--role", "admin"))
         yield started
 
 

@@ -3,8 +3,9 @@
 //! Usage: crowd INVITE WORKERS CORES [MILLISECONDS_PER_TASK]
 
 use anyhow::{Context, Result};
-use gleaner_core::{Capacity, Lease, Outcome, Program, Timing, WorkerId, machine};
+use gleaner_core::{Capacity, Lease, Outcome, Program, ReleaseName, Timing, WorkerId, machine};
 use gleaner_net::protocol::{Offer, Order, Report, Request, Welcome};
+use gleaner_net::upkeep::{self, Advice, CheckIn};
 use gleaner_net::{Credentials, Stream, enrolment};
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,6 +49,8 @@ impl Pc {
     /// Returns when the connection is lost.
     async fn work(self, credentials: &Credentials, on_welcome: impl FnOnce()) -> Result<()> {
         let connection = credentials.connect_eventually().await?;
+        let mut check_in = connection.start(&Request::Upkeep(upkeep::Request::CheckIn(check_in()))).await?;
+        check_in.receiver.answer::<Advice>().await?;
         let Stream { mut sender, mut receiver } = connection.start(&Request::Work(self.offer())).await?;
         let Welcome { worker, heartbeat } = receiver.answer().await?;
         on_welcome();
@@ -97,6 +100,12 @@ impl Pc {
         };
         Offer { capacity, withheld: Default::default(), has_restarted: false, running: Vec::new(), cached: Vec::new() }
     }
+}
+
+fn check_in() -> CheckIn {
+    let release = ReleaseName::new(env!("CARGO_PKG_VERSION"), &machine::platform()).expect("its own is well formed");
+    let (run, hardware, host_name, labels, trusted_key, faults) = Default::default();
+    CheckIn { run, hardware, host_name, labels, release, trusted_key, faults }
 }
 
 fn finished(worker: WorkerId, lease: &Lease, timing: Timing) -> Report {

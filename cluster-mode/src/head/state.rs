@@ -46,7 +46,7 @@ impl State {
         self.scheduler.assign();
         for effect in self.scheduler.take_effects() {
             match effect {
-                Effect::Run(worker, lease) => self.assign(worker.0 as u32, lease),
+                Effect::Run(worker, lease) => self.assign(worker.0 as u32, *lease),
                 Effect::Stop(worker, ticket) => self.order(worker.0 as u32, Order::Stop(ticket)),
                 Effect::Hold(block) => self.directory.hold(block),
                 Effect::Drop(block) => self.directory.drop_hold(block),

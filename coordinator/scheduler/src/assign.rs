@@ -27,7 +27,7 @@ impl Scheduler {
                 let Some(&id) = candidates.last() else { return };
                 if let Some((ready, worker)) = self.next_for(id, &mut reserved) {
                     let attempt = self.start_attempt(id, &ready, worker, None);
-                    self.effects.push(Effect::Run(worker, self.jobs[&id].lease(&attempt, ready.inputs)));
+                    self.effects.push(Effect::Run(worker, self.jobs[&id].lease(&attempt, ready.inputs).into()));
                     break;
                 }
                 candidates.pop();

@@ -79,6 +79,11 @@ pub trait Bag: Send {
         None
     }
 
+    /// Whether `remake` needs only the id, so that an ended task's description need not be kept.
+    fn remakes_from_id(&self) -> bool {
+        false
+    }
+
     /// Takes a message from the job's submitter.
     fn tell(&mut self, _message: &Encoded, _records: &mut BagRecords) -> Result<()> {
         bail!("this kind of job takes no messages")

@@ -1,6 +1,7 @@
 //! One job: its bag, its graph of tasks, and how far it has come.
 
 use crate::inspection::{Causes, Pace};
+use crate::records::Batches;
 use crate::task::{Ready, TaskEntry};
 use crate::timeline::Timeline;
 use crate::{Bag, BagRecords, Kind, Outline, Wanted};
@@ -66,7 +67,8 @@ pub(crate) struct Job {
     pub records: BagRecords,
     pub kinds: Vec<Kind>,
     pub has_result_per_task: bool,
-    pub tasks: BTreeMap<TaskId, TaskEntry>,
+    /// Boxed, since a tree that is filled in order stays half empty.
+    pub tasks: BTreeMap<TaskId, Box<TaskEntry>>,
     /// A queue for each kind.
     pub ready: Vec<VecDeque<Ready>>,
     /// The kind that is offered a worker first, so that kinds take turns.
@@ -89,6 +91,7 @@ pub(crate) struct Job {
     pub timeline: Timeline,
     pub unsaved_definition: bool,
     pub unsaved_tasks: BTreeSet<TaskId>,
+    pub batches: Batches,
 }
 
 impl Job {
@@ -119,6 +122,7 @@ impl Job {
             timeline: Timeline::default(),
             unsaved_definition: false,
             unsaved_tasks: BTreeSet::new(),
+            batches: Batches::default(),
         }
     }
 
@@ -152,7 +156,7 @@ impl Job {
 
     pub fn make_task(&mut self, wanted: Wanted) {
         let (id, task) = self.bag.make_task(wanted, &mut self.records);
-        self.add_task(id, TaskEntry::new(task));
+        self.add_task(id, TaskEntry::new(task).into());
         self.unsaved_tasks.insert(id);
         self.enqueue(id);
         if let Some(ready) = self.queue_of(id).back_mut().filter(|ready| ready.task == id) {
@@ -160,7 +164,7 @@ impl Job {
         }
     }
 
-    pub fn add_task(&mut self, id: TaskId, entry: TaskEntry) {
+    pub fn add_task(&mut self, id: TaskId, entry: Box<TaskEntry>) {
         for (place, output) in entry.task.outputs.iter().enumerate() {
             if let OutputUse::Result(part) = *output {
                 self.result_parts.insert(part, (id, place));
@@ -190,6 +194,8 @@ impl Job {
             result_parts: result_parts.map(|parts| parts + self.late_parts.len() as u32),
             counters: self.bag.counters(),
             output: self.definition.output.clone(),
+            awaits_fetch: false,
+            expires_unix_ms: None,
         }
     }
 }

@@ -34,6 +34,9 @@ impl Job {
         }
         self.tasks[&task].result.iter().for_each(|result| self.causes.remove(task, result));
         self.task_mut(task).is_finished = false;
+        if self.bag.remakes_from_id() {
+            self.task_mut(task).task = self.bag.remake(task, &self.tasks[&task].task).expect("it needs only the id");
+        }
         self.unfinished += 1;
         self.progress.retried += 1;
         for (maker, place) in self.last_uses(task) {

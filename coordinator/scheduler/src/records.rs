@@ -2,11 +2,14 @@
 //!
 //! A key is the prefix, the job's number, a kind, and a number within that kind.
 
+mod batches;
+
 use crate::job::{Job, Progress};
 use crate::task::TaskEntry;
 use crate::timeline::Timeline;
 use crate::{BagRecords, Effect, Moment, NewJob, Scheduler, Settings};
 use anyhow::{Context, Result, bail};
+pub(crate) use batches::Batches;
 use gleaner_core::{JobId, Part, TaskId, decode, encode};
 use std::collections::BTreeMap;
 
@@ -15,7 +18,7 @@ pub const RECORD_PREFIX: u8 = b'j';
 
 const DEFINITION: u8 = b'd';
 const PROGRESS: u8 = b'p';
-const TASK: u8 = b't';
+const TASKS: u8 = b't';
 const BAG: u8 = b'b';
 const LATE_PARTS: u8 = b'l';
 const LANE: u8 = b'w';
@@ -39,7 +42,8 @@ pub enum Change {
 struct StoredJob {
     definition: Option<NewJob>,
     progress: Option<Progress>,
-    tasks: Vec<(TaskId, TaskEntry)>,
+    tasks: BTreeMap<TaskId, Box<TaskEntry>>,
+    batches: Batches,
     bag: BagRecords,
     late_parts: Vec<Part>,
     timeline: Timeline,
@@ -62,16 +66,11 @@ impl Scheduler {
                 changes.push(put(id, LATE_PARTS, 0, encode(&job.late_parts)));
             }
             changes.push(put(id, PROGRESS, 0, encode(&job.progress)));
-            let tasks = std::mem::take(&mut job.unsaved_tasks);
-            changes.extend(tasks.iter().map(|task| put(id, TASK, task.0, encode(&job.tasks[task]))));
+            changes.extend(job.take_task_changes().into_iter().map(|(number, batch)| set(id, TASKS, number, batch)));
             save_timeline(id, &mut job.timeline, &mut changes);
             job.bag.save(&mut job.records);
-            changes.extend(std::mem::take(&mut job.records.unsaved).into_iter().map(|number| {
-                match job.records.values.get(&number) {
-                    Some(value) => put(id, BAG, number, value.clone()),
-                    None => Change::Delete { prefix: key(id, BAG, number) },
-                }
-            }));
+            let unsaved = std::mem::take(&mut job.records.unsaved).into_iter();
+            changes.extend(unsaved.map(|number| set(id, BAG, number, job.records.values.get(&number).cloned())));
         }
         changes
     }
@@ -94,7 +93,10 @@ impl Scheduler {
                 DEFINITION => stored_jobs.entry(id).or_default().definition = Some(decode(&value)?),
                 PROGRESS => stored_jobs.entry(id).or_default().progress = Some(decode(&value)?),
                 LATE_PARTS => stored_jobs.entry(id).or_default().late_parts = decode(&value)?,
-                TASK => stored_jobs.entry(id).or_default().tasks.push((TaskId(number), decode(&value)?)),
+                TASKS => {
+                    let StoredJob { batches, tasks, .. } = stored_jobs.entry(id).or_default();
+                    batches.load(number, decode(&value)?, tasks);
+                }
                 BAG => drop(stored_jobs.entry(id).or_default().bag.values.insert(number, value)),
                 LANE => drop(stored_jobs.entry(id).or_default().timeline.add_lane(decode(&value)?)),
                 BARS => stored_jobs.entry(id).or_default().timeline.ended.load(number, decode(&value)?),
@@ -111,7 +113,7 @@ impl Scheduler {
         let (definition, progress) = stored.definition.zip(stored.progress).context("a record is missing")?;
         let bag = (self.settings.open_bag)(&definition.bag, &definition.inputs, &stored.bag)?;
         let mut job = Job::new(id, definition, progress, bag, stored.bag);
-        (job.late_parts, job.timeline) = (stored.late_parts, stored.timeline);
+        (job.late_parts, job.timeline, job.batches) = (stored.late_parts, stored.timeline, stored.batches);
         self.effects.extend(job.late_blocks().map(Effect::Hold));
         let inputs = job.definition.inputs.iter().filter(|_| job.progress.holds_inputs);
         self.effects.extend(inputs.map(|input| Effect::Hold(input.id)));
@@ -145,7 +147,7 @@ impl Scheduler {
 
 impl Job {
     fn resume(&mut self) {
-        for task in self.tasks_where(|entry| entry.is_finished) {
+        for task in self.tasks_where(|entry| entry.is_finished && !entry.task.inputs.is_empty()) {
             for (maker, place) in self.last_uses(task) {
                 self.tasks.get_mut(&maker).expect("its maker ran first").outputs[place].sections_used += 1;
             }
@@ -161,11 +163,11 @@ fn save_timeline(job: JobId, timeline: &mut Timeline, changes: &mut Vec<Change>)
     let lanes = std::mem::take(&mut timeline.unsaved_lanes).into_iter();
     changes.extend(lanes.map(|place| put(job, LANE, place as u64, encode(&timeline.lanes[place]))));
     let unsaved = timeline.ended.take_unsaved();
-    changes.extend(unsaved.records.into_iter().map(|(number, bars)| put(job, BARS, number, encode(bars))));
-    changes.extend(unsaved.dropped_chunks.into_iter().map(|number| {
+    changes.extend(unsaved.cleared_chunks.into_iter().map(|number| {
         let key = key(job, BARS, number);
         Change::Delete { prefix: key[..key.len() - 2].to_vec() }
     }));
+    changes.extend(unsaved.records.into_iter().map(|(number, bars)| put(job, BARS, number, encode(bars))));
 }
 
 fn job_prefix(job: JobId) -> Vec<u8> {
@@ -174,6 +176,10 @@ fn job_prefix(job: JobId) -> Vec<u8> {
 
 fn put(job: JobId, kind: u8, number: u64, value: Vec<u8>) -> Change {
     Change::Put { key: key(job, kind, number), value }
+}
+
+fn set(job: JobId, kind: u8, number: u64, value: Option<Vec<u8>>) -> Change {
+    value.map_or_else(|| Change::Delete { prefix: key(job, kind, number) }, |value| put(job, kind, number, value))
 }
 
 fn key(job: JobId, kind: u8, number: u64) -> Vec<u8> {

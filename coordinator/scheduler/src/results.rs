@@ -152,7 +152,7 @@ impl Scheduler {
         let verdict = job.finish_task(task, worker, &outputs, outcome, &mut self.effects);
         job.note_result(task, self.now.uptime);
         let failed_on = job.task_mut(task).setbacks.take().filter(|_| has_succeeded).map(|past| past.failed_on);
-        if self.settings.blocks == BlockStore::InProcess {
+        if self.settings.blocks == BlockStore::InProcess || job.bag.remakes_from_id() {
             let ended = &mut job.task_mut(task).task;
             (ended.work, ended.inputs) = (Work::Builtin(Encoded::default()), Vec::new());
         }

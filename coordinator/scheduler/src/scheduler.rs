@@ -62,7 +62,8 @@ impl Moment {
 /// Something for the scheduler's driver to do.
 #[derive(Debug)]
 pub enum Effect {
-    Run(WorkerId, Lease),
+    /// Boxed, since a restart makes millions of the others at once.
+    Run(WorkerId, Box<Lease>),
     Stop(WorkerId, Ticket),
     /// A job needs this block. A block may be held several times.
     Hold(BlockId),

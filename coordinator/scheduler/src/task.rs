@@ -57,6 +57,9 @@ pub(crate) struct TaskEntry {
     /// Tasks that wait for this one to make a lost block again.
     #[serde(skip)]
     pub dependents: Vec<TaskId>,
+    /// The latest that it was stored in.
+    #[serde(skip)]
+    pub batch: u64,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -139,7 +142,17 @@ impl Selection {
 impl TaskEntry {
     pub fn new(task: Task) -> Self {
         let (attempts, outputs, dependents) = Default::default();
-        Self { task, is_finished: false, attempts, attempts_made: 0, result: None, outputs, setbacks: None, dependents }
+        Self {
+            task,
+            is_finished: false,
+            attempts,
+            attempts_made: 0,
+            result: None,
+            outputs,
+            setbacks: None,
+            dependents,
+            batch: 0,
+        }
     }
 
     pub fn setbacks(&mut self) -> &mut Setbacks {

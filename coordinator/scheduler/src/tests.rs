@@ -2,6 +2,7 @@
 
 mod grid;
 mod programs;
+mod storing;
 mod timeline;
 
 use crate::Source;

@@ -153,6 +153,13 @@ impl Grid {
         outcome
     }
 
+    /// For what is not stored and frees no core, such as a heartbeat. Anything that follows from it waits for the next tick.
+    pub fn note<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock();
+        state.scheduler.advance(self.clock.now());
+        change(&mut state)
+    }
+
     pub fn notify(&self) {
         self.notices.send_replace(());
     }
@@ -236,15 +243,9 @@ impl Grid {
             drop(state);
             let (started, is_busy) = (Instant::now(), confirmed.len() > 1);
 
-            unsaved.packs.iter().try_for_each(|pack| pack.sync_data())?;
-            if unsaved.has_new_files {
-                self.files.sync_names()?;
-            }
-            if !unsaved.changes.is_empty() {
-                records.commit(unsaved.changes)?;
-            }
+            let doomed_files = unsaved.commit(&self.files, records)?;
             self.committed.send_replace(updates);
-            unsaved.doomed_files.into_iter().try_for_each(|file| doom.send(self.files.path(file)))?;
+            doomed_files.into_iter().try_for_each(|file| doom.send(self.files.path(file)))?;
             self.read(|state| {
                 // One that has been adopted again meanwhile must go on.
                 let ended =
@@ -277,7 +278,7 @@ impl State {
                         let status = self.scheduler.status(job).expect("a lease has a job");
                         JobTitle { name: printable(&status.name), submitter: status.submitter }
                     });
-                    self.sessions.send(worker, Order::Run(worker, lease));
+                    self.sessions.send(worker, Order::Run(worker, *lease));
                 }
                 Effect::Stop(worker, ticket) => self.unconfirmed.push((worker, ticket)),
                 Effect::Hold(block) => self.catalog.hold(block),

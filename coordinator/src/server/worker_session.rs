@@ -57,7 +57,12 @@ impl Call {
         let hear_reports = async {
             loop {
                 let reports: Vec<Report> = receiver.receive().await?;
-                if !self.grid.update(|state| reports.into_iter().all(|report| open.hear(state, name, report))) {
+                let is_routine =
+                    |it: &Report| matches!(it, Report::Heartbeat { .. } | Report::Started(..) | Report::Printed(..));
+                let are_routine = reports.iter().all(is_routine);
+                let hear = |state: &mut State| reports.into_iter().all(|report| open.hear(state, name, report));
+                let goes_on = if are_routine { self.grid.note(hear) } else { self.grid.update(hear) };
+                if !goes_on {
                     return Ok(());
                 }
             }

@@ -112,6 +112,10 @@ impl Bag for PairsBag {
         Outline { plan, tasks: self.plan.tasks, result_parts: None }
     }
 
+    fn remakes_from_id(&self) -> bool {
+        true
+    }
+
     fn remake(&self, task: TaskId, _: &Task) -> Option<Task> {
         Some(self.plan.task(task))
     }

@@ -57,6 +57,10 @@ impl Bag for SweepBag {
         }
     }
 
+    fn remakes_from_id(&self) -> bool {
+        true
+    }
+
     fn remake(&self, task: TaskId, _: &Task) -> Option<Task> {
         Some(self.plan.task(task))
     }

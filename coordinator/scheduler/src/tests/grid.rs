@@ -199,6 +199,10 @@ impl Grid {
         self.scheduler.status(job).unwrap()
     }
 
+    pub fn records_stored(&self) -> usize {
+        self.disk.len()
+    }
+
     pub fn bytes_stored(&self) -> usize {
         self.disk.values().map(Vec::len).sum()
     }
@@ -238,7 +242,7 @@ impl Grid {
         self.scheduler.assign();
         for effect in self.scheduler.take_effects() {
             match effect {
-                Effect::Run(worker, lease) => self.running.push((worker, lease)),
+                Effect::Run(worker, lease) => self.running.push((worker, *lease)),
                 Effect::Stop(worker, ticket) => {
                     self.running.retain(|(other, lease)| (*other, lease.ticket) != (worker, ticket))
                 }

@@ -19,8 +19,8 @@ pub struct BarLog {
 /// A stored record holds bars of one chunk. Its number is the chunk's, and then two bytes for the place in it.
 pub(crate) struct UnsavedBars<'a> {
     pub records: Vec<(u64, &'a [Bar])>,
-    /// The numbers of their first records.
-    pub dropped_chunks: Vec<u64>,
+    /// Those whose records go first, each by the number of its first.
+    pub cleared_chunks: Vec<u64>,
 }
 
 impl BarLog {
@@ -60,9 +60,12 @@ impl BarLog {
     pub(crate) fn take_unsaved(&mut self) -> UnsavedBars<'_> {
         let saved = std::mem::replace(&mut self.saved, self.kept.clone());
         let dropped = (saved.start..self.kept.start).step_by(CHUNK_BARS as usize);
+        // A chunk that has filled up becomes one record, or slow tasks would leave one each.
+        let chunk_start = saved.end / CHUNK_BARS * CHUNK_BARS;
+        let filled = Some(chunk_start).filter(|start| self.kept.end >= start + CHUNK_BARS);
         UnsavedBars {
-            records: self.slices_since(saved.end).map(|(position, bars)| (record_number(position), bars)).collect(),
-            dropped_chunks: dropped.map(record_number).collect(),
+            records: self.slices_since(filled.unwrap_or(saved.end)).map(|(position, bars)| (record_number(position), bars)).collect(),
+            cleared_chunks: dropped.chain(filled).map(record_number).collect(),
         }
     }
 

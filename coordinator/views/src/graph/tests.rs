@@ -61,7 +61,7 @@ impl Run {
             self.scheduler.plan();
         }
         self.scheduler.assign();
-        let lease = |effect| if let Effect::Run(_, lease) = effect { Some(lease) } else { None };
+        let lease = |effect| if let Effect::Run(_, lease) = effect { Some(*lease) } else { None };
         self.leases.extend(self.scheduler.take_effects().into_iter().filter_map(lease));
     }
 
