@@ -65,6 +65,7 @@ class Grid:
     coordinator_pid: int = 0
     client_pids: list[int] = field(default_factory=list)
     address: str = "127.0.0.2:0"
+    local_cores: int = 0
 
     def start(self, command: list[str | Path], name: str, ready: str) -> int:
         """Returns the process's id once it has said `ready`. It ends with the grid."""
@@ -79,8 +80,8 @@ class Grid:
         return process.pid
 
     def serve(self) -> None:
-        """Starts a coordinator with no cores of its own, at the address of the last."""
-        options = ["--listen", self.address, "--local-cores", "0"]
+        """Starts a coordinator, at the address of the last."""
+        options = ["--listen", self.address, "--local-cores", str(self.local_cores)]
         command: list[str | Path] = [PROGRAMS / "gleaner", "serve", "--data", self.home / "data", *options]
         self.coordinator_pid = self.start(command, "serve", "listening on")
         self.address = (self.home / "serve.log").read_text().split("listening on")[1].split()[0]

@@ -62,7 +62,11 @@ impl Scheduler {
             job.lone_attempts.insert((started, ticket));
         }
         self.accounts.attempt_started(job.definition.submitter, share.cores, self.leases_given);
-        self.workers.update(worker, |worker| worker.leases.insert(ticket, share));
+        let runs_program = job.kind_of(ticket.task).needs.runs_programs;
+        self.workers.update(worker, |worker| {
+            worker.leases.insert(ticket, share);
+            worker.programs_leased += u32::from(runs_program);
+        });
     }
 
     fn next_for(&mut self, id: JobId, reserved: &mut BTreeSet<WorkerId>) -> Option<(Ready, WorkerId)> {
@@ -125,6 +129,7 @@ fn choose(
 }
 
 /// Near a job's end, an idle worker races the oldest attempt if that is far slower than the others were.
+/// The coordinator's own cores race a built-in task as soon as they would have finished it.
 fn second_copy(
     job: &mut Job,
     workers: &Workers,
@@ -133,11 +138,14 @@ fn second_copy(
 ) -> Option<(Ready, WorkerId)> {
     let &(started, ticket) = job.lone_attempts.first()?;
     let usual = *job.progress.task_times.get(&job.tasks[&ticket.task].task.kind)?;
-    if now - started < STRAGGLER_TIME_MIN.max(usual * STRAGGLER_FACTOR) {
+    let is_straggling = now - started >= STRAGGLER_TIME_MIN.max(usual * STRAGGLER_FACTOR);
+    if !is_straggling && job.kind_of(ticket.task).needs.runs_programs {
         return None;
     }
     let ready = job.resolve(ticket.task);
-    let (Fit::Starts, worker) = Matcher::of_task(job, &ready, workers).best(reserved)? else { return None };
+    let matcher = Matcher::of_task(job, &ready, workers);
+    let is_overdue = matcher.home(reserved).is_some_and(|home| now - started > home.time_for(ready.input_bytes()));
+    let (Fit::Starts, worker) = (is_straggling || is_overdue).then(|| matcher.best(reserved))?? else { return None };
     job.lone_attempts.pop_first();
     Some((ready, worker))
 }

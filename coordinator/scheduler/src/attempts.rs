@@ -25,6 +25,8 @@ impl Scheduler {
     /// Attempts that the worker is still `running` go on if their tasks are still wanted.
     pub fn worker_connected(&mut self, id: WorkerId, capacity: Capacity, running: &[Ticket], has_restarted: bool) {
         self.capacity_changed(id, capacity);
+        // It may be on another link now.
+        self.workers.update(id, |worker| worker.pace = None);
         let running = BTreeSet::from_iter(running.iter().copied());
         let held: BTreeSet<Ticket> = self.workers.update(id, |worker| worker.leases.keys().copied().collect());
         for &ticket in held.difference(&running) {
@@ -102,6 +104,8 @@ impl Scheduler {
         attempts.shrink_to_fit();
         let (attempt, survivor) = (attempt.expect("a lease has an attempt"), attempts.first().copied());
         job.attempts -= 1;
+        let runs_program = job.kind_of(ticket.task).needs.runs_programs;
+        self.workers.update(worker, |worker| worker.programs_leased -= u32::from(runs_program));
         job.lone_attempts.remove(&(attempt.started, ticket));
         job.lone_attempts.extend(survivor.map(|survivor| (survivor.started, survivor.ticket)));
         self.accounts.attempt_ended(job.definition.submitter, attempt.share.cores);

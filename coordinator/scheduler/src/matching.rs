@@ -72,11 +72,18 @@ impl<'a> Matcher<'a> {
 
     /// The most ordinary worker that can start the task, or else the least loaded that could run it at all.
     pub fn best(&self, reserved: &BTreeSet<WorkerId>) -> Option<(Fit, WorkerId)> {
-        let mut best: Option<(Fit, i64, WorkerId)> = None;
+        let home = self.home(reserved);
+        // Its class may have more idle PCs than are considered.
+        let own = home.as_ref().filter(|home| !reserved.contains(&home.id));
+        let mut best = own.map(|home| (self.fit(home.view), -home.view.free_cores(), home.id));
+        if let Some((Fit::Starts, _, id)) = best {
+            return Some((Fit::Starts, id));
+        }
         for class in self.classes() {
             let candidates =
                 class.members().take(CANDIDATES_MAX).filter(|id| !reserved.contains(id) && self.may_run(*id));
-            for (id, worker) in candidates.filter_map(|id| Some((id, self.workers.get(id)?))) {
+            let candidates = candidates.filter_map(|id| Some((id, self.workers.get(id)?)));
+            for (id, worker) in candidates.filter(|(id, it)| home.as_ref().is_none_or(|home| home.yields_to(*id, it))) {
                 let (fit, free_cores) = (self.fit(worker), worker.free_cores());
                 if fit == Fit::Starts {
                     return Some((fit, id));
@@ -92,7 +99,7 @@ impl<'a> Matcher<'a> {
 
     pub fn fit_on(&self, id: WorkerId) -> Option<Fit> {
         let worker = self.workers.get(id).filter(|worker| self.is_able(worker) && self.may_run(id))?;
-        Some(self.fit(worker))
+        self.home(&BTreeSet::new()).is_none_or(|home| home.yields_to(id, worker)).then(|| self.fit(worker))
     }
 
     pub fn share(&self, capacity: &Capacity) -> Share {
@@ -142,7 +149,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// A worker gives one opinion of a task. It gets one that it failed only when all have failed it.
-    fn may_run(&self, id: WorkerId) -> bool {
+    pub fn may_run(&self, id: WorkerId) -> bool {
         let Some(entry) = self.ready.map(|ready| &self.job.tasks[&ready.task]) else { return true };
         if entry.attempts.iter().any(|attempt| attempt.worker == id) {
             return false;
@@ -162,11 +169,11 @@ impl<'a> Matcher<'a> {
             .filter(|class| first_unmet(&class.capacity, self.needs(), self.disk_bytes()).is_none())
     }
 
-    fn is_able(&self, worker: &WorkerView) -> bool {
+    pub fn is_able(&self, worker: &WorkerView) -> bool {
         worker.is_willing() && first_unmet(&worker.capacity, self.needs(), self.disk_bytes()).is_none()
     }
 
-    fn needs(&self) -> &Needs {
+    pub fn needs(&self) -> &Needs {
         &self.job.kinds[usize::from(self.kind)].needs
     }
 

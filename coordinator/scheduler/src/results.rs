@@ -27,6 +27,7 @@ impl Scheduler {
     ) -> bool {
         let ending = if outcome.failure.is_some() { AttemptState::Failed } else { AttemptState::Finished };
         let Some(attempt) = self.release(worker, ticket, ending) else { return false };
+        self.measure_pace(&attempt);
         let job = self.jobs.get_mut(&ticket.job).expect("a lease has a job");
         let (kind, rules) = (job.tasks[&ticket.task].task.kind, job.kind_of(ticket.task));
         // A program's own time leaves out its wait in the worker's queue.
@@ -146,6 +147,7 @@ impl Scheduler {
     fn conclude(&mut self, id: JobId, task: TaskId, worker: WorkerId, outputs: Vec<Block>, outcome: Outcome) {
         for twin in self.jobs[&id].tasks[&task].attempts.clone() {
             self.release(twin.worker, twin.ticket, AttemptState::Outrun);
+            self.measure_pace(&twin);
             self.effects.push(Effect::Stop(twin.worker, twin.ticket));
         }
         let (job, has_succeeded) = (self.jobs.get_mut(&id).expect("a lease has a job"), outcome.failure.is_none());

@@ -1,6 +1,6 @@
 //! A task as a bag describes it, and as the scheduler keeps it.
 
-use gleaner_core::{Block, Encoded, Hash, Outcome, OutputUse, Share, TaskId, TaskInput, Ticket, Work, WorkerId};
+use gleaner_core::{Block, Encoded, Hash, Outcome, OutputUse, Piece, Share, TaskId, TaskInput, Ticket, Work, WorkerId};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::time::Duration;
@@ -125,6 +125,12 @@ impl Task {
         let selections = self.inputs.iter().flat_map(|input| input.selections.iter().map(|own| (own, input.last_use)));
         selections
             .flat_map(|(selection, last_use)| selection.outputs().map(move |(task, place)| (task, place, last_use)))
+    }
+}
+
+impl Ready {
+    pub fn input_bytes(&self) -> u64 {
+        self.inputs.iter().map(|input| Piece::total_bytes(&input.pieces)).sum()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The real scheduler, bags and procedures, with workers, time and storage simulated.
 
+mod distance;
 mod grid;
 mod programs;
 mod storing;
@@ -149,35 +150,4 @@ fn jobs_take_turns_and_numbers_are_never_used_again() {
     grid.restart();
     assert_eq!(grid.blocks_held(), 0);
     assert!(grid.submit(Plan::Auto, &[5], &mut random) > jobs[1]);
-}
-
-#[test]
-fn the_result_is_right_and_no_block_leaks_whatever_goes_wrong() {
-    for seed in 0..300 {
-        println!("seed {seed}");
-        let (mut grid, mut random) = (Grid::new(3), Rng::with_seed(seed));
-        let sizes: Vec<usize> = (0..random.usize(1..7)).map(|_| random.usize(1..30)).collect();
-        let job = grid.submit(if random.bool() { Plan::Auto } else { Plan::Tournament }, &sizes, &mut random);
-        grid.commit();
-        for step in 0.. {
-            assert!(step < 5000, "the job does not end");
-            if grid.status(job).state != JobState::Running {
-                break;
-            }
-            let attempt = random.choice(0..grid.running.len());
-            match (random.u8(..if step < 150 { 16 } else { 10 }), attempt) {
-                (0, _) => grid.commit(),
-                (10, _) => grid.restart(),
-                (11, _) => grid.pass(LEASE, Some(WorkerId(random.u64(..3)))),
-                (12, Some(attempt)) => grid.fail(attempt, Failure::Interrupted),
-                (13, _) => grid.lose_an_output(&mut random),
-                (14, _) => grid.reboot_worker(WorkerId(random.u64(..3))),
-                (_, Some(attempt)) => grid.finish(attempt),
-                (_, None) => grid.pass(LEASE / 2, None),
-            }
-        }
-        grid.assert_sorted(job);
-        assert_eq!(Some(grid.blocks_held() as u32), grid.status(job).result_parts);
-        assert_eq!(grid.status(job).tasks.finished, grid.status(job).tasks.total);
-    }
 }

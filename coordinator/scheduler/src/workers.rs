@@ -12,6 +12,8 @@ pub(crate) struct Workers {
     classes: Vec<Class>,
     /// When each next needs attention.
     alarms: BTreeSet<(Duration, WorkerId)>,
+    /// The coordinator's.
+    pub own: Option<WorkerId>,
     /// Each at most once.
     changed: VecDeque<WorkerId>,
 }
@@ -34,6 +36,10 @@ pub struct WorkerView {
     /// Until when, and why.
     pub quarantine: Option<(Duration, &'static str)>,
     pub(crate) leases: BTreeMap<Ticket, Share>,
+    /// How many of those run programs, which may take any time.
+    pub(crate) programs_leased: u32,
+    /// See [`crate::distance`].
+    pub(crate) pace: Option<f64>,
     pub(crate) leases_expire_at: Option<Duration>,
     /// Tasks in a row that it failed and others then finished.
     pub(crate) strikes: u32,

@@ -4,13 +4,14 @@ use super::connections::{Call, printable};
 use super::grid::{Grid, State};
 use super::sessions::Session;
 use super::store::cannot_store;
+use super::worker_claims::{ORDERS_MAX, receive_reports, tamed_offer};
 use super::worker_requests::{has_right_shape, tamed};
 use anyhow::Result;
 use gleaner_core::{Failure, Outcome, Ticket, WorkerId};
 use gleaner_net::Stream;
 use gleaner_net::protocol::{Offer, Order, Report, SMALL_RESULT_BYTES, Tails, Welcome, Withheld};
 use std::sync::Arc;
-use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio::sync::mpsc::{self, Sender};
 
 const HEARTBEATS_PER_LEASE: u32 = 4;
 const ORDERS_PER_MESSAGE_MAX: usize = 64;
@@ -19,13 +20,13 @@ const ORDERS_PER_MESSAGE_MAX: usize = 64;
 struct OpenSession {
     grid: Arc<Grid>,
     worker: WorkerId,
-    orders: UnboundedSender<Order>,
+    orders: Sender<Order>,
 }
 
 impl Call {
     pub async fn work(&mut self, offer: Offer) -> Result<()> {
         let (worker, name) = (WorkerId::from(self.member.id), &self.member.name);
-        let (orders, mut outbox) = mpsc::unbounded_channel();
+        let (offer, (orders, mut outbox)) = (tamed_offer(offer)?, mpsc::channel(ORDERS_MAX));
         let open = OpenSession { grid: self.grid.clone(), worker, orders: orders.clone() };
         let withheld = tamed_reason(offer.withheld);
         self.grid.update(|state| {
@@ -33,6 +34,9 @@ impl Call {
                 worker,
                 Session { orders, connection: self.connection.clone(), withheld, known_jobs: Default::default() },
             );
+            if self.member.is_coordinators_own() {
+                state.scheduler.set_own_worker(worker);
+            }
             state.scheduler.set_draining(worker, state.members.named(name).is_ok_and(|member| member.draining));
             state.scheduler.worker_connected(worker, offer.capacity.clone(), &offer.running, offer.has_restarted);
             for job in offer.cached {
@@ -56,7 +60,7 @@ impl Call {
         };
         let hear_reports = async {
             loop {
-                let reports: Vec<Report> = receiver.receive().await?;
+                let reports = receive_reports(receiver).await?;
                 let is_routine =
                     |it: &Report| matches!(it, Report::Heartbeat { .. } | Report::Started(..) | Report::Printed(..));
                 let are_routine = reports.iter().all(is_routine);
@@ -84,6 +88,7 @@ impl OpenSession {
         match report {
             Report::Heartbeat { disk_bytes, .. } => state.scheduler.heartbeat(worker, disk_bytes),
             Report::Changed(_, capacity, withheld) => {
+                state.sessions.get(worker).inspect(|session| session.connection.allow_streams_for(capacity.cores));
                 state.scheduler.capacity_changed(worker, *capacity);
                 state.sessions.explain(worker, tamed_reason(withheld));
             }
