@@ -9,7 +9,6 @@ use quinn::crypto::rustls::{HandshakeData, QuicServerConfig};
 use quinn::{Endpoint, EndpointConfig, ServerConfig};
 use quinn_proto::HashedConnectionIdGenerator;
 use ring::hmac;
-use rustls::pki_types::CertificateDer;
 use std::collections::VecDeque;
 use std::io;
 use std::net::{SocketAddr, UdpSocket};
@@ -17,16 +16,21 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Semaphore, oneshot, watch};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-const STREAMS_MAX: u32 = 1024;
+/// Each keeps a buffer of its largest datagram, so only the first on loopback get those of 65,000 bytes.
+const LARGE_DATAGRAM_CONNECTIONS_MAX: usize = 256;
 /// Tunnels that have shown no certificate. The oldest makes room, so that idle ones cannot lock members out.
 pub(crate) const STRANGERS_MAX: usize = 256;
 const STRANGER_LIFETIME: Duration = Duration::from_secs(30);
-/// What a peer can make this machine hold before it has shown a certificate.
+/// What a peer can make this machine hold before it is trusted.
 const STRANGER_WINDOW_BYTES: u32 = 64 << 10;
+/// Those by UDP. A peer past this is not answered, and its QUIC asks again.
+const HANDSHAKES_MAX: usize = 4096;
+/// Past this many, a peer must show that it gets packets at its address, so that forged ones take no place.
+const HANDSHAKES_UNPROVEN_MAX: usize = 1024;
 const BACKLOG: u32 = 1024;
 /// A port that the system finds free for UDP may be taken for TCP.
 const FREE_PORT_TRIES: u32 = 32;
@@ -43,6 +47,7 @@ pub struct Listener {
     for_tunnels: ServerConfig,
     /// Oldest first. Dropping one ends its tunnel.
     strangers: Mutex<VecDeque<oneshot::Sender<()>>>,
+    handshakes: Arc<Semaphore>,
     is_closed: watch::Sender<bool>,
 }
 
@@ -59,7 +64,9 @@ impl Listener {
             ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls::server_config(authority)?)?));
         let transports = [udp::transport(false), udp::transport(true), tunnel::transport()];
         let [remote, for_loopback, mut for_tunnels] = transports.map(|mut transport| {
-            transport.max_concurrent_bidi_streams(STREAMS_MAX.into()).receive_window(STRANGER_WINDOW_BYTES.into());
+            transport
+                .max_concurrent_bidi_streams(quic::STREAMS_USUAL.into())
+                .receive_window(STRANGER_WINDOW_BYTES.into());
             server.transport_config(Arc::new(transport)).clone()
         });
         for_tunnels.max_incoming(1).incoming_buffer_size(STRANGER_WINDOW_BYTES.into());
@@ -78,6 +85,7 @@ impl Listener {
             tls: Arc::new(tls::tunnel_server_config(authority)?).into(),
             for_tunnels,
             strangers: Mutex::default(),
+            handshakes: Arc::new(Semaphore::new(HANDSHAKES_MAX)),
             is_closed: watch::Sender::new(false),
         })
     }
@@ -110,16 +118,28 @@ impl Listener {
     }
 
     fn shake_by_udp(&self, incoming: quinn::Incoming) -> Handshake {
+        let turned_away = || -> Handshake { Box::pin(async { bail!("too many handshakes are under way") }) };
+        let Ok(place) = self.handshakes.clone().try_acquire_owned() else {
+            incoming.ignore();
+            return turned_away();
+        };
+        let is_crowded = HANDSHAKES_MAX - self.handshakes.available_permits() > HANDSHAKES_UNPROVEN_MAX;
+        if is_crowded && !incoming.remote_address_validated() {
+            let _ = incoming.retry();
+            return turned_away();
+        }
         let endpoint = self.endpoint.clone();
-        let connecting = match incoming.remote_address().ip().to_canonical().is_loopback() {
+        let is_loopback = incoming.remote_address().ip().to_canonical().is_loopback();
+        let connecting = match is_loopback && endpoint.open_connections() < LARGE_DATAGRAM_CONNECTIONS_MAX {
             true => incoming.accept_with(self.for_loopback.clone()),
             false => incoming.accept(),
         };
-        Box::pin(async move {
-            let quic = connecting?.await?;
+        let shake = async move {
+            let (_place, quic) = (place, connecting?.await?);
             let visitor = identify(&quic).await?;
             Ok((Connection::new(quic, endpoint, None), visitor))
-        })
+        };
+        Box::pin(async move { timeout(STRANGER_LIFETIME, shake).await? })
     }
 
     fn shake_in_tunnel(&self, stream: TcpStream) -> Handshake {
@@ -170,9 +190,7 @@ async fn identify(quic: &quinn::Connection) -> Result<Visitor> {
     if protocol.as_deref() == Some(tls::ENROLMENT_PROTOCOL) {
         return Ok(Visitor::Enrolling);
     }
-    let chain = quic.peer_identity().and_then(|identity| identity.downcast::<Vec<CertificateDer>>().ok());
-    let certificate = Hash::of(chain.as_ref().and_then(|chain| chain.first()).context("no certificate")?);
-    quic.set_receive_window(quic::CONNECTION_WINDOW_BYTES.into());
+    let certificate = quic::peer_certificate(quic).context("no certificate")?;
     if protocol.as_deref() == Some(tls::PROBE_PROTOCOL) {
         probe::answer(quic).await?;
         bail!("it was only a trial of UDP");

@@ -7,7 +7,9 @@ use crate::compression::Compression;
 use crate::error::disconnected;
 use crate::traffic::Traffic;
 use anyhow::Result;
+use gleaner_core::Hash;
 use quinn::{ConnectionError, Endpoint, TransportConfig};
+use rustls::pki_types::CertificateDer;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::net::IpAddr;
@@ -18,7 +20,10 @@ use tokio::time::timeout;
 
 const STREAM_WINDOW_BYTES: u32 = 4 << 20;
 /// Bounds the memory that one peer can fill.
-pub(crate) const CONNECTION_WINDOW_BYTES: u32 = 32 << 20;
+const CONNECTION_WINDOW_BYTES: u32 = 32 << 20;
+/// Requests under way on one connection. Further ones wait. quinn keeps room for each, used or not.
+pub(crate) const STREAMS_USUAL: u32 = 32;
+const STREAMS_MAX: u32 = 1024;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) enum Purpose {
@@ -55,6 +60,11 @@ impl Connection {
         self.tunnel_peer.unwrap_or_else(|| self.quic.remote_address().ip()).to_canonical()
     }
 
+    /// The hash of the certificate that the other end has shown, which this grid's authority has signed.
+    pub fn peer_certificate(&self) -> Option<Hash> {
+        peer_certificate(&self.quic)
+    }
+
     /// Whether this end closed it only because UDP works again. Dial again, and report no fault.
     pub fn has_left_tunnel(&self) -> bool {
         self.traffic.has_given_way()
@@ -68,9 +78,23 @@ impl Connection {
 
     /// Starts a request whose answers are read from the stream.
     pub async fn start(&self, request: &impl Serialize) -> Result<Stream> {
-        let mut stream = self.stream(self.quic.open_bi().await)?;
+        let mut stream = self.open_stream().await?;
         stream.sender.send(request).await?;
         Ok(stream)
+    }
+
+    pub async fn open_stream(&self) -> Result<Stream> {
+        self.stream(self.quic.open_bi().await)
+    }
+
+    /// An accepted connection can have little on its way here until this is called. Anyone can get a certificate.
+    pub fn trust(&self) {
+        self.quic.set_receive_window(CONNECTION_WINDOW_BYTES.into());
+    }
+
+    /// Each of a worker's cores may fetch and deliver at once.
+    pub fn allow_streams_for(&self, cores: u16) {
+        self.quic.set_max_concurrent_bi_streams((STREAMS_USUAL + 2 * u32::from(cores)).min(STREAMS_MAX).into());
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, request: &impl Serialize) -> Result<T> {
@@ -126,6 +150,10 @@ impl Connection {
         let (send, receive) = halves.map_err(disconnected)?;
         Ok(Stream::new(self.clone(), send, receive))
     }
+}
+
+pub(crate) fn peer_certificate(quic: &quinn::Connection) -> Option<Hash> {
+    Some(Hash::of(quic.peer_identity()?.downcast::<Vec<CertificateDer>>().ok()?.first()?))
 }
 
 pub(crate) fn transport() -> TransportConfig {
