@@ -24,8 +24,8 @@ def submit(grid: Grid, *parameters: str | Path) -> str:
     return grid.gleaner("run", "--detach", *parameters, "--", "true", "{}")
 
 
-def status(grid: Grid, verb: str, job: str) -> Any:
-    return json.loads(grid.gleaner("job", verb, job, "--json"))
+def status(grid: Grid, verb: str, job: str) -> dict[str, Any]:
+    return dict(json.loads(grid.gleaner("job", verb, job, "--json")))
 
 
 def cpu_seconds(grid: Grid) -> float:
