@@ -34,7 +34,7 @@ pub use system::{Tree, cpu_time_with_descendants, empty_folder, end_all_tasks, o
 pub use windows::{close_network_to_tasks_of, remove_network_filters};
 
 #[cfg(target_os = "linux")]
-pub use system::lead_lowest_session;
+pub use system::{adopt_orphans, end_orphans, lead_lowest_session};
 
 const TICK: Duration = Duration::from_millis(200);
 

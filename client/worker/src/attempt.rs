@@ -33,6 +33,7 @@ pub struct Workshop {
     pub has_work: Notify,
     pub session: watch::Sender<Option<Session>>,
     pub has_been_welcomed: AtomicBool,
+    pub has_reported_full_disk: AtomicBool,
     /// Bounded in effect by the leases held.
     pub reports: mpsc::UnboundedSender<Report>,
     pub outbox: Mutex<mpsc::UnboundedReceiver<Report>>,
@@ -52,11 +53,14 @@ impl Workshop {
             Work::Builtin(procedure) => Box::pin(self.attempt_builtin(lease, procedure)).await,
             Work::Program(_) | Work::Step(..) => self.attempt_program(lease).await,
         };
-        outcome.map_err(|error| {
-            if error.is::<Dismissed>() {
-                return Failure::Interrupted;
-            }
-            tracing::warn!("a task of job {}: {error:#}", lease.ticket.job);
+        let Err(error) = outcome else { return Ok(()) };
+        if error.is::<Dismissed>() {
+            return Err(Failure::Interrupted);
+        }
+        tracing::warn!("a task of job {}: {error:#}", lease.ticket.job);
+        Err(if self.is_due_to_full_disk(&error).await {
+            Failure::Interrupted
+        } else {
             Failure::Error(format!("{error:#}"))
         })
     }

@@ -1,6 +1,7 @@
 //! The blocks on this PC's disk, under a quota. The index is in memory, so a restart empties the cache.
 
 mod file;
+mod seal;
 
 use crate::quota::{Part, Quota};
 use anyhow::{Context, Result, ensure};
@@ -12,6 +13,7 @@ use gleaner_core::{
     reserve_room,
 };
 use parking_lot::Mutex;
+use seal::Seal;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::ops::Range;
@@ -21,6 +23,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// What the cache leaves free on the owner's disk.
 const OWNERS_RESERVE_BYTES: u64 = 64 * MIB;
+/// With less than this free, any write may fail.
+const FULL_BELOW_BYTES: u64 = MIB;
 /// Owns the environments, which outlive the job that brought them. No job has this number.
 pub const ANY_JOB: JobId = JobId(0);
 
@@ -110,18 +114,31 @@ impl Cache {
         self.quota.limit().min(free + own)
     }
 
-    /// The folder that was unpacked from these pieces, for this job or for any.
-    pub fn find_folder(&self, job: JobId, pieces: &[Piece]) -> Option<Arc<CacheFile>> {
-        let (key, mut idle) = ((job, folder_key(pieces)), self.idle.lock());
-        let copy = idle.by_age[idle.ages.get(&key)?].1.clone();
-        idle.insert(key, copy.clone());
-        Some(copy.file)
+    pub fn is_disk_full(&self) -> bool {
+        fs4::available_space(&self.folder).is_ok_and(|free| free < FULL_BELOW_BYTES)
     }
 
-    pub fn keep_folder(&self, job: JobId, pieces: &[Piece], folder: Arc<CacheFile>) {
+    /// The folder that was unpacked from these pieces, unless it has been damaged. It blocks.
+    /// Its owner is the job that wants it, or any job.
+    pub fn find_folder(&self, owner: JobId, job: JobId, pieces: &[Piece]) -> Option<Arc<CacheFile>> {
+        let (key, mut idle) = ((owner, folder_key(pieces)), self.idle.lock());
+        let copy = idle.by_age[idle.ages.get(&key)?].1.clone();
+        idle.insert(key, copy.clone());
+        drop(idle);
+        if copy.file.seal.get().is_some_and(|seal| seal.holds(copy.file.path(), job)) {
+            return Some(copy.file);
+        }
+        tracing::warn!("{} is damaged, and is fetched again", copy.file.path().display());
+        self.idle.lock().remove(&key);
+        None
+    }
+
+    /// It blocks.
+    pub fn keep_folder(&self, owner: JobId, job: JobId, pieces: &[Piece], folder: Arc<CacheFile>) {
+        folder.seal.get_or_init(|| Seal::of(folder.path(), Piece::total_bytes(pieces), job));
         let (key, mut idle) = (folder_key(pieces), self.idle.lock());
-        if job == ANY_JOB || idle.jobs.contains(&job) {
-            idle.insert((job, key), Copy { file: folder, range: 0..0, hash: key.block.0 });
+        if owner == ANY_JOB || idle.jobs.contains(&owner) {
+            idle.insert((owner, key), Copy { file: folder, range: 0..0, hash: key.block.0 });
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod cache;
+mod full_disk;
 mod holdings;
 mod link;
 mod program_attempt;

@@ -120,6 +120,9 @@ impl Workshop {
         let mut files = Vec::new();
         let mut open = |path, bytes| Ok(files.push_mut(self.cache.adopt(path)).data(0..bytes));
         let outputs = outputs.into_iter().map(|output| output.into_sections(&mut open)).collect::<Result<Vec<_>>>()?;
+        if let Some(failure) = outcome.failure.as_ref().filter(|_| self.cache.is_disk_full()) {
+            bail!("{failure}, while the disk was full");
+        }
         if !files.is_empty() || outcome.answer.as_ref().is_some_and(|answer| encode(answer).len() > SMALL_RESULT_BYTES)
         {
             return Box::pin(self.deliver(lease, &outputs, &outcome, &timing, &|_, _| {})).await;
@@ -146,11 +149,12 @@ impl Workshop {
         let Origin::Input(place) = mount.origin else { bail!("a grid's task cannot be given the worker's own files") };
         let input = lease.inputs.get(place as usize).context("a shipped file is not among the task's inputs")?;
         let (pieces, owner) = (&input.pieces, if mount.is_environment { ANY_JOB } else { lease.ticket.job });
-        if let Some(folder) = self.cache.find_folder(owner, pieces) {
+        let find = || block_in_place(|| self.cache.find_folder(owner, lease.ticket.job, pieces));
+        if let Some(folder) = find() {
             return Ok(folder);
         }
         let _alone = if input.last_use { None } else { Some(self.unpacking.lock().await) };
-        if let Some(folder) = self.cache.find_folder(owner, pieces) {
+        if let Some(folder) = find() {
             return Ok(folder);
         }
         let room = self.cache.reserve(lease.ticket.job, 2 * Piece::total_bytes(pieces)).await?;
@@ -159,7 +163,7 @@ impl Workshop {
         let folder = self.cache.new_folder()?;
         block_in_place(|| unpack(tar.into_reader(), folder.path())).context("cannot unpack a shipped file")?;
         if !input.last_use {
-            self.cache.keep_folder(owner, pieces, folder.clone());
+            block_in_place(|| self.cache.keep_folder(owner, lease.ticket.job, pieces, folder.clone()));
         }
         Ok(folder)
     }

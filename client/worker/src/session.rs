@@ -53,8 +53,7 @@ impl Worker {
         self.0.has_been_welcomed.store(true, Ordering::Relaxed);
         self.0.session.send_replace(Some(Session { connection: connection.clone(), worker }));
         // The allowance may have changed since the offer, and older changes may still be waiting to go.
-        let (capacity, withheld) = self.capacity();
-        self.0.reports.send(Report::Changed(worker, capacity.into(), withheld))?;
+        self.offer_again(worker);
         let obey = async {
             loop {
                 receiver.receive::<Vec<Order>>().await?.into_iter().for_each(|order| self.obey(order));
@@ -65,6 +64,11 @@ impl Worker {
             error = self.send_reports(worker, sender) => error,
             error = self.beat(worker, heartbeat) => error,
         }
+    }
+
+    pub(crate) fn offer_again(&self, worker: WorkerId) {
+        let (capacity, withheld) = self.capacity();
+        let _ = self.0.reports.send(Report::Changed(worker, capacity.into(), withheld));
     }
 
     async fn send_reports(&self, worker: WorkerId, mut sender: Sender) -> Result<Infallible> {
@@ -84,6 +88,9 @@ impl Worker {
     async fn beat(&self, worker: WorkerId, interval: Duration) -> Result<Infallible> {
         loop {
             tokio::time::sleep(interval).await;
+            if self.0.cache.is_disk_full() != self.0.has_reported_full_disk.load(Ordering::Relaxed) {
+                self.offer_again(worker);
+            }
             if self.0.holdings.lock().attempts.is_empty() {
                 self.0.runners.dismiss_idle();
                 self.0.cache.delete_spares();

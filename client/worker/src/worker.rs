@@ -5,13 +5,14 @@ use crate::cache::Cache;
 use crate::holdings::{Activity, Held, Phase};
 use crate::runner::pool::Runners;
 use crate::runner::{Assignment, Setup};
-use crate::{Allowance, Pace, Settings};
+use crate::{Allowance, Pace, Settings, full_disk};
 use anyhow::Result;
 use gleaner_core::{Capacity, Failure, Lease, Share, WorkerId, machine};
 use gleaner_net::protocol::{Order, Report, Withheld};
 use gleaner_net::{Credentials, Disconnected};
 use parking_lot::Mutex;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use tokio::sync::{Notify, mpsc, watch};
 
 /// It outlives any one connection.
@@ -70,6 +71,7 @@ impl Worker {
             has_work: Notify::new(),
             session: watch::Sender::new(None),
             has_been_welcomed: false.into(),
+            has_reported_full_disk: false.into(),
             reports,
             outbox: outbox.into(),
             unpacking: Default::default(),
@@ -91,13 +93,17 @@ impl Worker {
         drop(current);
         // The offer goes first, so that the tasks do not come straight back.
         if let Some(session) = &*workshop.session.borrow() {
-            let (capacity, withheld) = self.capacity();
-            let _ = workshop.reports.send(Report::Changed(session.worker, capacity.into(), withheld));
+            self.offer_again(session.worker);
         }
         for (ticket, held) in shed {
             held.task.abort();
             let _ = workshop.reports.send(Report::Failed(held.worker, ticket, Failure::Interrupted));
         }
+    }
+
+    /// Why it runs no programs.
+    pub fn sandbox_fault(&self) -> Option<&str> {
+        self.0.sandbox_fault.as_deref()
     }
 
     pub fn activity(&self) -> Activity {
@@ -113,7 +119,9 @@ impl Worker {
 
     pub(crate) fn capacity(&self) -> (Capacity, Withheld) {
         let Allowance { cores, memory_bytes, labels, pace, withheld, .. } = self.0.allowance.lock().clone();
-        let cores = if pace == Pace::Run { cores } else { 0 };
+        let full_disk = self.0.cache.is_disk_full().then(|| full_disk::REASON.to_owned());
+        self.0.has_reported_full_disk.store(full_disk.is_some(), Ordering::Relaxed);
+        let cores = if pace == Pace::Run && full_disk.is_none() { cores } else { 0 };
         let capacity = Capacity {
             cores,
             prefetch: cores.min(2),
@@ -124,7 +132,7 @@ impl Worker {
             labels,
             runs_programs: self.0.sandbox_fault.is_none(),
         };
-        (capacity, Withheld { reason: withheld.reason.or(self.0.sandbox_fault.clone()), ..withheld })
+        (capacity, Withheld { reason: full_disk.or(withheld.reason).or(self.0.sandbox_fault.clone()), ..withheld })
     }
 
     pub(crate) fn obey(&self, order: Order) {

@@ -31,7 +31,7 @@ pub use folder::empty_folder;
 pub use pacing::{Tree, cpu_time_with_descendants, lead_lowest_session, yield_to_owner};
 pub use self_test::self_test;
 pub use settled::open_settled;
-pub use tree::end_all_tasks;
+pub use tree::{adopt_orphans, end_all_tasks, end_orphans};
 
 /// A pipe's default capacity.
 const READ_BYTES: usize = 64 << 10;

@@ -43,6 +43,23 @@ pub fn adopt_orphans() -> io::Result<()> {
     process::set_child_subreaper(Some(process::getpid())).map_err(context("cannot adopt orphans"))
 }
 
+/// Kills and reaps every child but these, with its descendants. No child may be started meanwhile.
+pub fn end_orphans(own_children: &HashSet<u32>) {
+    // One pass can miss a process that is changing parents.
+    let mut quiet_passes = 0;
+    while quiet_passes < 3 {
+        let mut orphans = children(std::process::id() as i32);
+        orphans.retain(|pid| !own_children.contains(&(*pid as u32)));
+        quiet_passes = if orphans.is_empty() { quiet_passes + 1 } else { 0 };
+        for orphan in orphans {
+            kill_with_group(orphan);
+            walk_from(orphan, kill_with_group);
+            let _ = Pid::from_raw(orphan).map(|pid| process::waitpid(Some(pid), process::WaitOptions::NOHANG));
+        }
+        thread::sleep(DYING_PAUSE);
+    }
+}
+
 pub fn require_child_lists() -> io::Result<()> {
     let cause = "the kernel does not list children in /proc (CONFIG_PROC_CHILDREN)";
     fs::metadata("/proc/thread-self/children").map(drop).map_err(context(cause))

@@ -1,12 +1,13 @@
 //! The cache's files and folders, which go when nothing refers to them.
 
+use super::seal::Seal;
 use gleaner_core::{Data, FileOnDemand};
 use parking_lot::Mutex;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 /// A file or a folder. When dropped, it becomes a spare or is deleted.
 pub struct CacheFile {
@@ -14,6 +15,8 @@ pub struct CacheFile {
     spares: Arc<Spares>,
     /// False for a folder, and while a task's process may be writing to it.
     is_reusable: AtomicBool,
+    /// Of a folder that is kept for later tasks.
+    pub(super) seal: OnceLock<Seal>,
 }
 
 /// Files whose content is of no more use. Writing over one is much faster than deleting it and making another.
@@ -22,7 +25,7 @@ pub struct Spares(Mutex<Vec<(PathBuf, u64)>>);
 
 impl CacheFile {
     pub(super) fn new(path: PathBuf, spares: Arc<Spares>) -> Arc<Self> {
-        Arc::new(Self { path, spares, is_reusable: AtomicBool::new(false) })
+        Arc::new(Self { path, spares, is_reusable: AtomicBool::new(false), seal: OnceLock::new() })
     }
 
     /// Evicting such a one would free nothing, and it would have to be fetched again.

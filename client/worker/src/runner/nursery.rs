@@ -2,20 +2,25 @@
 //!
 //! Linux may divide the CPU among sessions before it looks at any priority, and a session can only be inherited.
 //! With one for each runner, their weights would add up to several percent of the owner's time.
+//!
+//! It also inherits the task of a runner that is killed, and ends it.
 
 use super::{command, own_program};
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
     recvmsg, sendmsg,
 };
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+use std::collections::HashSet;
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{self, ExitStatus, Stdio};
+use std::sync::Arc;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
@@ -26,7 +31,7 @@ const REQUEST_SPACE: usize = rustix::cmsg_space!(ScmRights(3));
 
 /// It starts with the first runner, and ends when this is dropped.
 #[derive(Default)]
-pub struct Nursery(parking_lot::Mutex<Option<UnixStream>>);
+pub struct Nursery(Mutex<Option<UnixStream>>);
 
 /// A runner. Its id stays its own until this is dropped.
 pub struct Ward(tokio::net::UnixStream);
@@ -71,18 +76,26 @@ impl Ward {
 /// The nursery's main function.
 pub fn serve() -> Result<()> {
     gleaner_sandbox::lead_lowest_session();
+    gleaner_sandbox::adopt_orphans()?;
+    let runners = Arc::new(Mutex::new(HashSet::new()));
     loop {
         let mut space = [MaybeUninit::uninit(); REQUEST_SPACE];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         recvmsg(io::stdin(), &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC)?;
         let Some(RecvAncillaryMessage::ScmRights(descriptors)) = control.drain().next() else { return Ok(()) };
         let [input, output, news] = Vec::from_iter(descriptors).try_into().ok().context("out of descriptors")?;
+        let (mut known, runners) = (runners.lock(), runners.clone());
         let runner = command().and_then(|mut command| command.stdin(input).stdout(output).spawn());
-        std::thread::spawn(move || look_after(runner, news.into()));
+        known.extend(runner.iter().map(process::Child::id));
+        std::thread::spawn(move || look_after(runner, news.into(), &runners));
     }
 }
 
-fn look_after(runner: io::Result<process::Child>, mut news: UnixStream) -> io::Result<()> {
+fn look_after(
+    runner: io::Result<process::Child>,
+    mut news: UnixStream,
+    runners: &Mutex<HashSet<u32>>,
+) -> io::Result<()> {
     let mut runner = match runner {
         Ok(runner) => runner,
         Err(error) => {
@@ -92,8 +105,11 @@ fn look_after(runner: io::Result<process::Child>, mut news: UnixStream) -> io::R
     let _ = news.write_all(&runner.id().to_be_bytes());
     if let Some(ending) = waitid(WaitId::Pid(Pid::from_child(&runner)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?
     {
+        gleaner_sandbox::end_orphans(&runners.lock());
         let status = ending.terminating_signal().or(ending.exit_status().map(|status| status << 8));
         let _ = news.write_all(&status.unwrap_or_default().to_be_bytes()).and_then(|()| news.read(&mut [0]));
     }
+    let mut known = runners.lock();
+    known.remove(&runner.id());
     runner.wait().map(drop)
 }

@@ -4,12 +4,13 @@
 use super::nursery::{Nursery, Ward};
 use super::{Assignment, Message, Setup, command};
 use crate::quota::{Part, Quota};
-use crate::{Allowance, Pace};
+use crate::{Allowance, Pace, remove_all};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use gleaner_core::{CoreNumbers, Share, TakenCores, decode, encode_behind_length};
 use gleaner_sandbox::Tree;
 use parking_lot::Mutex;
 use std::io;
+use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -42,6 +43,8 @@ struct Process {
     input: ChildStdin,
     output: BufReader<ChildStdout>,
     memory_bytes: u64,
+    /// The runner removes it, unless it is killed.
+    folder: PathBuf,
 }
 
 enum Parentage {
@@ -146,11 +149,12 @@ impl Runners {
             }
         };
         let tree = Arc::new(Mutex::new(Tree::of(pid)?));
-        input.write_all(&setup.greeting().0).await?;
+        let (greeting, folder) = setup.greeting();
+        input.write_all(&greeting).await?;
         let trees = &mut self.crew.lock().trees;
         trees.retain(|tree| tree.strong_count() > 0);
         trees.push(Arc::downgrade(&tree));
-        Ok(Process { tree, parentage, input, output: BufReader::new(output), memory_bytes: setup.memory_bytes })
+        Ok(Process { tree, parentage, input, output: BufReader::new(output), memory_bytes: setup.memory_bytes, folder })
     }
 }
 
@@ -178,7 +182,7 @@ impl Seat<'_> {
     }
 
     pub async fn next_message(&mut self) -> Result<Message> {
-        let Process { parentage, output, .. } = self.process();
+        let Process { parentage, output, folder, .. } = self.process();
         let read = async {
             let mut body = vec![0; output.read_u32_le().await? as usize];
             output.read_exact(&mut body).await.map(|_| body)
@@ -186,6 +190,7 @@ impl Seat<'_> {
         let Ok(body) = read.await else {
             let status = parentage.wait().await?;
             ensure!(!status.success(), Dismissed);
+            remove_all(folder);
             bail!("the task's process ended with {status}")
         };
         let message = decode(&body)?;
