@@ -1,5 +1,6 @@
 //! Users' files: reading inputs, and writing an output that appears whole or not at all.
 
+mod hideout;
 mod input;
 mod output;
 mod read_ahead;

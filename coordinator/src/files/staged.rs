@@ -1,10 +1,9 @@
 //! A file that is written out of sight, and takes its name only when it is whole.
 
-use crate::interrupt;
+use super::hideout::Hideout;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use tempfile::TempDir;
 
 const STAGED_NAME: &str = "output";
 /// As many as Linux follows.
@@ -14,7 +13,7 @@ pub struct StagedFile {
     file: File,
     target: PathBuf,
     /// A private folder beside the target. `None` while the file has no name, which even `kill -9` leaves no trace of.
-    hideout: Option<TempDir>,
+    hideout: Option<Hideout>,
 }
 
 impl StagedFile {
@@ -65,8 +64,8 @@ impl StagedFile {
     }
 }
 
-fn hideout_beside(target: &Path) -> io::Result<TempDir> {
-    interrupt::private_folder_in(target.parent().ok_or(ErrorKind::IsADirectory)?)
+fn hideout_beside(target: &Path) -> io::Result<Hideout> {
+    Hideout::create_in(target.parent().ok_or(ErrorKind::IsADirectory)?)
 }
 
 /// One spelling for all the paths that lead to the same place, which need not exist yet.

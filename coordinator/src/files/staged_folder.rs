@@ -1,19 +1,17 @@
 //! A folder of results that is filled out of sight, and then given its name.
 
+use super::hideout::{Hideout, remove_abandoned};
 use crate::interrupt;
 use anyhow::{Context, Result, ensure};
-use gleaner_core::{bad_input, machine};
-use std::fs::{self, File};
+use gleaner_core::bad_input;
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use tempfile::TempDir;
 
 pub struct StagedFolder {
     pub target: PathBuf,
-    /// Closed first, since Windows may keep a folder that holds an open file.
-    _claim: File,
     /// Holds `new`, and while it is published, `old`.
-    staging: TempDir,
+    staging: Hideout,
 }
 
 impl StagedFolder {
@@ -21,15 +19,11 @@ impl StagedFolder {
         let unwritable = |error: io::Error| bad_input!("cannot write {}: {error}", target.display());
         let whole = std::path::absolute(target).map_err(unwritable)?;
         let beside = whole.ancestors().find(|folder| folder.exists()).unwrap_or(&whole);
-        let staging = interrupt::private_folder_in(beside).map_err(unwritable)?;
+        // An earlier command staged beside the target if that did not exist yet.
+        whole.parent().filter(|_| beside == whole).into_iter().for_each(remove_abandoned);
+        let staging = Hideout::create_in(beside).map_err(unwritable)?;
         fs::create_dir(staging.path().join("new")).map_err(unwritable)?;
-        remove_abandoned(beside);
-        // It gets its name only once it is locked.
-        let claim = File::create_new(staging.path().join("claim")).map_err(unwritable)?;
-        if claim.try_lock().is_ok() {
-            fs::rename(staging.path().join("claim"), staging.path().join(claim_name())).map_err(unwritable)?;
-        }
-        Ok(Self { target: whole, staging, _claim: claim })
+        Ok(Self { target: whole, staging })
     }
 
     pub fn path(&self) -> PathBuf {
@@ -55,30 +49,11 @@ impl StagedFolder {
             Ok(entries.iter().try_for_each(|entry| fs::rename(entry.path(), self.target.join(entry.file_name())))?)
         };
         let published = publish();
-        // The work that went into them is not thrown away.
-        self.staging.disable_cleanup(published.is_err());
-        let _ = fs::remove_file(self.staging.path().join(claim_name()));
+        if published.is_err() {
+            // The work that went into them is not thrown away.
+            self.staging.keep();
+        }
         published
             .with_context(|| format!("cannot write {}, so the results are in {}", self.target.display(), new.display()))
-    }
-}
-
-/// A lock on a shared file system may not show on other machines, so each removes only its own.
-fn claim_name() -> String {
-    format!("claim-{}", machine::host_name())
-}
-
-/// Removes what a command that was killed has left.
-fn remove_abandoned(folder: &Path) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        let is_free = || {
-            File::options()
-                .write(true)
-                .open(entry.path().join(claim_name()))
-                .is_ok_and(|claim| claim.try_lock().is_ok())
-        };
-        if entry.file_name().as_encoded_bytes().starts_with(b".gleaner-") && is_free() {
-            gleaner_worker::remove_all(&entry.path());
-        }
     }
 }
