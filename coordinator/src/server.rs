@@ -1,16 +1,20 @@
 //! `gleaner serve`: the coordinator of a grid.
 
 mod admin_requests;
+mod allowance;
+mod audit;
 mod block_files;
 mod caller;
 mod catalog;
 mod connections;
 mod data_folder;
+mod examination;
+mod full_disk;
 mod grid;
 mod history;
 mod job_requests;
 mod members;
-mod packs;
+mod quotas;
 mod records;
 mod release_requests;
 mod report_requests;
@@ -18,17 +22,22 @@ mod rollouts;
 mod runs;
 mod sessions;
 mod store;
+mod submitting;
 mod task_requests;
 mod token_requests;
 mod tokens;
+pub mod upkeep;
 mod upkeep_requests;
 mod web;
+mod worker_claims;
 mod worker_requests;
 mod worker_session;
 mod worker_status;
 
 pub use admin_requests::parse_label;
 use anyhow::{Context, Result};
+pub use audit::PAGE_ENTRIES_MAX as AUDIT_PAGE_ENTRIES_MAX;
+pub use block_files::RESERVED_BYTES as RESERVED_DISK_BYTES;
 pub use data_folder::DataFolder;
 use gleaner_core::machine;
 use gleaner_net::enrolment::NewKey;
@@ -37,6 +46,7 @@ use gleaner_net::{Coordinator, Credentials, Listener};
 use gleaner_worker::{WorkerOptions, stop_requested, work};
 use grid::Grid;
 use members::Applicant;
+pub use quotas::QuotaOptions;
 pub use records::Records;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
@@ -49,6 +59,8 @@ pub struct ServerSettings {
     pub local_cores: u16,
     pub lease: Duration,
     pub renew_after: Duration,
+    pub expire_after: Option<Duration>,
+    pub quotas: QuotaOptions,
     pub worker: WorkerOptions,
     pub web: WebOptions,
 }
@@ -56,7 +68,7 @@ pub struct ServerSettings {
 /// Serves until it is asked to stop, or can no longer store its state.
 pub async fn serve(folder: DataFolder, settings: ServerSettings) -> Result<()> {
     let _claim = folder.claim()?;
-    let (grid, committer) = Grid::open(&folder, &settings)?;
+    let (grid, committer) = Grid::open(&folder, &settings).map_err(|error| folder.advise(error))?;
     let listener = Arc::new(Listener::bind(settings.listen, &grid.authority)?);
     let address = listener.address()?;
     let addresses = public_addresses(address)?;
@@ -74,6 +86,7 @@ pub async fn serve(folder: DataFolder, settings: ServerSettings) -> Result<()> {
         }
         tokio::spawn(connections::accept(listener.clone(), grid.clone()));
         tokio::spawn(grid.clone().keep_time());
+        tokio::spawn(grid.clone().keep_tidy());
         let planner = grid.clone();
         std::thread::spawn(move || planner.plan_forever());
         folder.announce(&admin, addresses)?;

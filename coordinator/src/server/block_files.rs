@@ -1,6 +1,7 @@
 //! Blocks on the coordinator's disk. A file holds a block's sections, and then the hash of each.
 
 use anyhow::{Context, Result};
+pub use gleaner_catalog::StoredBlock;
 use gleaner_core::units::MIB;
 use gleaner_core::{Block, BlockId, Data, FileOnDemand, Hash, create_with_room, sync_folder};
 use std::collections::HashSet;
@@ -12,20 +13,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 const HASH_BYTES: u64 = 32;
 /// Blocks leave this much of the disk to the records, which must always be writable.
-const RESERVED_BYTES: u64 = 16 * MIB;
+pub const RESERVED_BYTES: u64 = 16 * MIB;
 
 /// Files are numbered, and not named by content, so that deleting one never races with receiving its twin.
 pub struct BlockFiles {
     folder: PathBuf,
     next_number: AtomicU64,
-}
-
-#[derive(Clone)]
-pub struct StoredBlock {
-    pub block: Block,
-    pub file: u64,
-    /// Where it starts, in a file that it shares with other small blocks.
-    pub offset: u64,
 }
 
 /// Deleted when dropped, unless it has been kept.
@@ -46,6 +39,11 @@ impl BlockFiles {
             }
         }
         Ok(Self { folder, next_number: AtomicU64::new(named.iter().max().map_or(0, |last| last + 1)) })
+    }
+
+    /// Deletes nothing.
+    pub fn for_reading(folder: PathBuf) -> Self {
+        Self { folder, next_number: AtomicU64::new(u64::MAX) }
     }
 
     pub fn create(&self, section_bytes: &[u64]) -> io::Result<NewFile> {
@@ -102,14 +100,6 @@ impl BlockFiles {
 
     pub fn path(&self, number: u64) -> PathBuf {
         self.folder.join(number.to_string())
-    }
-}
-
-impl StoredBlock {
-    fn range(&self, section: u32) -> Range<u64> {
-        let (before, rest) = self.block.section_bytes.split_at(section as usize);
-        let start = self.offset + before.iter().sum::<u64>();
-        start..start + rest[0]
     }
 }
 

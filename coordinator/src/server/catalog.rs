@@ -1,167 +1,31 @@
-//! Which blocks the coordinator has, and who needs them. A block that nobody needs is collected.
+//! The catalog of blocks, on the real disk.
 
-use super::block_files::{BlockFiles, StoredBlock};
-use super::packs::Packs;
-use super::records::{Records, Table};
+use super::block_files::BlockFiles;
+use super::records::Records;
 use anyhow::Result;
-use gleaner_core::{Block, BlockId, Hash, MemberId};
+pub use gleaner_catalog::Catalog;
+use gleaner_catalog::{BlockFolder, PackFile, RecordStore};
 use gleaner_scheduler::Change;
-use std::collections::{HashMap, HashSet};
-use std::fs::File;
 use std::io;
 use std::sync::Arc;
 
-/// How long an upload that became no job can still be resumed.
-const UPLOAD_LIFETIME_MS: u64 = 24 * 60 * 60 * 1000;
-
-#[derive(Default)]
-pub struct Catalog {
-    blocks: HashMap<BlockId, StoredBlock>,
-    blocks_in_file: HashMap<u64, u32>,
-    packs: Packs,
-    holds: HashMap<BlockId, u32>,
-    /// Blocks that a member has uploaded for a job still to come, and when each expires.
-    /// Only these can become inputs, so knowing a block's name grants nothing.
-    uploads: HashMap<(MemberId, BlockId), u64>,
-    /// Blocks that may have no hold left.
-    suspects: Vec<BlockId>,
-    unsaved: Unsaved,
-}
-
-#[derive(Default)]
-pub struct Unsaved {
-    pub changes: Vec<Change>,
-    pub has_new_files: bool,
-    pub packs: Vec<Arc<File>>,
-    /// To delete once the changes are durable.
-    pub doomed_files: Vec<u64>,
-}
-
-impl Catalog {
-    pub fn load(records: &Records) -> Result<Self> {
-        let mut catalog = Self::default();
-        for (id, (file, offset, section_bytes)) in records.load::<BlockId, (u64, u64, Arc<[u64]>)>(Table::Blocks)? {
-            catalog.blocks.insert(id, StoredBlock { block: Block { id, section_bytes }, file, offset });
-            *catalog.blocks_in_file.entry(file).or_default() += 1;
-            catalog.suspects.push(id);
-        }
-        for (key, expiry_unix_ms) in records.load::<(MemberId, BlockId), u64>(Table::Uploads)? {
-            catalog.uploads.insert(key, expiry_unix_ms);
-            catalog.hold(key.1);
-        }
-        Ok(catalog)
+impl BlockFolder for BlockFiles {
+    fn create_pack(&self, bytes: u64) -> io::Result<(u64, Arc<dyn PackFile>)> {
+        let (number, file) = self.create(&[bytes])?.keep_open();
+        Ok((number, Arc::new(file)))
     }
 
-    pub fn files(&self) -> HashSet<u64> {
-        self.blocks_in_file.keys().copied().collect()
-    }
-
-    pub fn get(&self, id: BlockId) -> Option<&StoredBlock> {
-        self.blocks.get(&id)
-    }
-
-    /// Unless something holds it by the next commit, it goes again.
-    pub fn add(&mut self, stored: StoredBlock) {
-        let StoredBlock { ref block, file, offset } = stored;
-        self.suspects.push(block.id);
-        if self.blocks.contains_key(&block.id) {
-            return self.unsaved.doomed_files.push(file);
-        }
-        self.unsaved.changes.push(Table::Blocks.put(&block.id, &(file, offset, &block.section_bytes)));
-        self.unsaved.has_new_files |= offset == 0;
-        *self.blocks_in_file.entry(file).or_default() += 1;
-        self.blocks.insert(block.id, stored);
-    }
-
-    /// Like `add`, for a block that came inside a message.
-    pub fn add_small(&mut self, files: &BlockFiles, sections: &[Vec<u8>]) -> io::Result<Block> {
-        let hashes: Vec<Hash> = sections.iter().map(|section| Hash::of(section)).collect();
-        let block = Block {
-            id: BlockId::of_sections(&hashes),
-            section_bytes: sections.iter().map(|section| section.len() as u64).collect(),
-        };
-        if let Some(stored) = self.get(block.id) {
-            return Ok(stored.block.clone());
-        }
-        let stored = self.packs.append(files, block.clone(), sections, &hashes)?;
-        self.add(stored);
-        Ok(block)
-    }
-
-    pub fn remove(&mut self, id: BlockId) {
-        if let Some(stored) = self.blocks.remove(&id) {
-            self.unsaved.changes.push(Table::Blocks.delete(&id));
-            let remaining = self.blocks_in_file.entry(stored.file).or_insert(1);
-            *remaining -= 1;
-            if *remaining == 0 {
-                self.blocks_in_file.remove(&stored.file);
-                self.packs.retire(stored.file);
-                self.unsaved.doomed_files.push(stored.file);
-            }
-        }
-    }
-
-    pub fn hold(&mut self, id: BlockId) {
-        *self.holds.entry(id).or_default() += 1;
-    }
-
-    pub fn drop_hold(&mut self, id: BlockId) {
-        let holds = self.holds.get_mut(&id).expect("each drop follows a hold");
-        *holds -= 1;
-        if *holds == 0 {
-            self.holds.remove(&id);
-            self.suspects.push(id);
-        }
-    }
-
-    pub fn uploaded(&self, member: MemberId, id: BlockId) -> Option<&Block> {
-        self.uploads.get(&(member, id)).and(self.get(id)).map(|stored| &stored.block)
-    }
-
-    pub fn note_upload(&mut self, member: MemberId, id: BlockId, now_unix_ms: u64) {
-        let expiry_unix_ms = now_unix_ms + UPLOAD_LIFETIME_MS;
-        if self.uploads.insert((member, id), expiry_unix_ms).is_none() {
-            self.hold(id);
-        }
-        self.unsaved.changes.push(Table::Uploads.put(&(member, id), &expiry_unix_ms));
-    }
-
-    pub fn end_upload(&mut self, member: MemberId, id: BlockId) {
-        if self.uploads.remove(&(member, id)).is_some() {
-            self.drop_hold(id);
-            self.unsaved.changes.push(Table::Uploads.delete(&(member, id)));
-        }
-    }
-
-    pub fn expire_uploads(&mut self, now_unix_ms: u64) {
-        let expired: Vec<_> =
-            self.uploads.iter().filter(|(_, expiry)| **expiry <= now_unix_ms).map(|(key, _)| *key).collect();
-        expired.into_iter().for_each(|(member, id)| self.end_upload(member, id));
-    }
-
-    pub fn take_unsaved(&mut self) -> Unsaved {
-        for id in std::mem::take(&mut self.suspects) {
-            if !self.holds.contains_key(&id) {
-                self.remove(id);
-            }
-        }
-        Unsaved { packs: std::mem::take(&mut self.packs.unsynced), ..std::mem::take(&mut self.unsaved) }
+    fn sync_names(&self) -> io::Result<()> {
+        BlockFiles::sync_names(self)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+impl RecordStore for Records {
+    fn with_prefix(&self, prefix: u8) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
+        self.load_raw(prefix)
+    }
 
-    #[test]
-    fn an_abandoned_upload_is_its_owners_alone_and_is_collected_after_a_day() {
-        let (mut catalog, id) = (Catalog::default(), BlockId::in_process(1));
-        catalog.add(StoredBlock { block: Block { id, section_bytes: [3].into() }, file: 7, offset: 0 });
-        catalog.note_upload(MemberId(1), id, 0);
-        catalog.expire_uploads(UPLOAD_LIFETIME_MS - 1);
-        assert!(catalog.take_unsaved().doomed_files.is_empty());
-        assert!(catalog.uploaded(MemberId(1), id).is_some() && catalog.uploaded(MemberId(2), id).is_none());
-        catalog.expire_uploads(UPLOAD_LIFETIME_MS);
-        assert_eq!(catalog.take_unsaved().doomed_files, [7]);
+    fn apply(&self, changes: Vec<Change>) -> Result<()> {
+        self.commit(changes)
     }
 }

@@ -1,20 +1,23 @@
 //! The coordinator's whole state behind one lock, and the group commits that make it durable.
 
+use super::audit::Audit;
 use super::block_files::BlockFiles;
 use super::catalog::Catalog;
 use super::connections::printable;
 use super::history::History;
 use super::members::Members;
+use super::quotas::Quotas;
 use super::records::{Records, Table};
 use super::rollouts::Rollouts;
 use super::runs::Runs;
 use super::sessions::Sessions;
 use super::tokens::Tokens;
+use super::upkeep::{Expiry, Numbers};
 use super::web::Site;
 use super::{DataFolder, ServerSettings};
 use crate::clock::Clock;
 use anyhow::{Context, Result};
-use gleaner_core::{Ticket, WorkerId};
+use gleaner_core::{JobId, Ticket, WorkerId};
 use gleaner_net::Authority;
 use gleaner_net::protocol::{JobTitle, Order, Tails};
 use gleaner_policy::Policy;
@@ -38,6 +41,10 @@ const TICKS_BETWEEN_SWEEPS: u32 = 240;
 pub struct Grid {
     pub authority: Authority,
     pub files: BlockFiles,
+    pub records: Records,
+    /// No block's file is deleted while this is held.
+    pub deletions: Arc<tokio::sync::Mutex<()>>,
+    pub snapshots_folder: PathBuf,
     pub releases_folder: PathBuf,
     pub lease: Duration,
     pub renew_after: Duration,
@@ -60,10 +67,13 @@ pub struct Grid {
 pub struct State {
     pub scheduler: Scheduler,
     pub catalog: Catalog,
+    pub quotas: Quotas,
     pub members: Members,
     pub tokens: Tokens,
+    pub audit: Audit,
     pub sessions: Sessions,
     pub history: History,
+    pub expiry: Expiry,
     pub runs: Runs,
     pub rollouts: Rollouts,
     /// As it was written, and as it was read.
@@ -83,27 +93,34 @@ impl Grid {
         folder: &DataFolder,
         settings: &ServerSettings,
     ) -> Result<(Arc<Self>, impl FnOnce() -> Result<()> + use<>)> {
+        Records::release_reserve(&folder.records());
         let (records, clock) = (Records::open(&folder.records())?, Clock::start());
         let authority = match records.load::<(), Authority>(Table::Authority)?.pop() {
             Some(((), authority)) => authority,
             None => {
+                anyhow::ensure!(folder.blocks().read_dir()?.next().is_none(), "there are blocks, but no records");
                 let authority = Authority::generate()?;
                 records.commit(vec![Table::Authority.put(&(), &authority)])?;
                 authority
             }
         };
-        let ServerSettings { lease, renew_after, .. } = *settings;
+        let ServerSettings { lease, renew_after, quotas, .. } = *settings;
         let (members, policy) = (Members::load(&records)?, records.load::<(), String>(Table::Policy)?.pop());
         let policy = policy.map(|((), text)| Policy::parse("the policy", &text).map(|policy| (text, policy)));
-        let settings = Settings { open_bag: bags::open, lease, errors_max: ERRORS_MAX, blocks: BlockStore::Durable };
+        let (expiry, settings) = (Expiry::load(&records, settings.expire_after)?, scheduler_settings(lease));
+        let scheduler = Scheduler::load(settings, clock.now(), records.load_raw(RECORD_PREFIX)?)?;
+        let catalog = Catalog::load(&records)?;
         let mut state = State {
-            scheduler: Scheduler::load(settings, clock.now(), records.load_raw(RECORD_PREFIX)?)?,
-            catalog: Catalog::load(&records)?,
+            quotas: Quotas::new(quotas, &scheduler, &catalog),
+            scheduler,
+            catalog,
             rollouts: Rollouts::load(records.load(Table::Releases)?, members.all()),
             members,
             tokens: Tokens::load(&records)?,
+            audit: Audit::load(&records)?,
             sessions: Sessions::default(),
             history: History::load(records.load(Table::History)?, clock.now()),
+            expiry,
             runs: Runs::default(),
             policy: policy.transpose()?.unwrap_or_default(),
             storage_fault: None,
@@ -111,6 +128,9 @@ impl Grid {
             printed: HashMap::new(),
             updates: 0,
         };
+        let numbers = Numbers::load(&records)?;
+        state.scheduler.pass_over(JobId(numbers.job));
+        state.members.passed_over = numbers.member;
         state.scheduler.keep_timelines();
         state.settle();
         while state.catch_up_history() {}
@@ -123,6 +143,9 @@ impl Grid {
         let grid = Arc::new(Self {
             authority,
             files: BlockFiles::open(folder.blocks(), &state.catalog.files())?,
+            records,
+            deletions: Arc::default(),
+            snapshots_folder: folder.snapshots(),
             releases_folder: folder.releases(),
             lease,
             renew_after,
@@ -137,7 +160,7 @@ impl Grid {
             notices: watch::Sender::new(()),
         });
         let name = folder.0.display().to_string();
-        Ok((grid.clone(), move || grid.commit_forever(&records).with_context(|| format!("cannot write to {name}"))))
+        Ok((grid.clone(), move || grid.commit_forever(&grid.records).with_context(|| format!("cannot write to {name}"))))
     }
 
     /// Leases go out at once, since a result names its task's digest. Anything acknowledged waits for [`Self::durable`].
@@ -229,7 +252,13 @@ impl Grid {
     fn commit_forever(&self, records: &Records) -> Result<()> {
         // Deleting a large file is slow, and no answer waits for it. What a crash leaves goes at the next start.
         let (doom, doomed) = mpsc::channel::<PathBuf>();
-        std::thread::spawn(move || doomed.iter().for_each(|path| drop(std::fs::remove_file(path))));
+        let deletions = self.deletions.clone();
+        std::thread::spawn(move || {
+            for path in doomed {
+                drop(deletions.blocking_lock());
+                let _ = std::fs::remove_file(path);
+            }
+        });
         loop {
             let mut state = self.state.lock();
             self.updated.wait_while(&mut state, |state| state.updates == *self.committed.borrow());
@@ -237,12 +266,15 @@ impl Grid {
             unsaved.changes.extend(state.scheduler.take_changes());
             unsaved.changes.append(&mut state.members.unsaved);
             unsaved.changes.append(&mut state.tokens.unsaved);
+            unsaved.changes.append(&mut state.expiry.unsaved);
+            unsaved.changes.append(&mut state.audit.unsaved);
             unsaved.changes.append(&mut state.rollouts.unsaved);
             unsaved.changes.extend(state.history.take_changes());
             let confirmed = std::mem::take(&mut state.unconfirmed);
             drop(state);
             let (started, is_busy) = (Instant::now(), confirmed.len() > 1);
 
+            self.wait_for_room(records, &unsaved.changes);
             let doomed_files = unsaved.commit(&self.files, records)?;
             self.committed.send_replace(updates);
             doomed_files.into_iter().try_for_each(|file| doom.send(self.files.path(file)))?;
@@ -257,6 +289,10 @@ impl Grid {
             }
         }
     }
+}
+
+pub fn scheduler_settings(lease: Duration) -> Settings {
+    Settings { open_bag: bags::open, lease, errors_max: ERRORS_MAX, blocks: BlockStore::Durable }
 }
 
 impl State {
@@ -285,6 +321,7 @@ impl State {
                 Effect::Drop(block) => self.catalog.drop_hold(block),
                 Effect::JobEnded(job) => {
                     self.sessions.erase_everywhere(job);
+                    self.expiry.undo_fetch(job);
                     // Its core-hours become durable together with its end.
                     self.catch_up_history();
                     self.history.save_soon();
