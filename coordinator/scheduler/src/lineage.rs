@@ -1,7 +1,7 @@
 //! The blocks that join a job's tasks: finding them, dropping them once used, and making lost ones again.
 
 use crate::job::Job;
-use crate::task::{Attempt, Output, Ready};
+use crate::task::{Attempt, Output, Ready, TaskEntry};
 use crate::{Effect, Selection, Source};
 use gleaner_core::{Block, BlockId, Hash, Lease, OutputUse, Part, Piece, TaskId, TaskInput, WorkerId, encode};
 use std::collections::BTreeSet;
@@ -147,12 +147,7 @@ impl Job {
         let outputs = self.held_outputs(|block, _| lost.contains(&block.id));
         outputs.iter().for_each(|&(task, place)| self.drop_output(task, place, effects));
         for (task, place) in outputs {
-            let entry = &self.tasks[&task];
-            let is_a_result = match entry.task.outputs[place] {
-                OutputUse::Intermediate => false,
-                OutputUse::Result(_) => !entry.has_failed(),
-                OutputUse::Kept | OutputUse::Log => self.has_result_per_task,
-            };
+            let is_a_result = self.is_a_result(&self.tasks[&task], place);
             if is_a_result && !self.is_running() {
                 return Err(RESULT_DAMAGED.into());
             }
@@ -170,7 +165,20 @@ impl Job {
         Ok(readers)
     }
 
-    pub fn tasks_where(&self, wanted: impl Fn(&crate::task::TaskEntry) -> bool) -> Vec<TaskId> {
+    /// Whether something that the submitter would fetch of this task is no longer held.
+    pub fn lacks_a_result(&self, entry: &TaskEntry) -> bool {
+        entry.outputs.iter().enumerate().any(|(place, output)| !output.held && self.is_a_result(entry, place))
+    }
+
+    fn is_a_result(&self, entry: &TaskEntry, place: usize) -> bool {
+        match entry.task.outputs[place] {
+            OutputUse::Intermediate => false,
+            OutputUse::Result(_) => !entry.has_failed(),
+            OutputUse::Kept | OutputUse::Log => self.has_result_per_task,
+        }
+    }
+
+    pub fn tasks_where(&self, wanted: impl Fn(&TaskEntry) -> bool) -> Vec<TaskId> {
         self.tasks.iter().filter(|(_, entry)| wanted(entry)).map(|(task, _)| *task).collect()
     }
 

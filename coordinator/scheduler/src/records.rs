@@ -129,6 +129,10 @@ impl Scheduler {
         job.ended_tasks = ended.into_iter().map(|(_, task)| task).collect();
         job.index_failures();
         let is_running = job.is_running();
+        // One that has ended may yet be retried.
+        if is_running || job.progress.holds_inputs {
+            job.count_uses();
+        }
         if is_running {
             job.resume();
         }
@@ -146,13 +150,16 @@ impl Scheduler {
 }
 
 impl Job {
-    fn resume(&mut self) {
+    fn count_uses(&mut self) {
         for task in self.tasks_where(|entry| entry.is_finished && !entry.task.inputs.is_empty()) {
             for (maker, place) in self.last_uses(task) {
                 self.tasks.get_mut(&maker).expect("its maker ran first").outputs[place].sections_used += 1;
             }
         }
-        // Only now, since queueing a task may reopen a finished one.
+    }
+
+    /// Only once the uses are counted, since queueing a task may reopen a finished one.
+    fn resume(&mut self) {
         for task in self.tasks_where(|entry| !entry.is_finished && entry.attempts.is_empty()) {
             self.enqueue(task);
         }
@@ -170,7 +177,12 @@ fn save_timeline(job: JobId, timeline: &mut Timeline, changes: &mut Vec<Change>)
     changes.extend(unsaved.records.into_iter().map(|(number, bars)| put(job, BARS, number, encode(bars))));
 }
 
-fn job_prefix(job: JobId) -> Vec<u8> {
+pub fn job_of_key(key: &[u8]) -> Option<JobId> {
+    parse_key(key).map(|(job, ..)| job)
+}
+
+/// Starts the key of each of the job's records.
+pub fn job_prefix(job: JobId) -> Vec<u8> {
     [&[RECORD_PREFIX][..], &job.0.to_be_bytes()].concat()
 }
 

@@ -94,11 +94,15 @@ impl Scheduler {
 
     /// Fails if the bag does not fit the inputs.
     pub fn submit(&mut self, definition: NewJob) -> Result<JobId> {
-        let records = BagRecords::default();
-        let bag = (self.settings.open_bag)(&definition.bag, &definition.inputs, &records)?;
+        let bag = (self.settings.open_bag)(&definition.bag, &definition.inputs, &BagRecords::default())?;
+        self.submit_opened(definition, bag)
+    }
+
+    /// For a driver that has opened the bag itself, with no records.
+    pub fn submit_opened(&mut self, definition: NewJob, bag: Box<dyn Bag>) -> Result<JobId> {
         let id = JobId(self.last_job.0 + 1);
         let progress = Progress { holds_inputs: true, started_unix_ms: self.now.unix_ms, ..Progress::default() };
-        let mut job = Job::new(id, definition, progress, bag, records);
+        let mut job = Job::new(id, definition, progress, bag, BagRecords::default());
         ensure!(job.kinds.iter().all(|kind| kind.needs.cores > 0), "a task needs at least one core");
         self.effects.extend(job.definition.inputs.iter().map(|input| Effect::Hold(input.id)));
         (self.last_job, job.unsaved_definition) = (id, true);
@@ -111,15 +115,34 @@ impl Scheduler {
 
     /// Runs an ended job's failed and unfinished tasks, under a new description and with further inputs.
     pub fn retry(&mut self, id: JobId, key: [u8; 16], description: Encoded, new_inputs: Vec<Block>) -> Result<()> {
-        let job = self.jobs.get_mut(&id).context("there is no such job")?;
-        ensure!(!job.is_running(), "job {id} is still running; wait for it, or cancel it first");
-        ensure!(job.progress.holds_inputs, "job {id} has no task that can be tried again");
-        let inputs = [&job.definition.inputs[..], &new_inputs].concat();
+        let (inputs, records) = self.basis_of_retry(id)?;
+        let bag = (self.settings.open_bag)(&description, &[&inputs[..], &new_inputs].concat(), &records)?;
+        self.retry_opened(id, key, description, new_inputs, bag)
+    }
+
+    /// The first inputs, and the records, on which a retry's bag is opened.
+    pub fn basis_of_retry(&mut self, id: JobId) -> Result<(Vec<Block>, BagRecords)> {
+        let job = job_to_retry(&mut self.jobs, id)?;
         job.bag.save(&mut job.records);
-        let bag = (self.settings.open_bag)(&description, &inputs, &job.records)?;
+        Ok((job.definition.inputs.clone(), job.records.clone()))
+    }
+
+    pub fn retry_opened(
+        &mut self,
+        id: JobId,
+        key: [u8; 16],
+        description: Encoded,
+        new_inputs: Vec<Block>,
+        bag: Box<dyn Bag>,
+    ) -> Result<()> {
+        let job = job_to_retry(&mut self.jobs, id)?;
+        let inputs = [&job.definition.inputs[..], &new_inputs].concat();
         let is_same = |bag: &dyn Bag| (bag.outline().plan, bag.kinds().map(|kinds| kinds.len()));
         ensure!(is_same(&*bag) == is_same(&*job.bag), "a retry cannot change what the tasks are");
-        let open = job.tasks_where(|entry| !entry.is_finished || (entry.has_failed() && !bag.can_resume()));
+        // Elsewhere a result that is not held has been delivered.
+        let was_damaged = |entry: &_| self.settings.blocks == BlockStore::Durable && job.lacks_a_result(entry);
+        let open = job
+            .tasks_where(|entry| !entry.is_finished || (entry.has_failed() && !bag.can_resume()) || was_damaged(entry));
         let remade: Option<Vec<_>> = open.iter().map(|task| bag.remake(*task, &job.tasks[task].task)).collect();
         let remade = remade.context("this kind of job cannot be tried again")?;
 
@@ -131,6 +154,8 @@ impl Scheduler {
         (job.bag, job.unsaved_definition) = (bag, true);
         (job.progress.ended, job.progress.opening) = (None, Opening::Unknown);
         (job.causes, job.pace) = Default::default();
+        // Those that were waiting for a lost block are queued afresh.
+        open.iter().for_each(|task| job.task_mut(*task).dependents.clear());
         for (task, description) in open.into_iter().zip(remade) {
             job.reopen(task);
             job.replace_checkpoint(task, None, &mut self.effects);
@@ -158,18 +183,6 @@ impl Scheduler {
         }
     }
 
-    /// Removes every trace of the job, its result included.
-    pub fn forget(&mut self, id: JobId) {
-        self.cancel(id);
-        let Some(mut job) = self.jobs.remove(&id) else { return };
-        job.drop_inputs(&mut self.effects);
-        job.drop_late_parts(&mut self.effects);
-        for (task, place) in job.held_outputs(|_, _| true) {
-            job.drop_output(task, place, &mut self.effects);
-        }
-        self.unsaved.insert(id);
-    }
-
     /// The store's copies are gone or damaged. This is rare, and looks at every job.
     pub fn blocks_lost(&mut self, blocks: &BTreeSet<BlockId>) {
         for id in self.jobs.keys().copied().collect::<Vec<_>>() {
@@ -193,4 +206,11 @@ impl Scheduler {
     pub fn take_effects(&mut self) -> Vec<Effect> {
         std::mem::take(&mut self.effects)
     }
+}
+
+fn job_to_retry(jobs: &mut BTreeMap<JobId, Job>, id: JobId) -> Result<&mut Job> {
+    let job = jobs.get_mut(&id).context("there is no such job")?;
+    ensure!(!job.is_running(), "job {id} is still running; wait for it, or cancel it first");
+    ensure!(job.progress.holds_inputs, "job {id} has no task that can be tried again");
+    Ok(job)
 }

@@ -3,6 +3,7 @@
 mod distance;
 mod grid;
 mod programs;
+mod retries;
 mod storing;
 mod timeline;
 
