@@ -16,6 +16,14 @@ pub struct Identity {
     pub changed: Notify,
 }
 
+/// How this PC will next come to its coordinator.
+pub enum Prospect {
+    Invited(String),
+    Applicant(Coordinator),
+    /// The outcome of reading its credentials.
+    Member(Result<Option<Credentials>>),
+}
+
 /// For a client that a user runs.
 pub fn own_folder() -> Result<PathBuf> {
     let folder = std::path::absolute(machine::home()?.join("client"))?;
@@ -32,6 +40,15 @@ impl Identity {
         Self { folder, is_service: false, changed: Notify::new() }
     }
 
+    pub fn of_service() -> Self {
+        Self { is_service: true, ..Self::at(gleaner_service::folder()) }
+    }
+
+    /// Whether it belongs to an account other than this one.
+    pub fn is_closed(&self) -> bool {
+        self.folder.read_dir().is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
+    }
+
     /// The machine's settings are for its service, and not for a client that a user runs.
     pub fn settings(&self) -> Result<Settings> {
         if self.is_service { Settings::read() } else { Ok(Settings::default()) }
@@ -43,6 +60,25 @@ impl Identity {
 
     pub fn save(&self, credentials: &Credentials) -> Result<()> {
         credentials.save(&self.folder.join("credentials"))
+    }
+
+    /// Keeps the credentials that a renewal replaces, for [`Self::go_back`].
+    pub fn keep_former(&self, former: Option<&Credentials>) -> Result<()> {
+        gleaner_worker::remove_all(&self.former_path());
+        former.map_or(Ok(()), |former| former.save(&self.former_path()))
+    }
+
+    /// A coordinator that was restored from a backup may know only the key before this one. Returns whether it does.
+    pub async fn go_back(&self, refused: &Credentials) -> Result<bool> {
+        let Some(mut former) = Credentials::load(&self.former_path()).ok().flatten() else { return Ok(false) };
+        former.coordinator = refused.coordinator.clone();
+        match former.connect().await {
+            Ok(connection) => connection.close(),
+            Err(error) if error.is::<Disconnected>() => return Err(error),
+            Err(_) => return Ok(false),
+        }
+        tracing::info!("the coordinator knows only this PC's former key, so it uses that again");
+        self.save(&former).and_then(|()| self.keep_former(None)).map(|()| true)
     }
 
     pub async fn join(&self, invite: Invite) -> Result<()> {
@@ -64,18 +100,28 @@ impl Identity {
     /// Joins first, if an installer has left an invite or the settings name another grid. `None` if there is no grid.
     pub async fn current(&self, settings: &Settings) -> Result<Option<Credentials>> {
         self.use_installers_invite().await?;
-        let (address, fingerprint) = match (&settings.address, &settings.fingerprint) {
-            (Some(address), Some(fingerprint)) => (address, fingerprint),
-            (None, None) => return self.credentials(),
-            _ => return Err(bad_input!("this PC's settings need both the coordinator's address and its fingerprint")),
-        };
-        let coordinator = Coordinator::named(address, fingerprint)?;
-        if !self.is_member_of(&coordinator) {
-            self.adopt(&enrolment::apply(&coordinator, machine::host_name()).await?, None)?;
+        let named = named_grid(settings)?;
+        if let Some(coordinator) = named.as_ref().filter(|named| !self.is_member_of(named)) {
+            self.adopt(&enrolment::apply(coordinator, machine::host_name()).await?, None)?;
         }
-        // The settings may have a newer address.
+        self.credentials_at(named)
+    }
+
+    /// What [`Self::current`] would do, without doing it.
+    pub fn prospect(&self, settings: &Settings) -> Result<Prospect> {
+        if let Ok(invite) = fs::read_to_string(self.folder.join(INVITE_FILE)) {
+            return Ok(Prospect::Invited(invite));
+        }
+        Ok(match named_grid(settings)? {
+            Some(coordinator) if !self.is_member_of(&coordinator) => Prospect::Applicant(coordinator),
+            named => Prospect::Member(self.credentials_at(named)),
+        })
+    }
+
+    /// The settings may have a newer address.
+    fn credentials_at(&self, named: Option<Coordinator>) -> Result<Option<Credentials>> {
         Ok(self.credentials()?.map(|mut credentials| {
-            credentials.coordinator = coordinator;
+            credentials.coordinator = named.unwrap_or(credentials.coordinator);
             credentials
         }))
     }
@@ -109,6 +155,7 @@ impl Identity {
                 release_key.map(|key| key.to_string()).unwrap_or_default().as_bytes(),
             )?;
         }
+        self.keep_former(None)?;
         self.save(credentials)?;
         tracing::info!("joined the grid at {} as {}", credentials.coordinator, credentials.name);
         Ok(())
@@ -118,7 +165,19 @@ impl Identity {
         self.credentials().ok().flatten().is_some_and(|own| own.coordinator.fingerprint == coordinator.fingerprint)
     }
 
+    fn former_path(&self) -> PathBuf {
+        self.folder.join("former-credentials")
+    }
+
     fn key_path(&self) -> PathBuf {
         self.folder.join("release-key")
+    }
+}
+
+fn named_grid(settings: &Settings) -> Result<Option<Coordinator>> {
+    match (&settings.address, &settings.fingerprint) {
+        (Some(address), Some(fingerprint)) => Coordinator::named(address, fingerprint).map(Some),
+        (None, None) => Ok(None),
+        _ => Err(bad_input!("this PC's settings need both the coordinator's address and its fingerprint")),
     }
 }

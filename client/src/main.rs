@@ -2,6 +2,7 @@
 
 mod client;
 mod clock;
+mod doctor;
 mod identity;
 mod link;
 mod owner;
@@ -35,6 +36,14 @@ enum Command {
     Run(RunArgs),
     /// Say what this PC is doing, and why
     Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Explain why this PC does not connect, or does not work
+    Doctor {
+        /// Try this invite instead, or - to read one from standard input. That does not use it up
+        invite: Option<String>,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -96,6 +105,7 @@ fn main() -> ExitCode {
         Command::Pause { time, .. } => {
             terminal::ask(Request::Pause(Pause::Seconds(time.as_secs().try_into().unwrap_or(u32::MAX))), false)
         }
+        Command::Doctor { invite, json } => doctor::run(invite, json),
         Command::Resume => terminal::ask(Request::Resume, false),
         Command::Limit(args) => args.run(),
         Command::Service(ServiceCommand::Run) => run_service(),
@@ -120,7 +130,7 @@ fn main() -> ExitCode {
         #[cfg(target_os = "linux")]
         Command::Nursery => runner::nursery::serve(),
     };
-    exit_status("gleaner-client", outcome)
+    exit_status("gleaner-client", outcome.map_err(|error| gleaner_doctor::refer_to_doctor("gleaner-client", error)))
 }
 
 fn run(RunArgs { join, headless, always, cores, worker }: RunArgs) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The thread that puts the owner's logic into effect. It reads the PC, paces the worker and answers the trays.
 
+mod findings;
 mod ledger;
 mod power;
 mod requests;
@@ -18,6 +19,7 @@ use gleaner_policy::{Amount, Policy, Rules};
 use gleaner_worker::{Activity, Allowance, Pace, Worker};
 use ledger::Ledger;
 use power::Power;
+use requests::Answer;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -139,7 +141,7 @@ impl Steward {
             let patience = self.look();
             if let Some((visitor, done)) = asked.take() {
                 let done: oneshot::Sender<_> = done;
-                let _ = done.send(Option::map(visitor, |visitor| self.answer(visitor)));
+                let _ = done.send(Option::map(visitor, |(visitor, answer)| self.answer(visitor, answer)));
             }
             match runtime.block_on(async { tokio::time::timeout(patience, inbox.recv()).await }) {
                 Ok(None | Some((Event::Stop, _))) => return self.ledger.save(),
@@ -153,7 +155,7 @@ impl Steward {
     }
 
     /// Returns the visitor who awaits an answer.
-    fn note(&mut self, event: Event) -> Option<TrayId> {
+    fn note(&mut self, event: Event) -> Option<(TrayId, Answer)> {
         match event {
             Event::Tick | Event::Stop => {}
             Event::Managed(is_managed) => self.is_managed = is_managed,

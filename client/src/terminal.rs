@@ -62,8 +62,7 @@ pub fn ask(request: Request, as_json: bool) -> Result<()> {
 
 /// Through the client if one is running, which may be the system's service.
 pub fn join(invite: String) -> Result<()> {
-    let text = if invite == "-" { io::read_to_string(io::stdin().take(INVITE_BYTES_MAX))? } else { invite };
-    let invite: Invite = text.parse()?;
+    let invite: Invite = read_invite(invite)?.parse()?;
     run_async(false, 1, async {
         match exchange(Request::Join(invite.to_string())).await {
             Err(error) if error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == ErrorKind::NotFound) => {
@@ -74,21 +73,33 @@ pub fn join(invite: String) -> Result<()> {
     })
 }
 
+pub fn read_invite(given: String) -> Result<String> {
+    Ok(if given == "-" { io::read_to_string(io::stdin().take(INVITE_BYTES_MAX))? } else { given })
+}
+
 async fn exchange(request: Request) -> Result<Status> {
+    match send(request, PATIENCE).await? {
+        Notice::Done(status) | Notice::Changed(status) => Ok(status),
+        Notice::Refused(cause) => Err(bad_input!("{cause}")),
+        Notice::Examined(_) => bail!("the client has answered another question"),
+    }
+}
+
+/// Where a client may be, the user's own first.
+pub fn places() -> Vec<Place> {
     // Whoever names a folder means the client that runs from it.
     let service = std::env::var_os("GLEANER_HOME").is_none_or(|home| home.is_empty()).then_some(Place::Service);
-    let places: Vec<_> =
-        machine::home().map(|home| Place::Home(home.join("client"))).into_iter().chain(service).collect();
-    let answer = tokio::time::timeout(PATIENCE, async {
-        let (mut notices, mut requests) = connect_to_any(&places).await?;
+    machine::home().map(|home| Place::Home(home.join("client"))).into_iter().chain(service).collect()
+}
+
+pub async fn send(request: Request, patience: Duration) -> Result<Notice> {
+    let answer = tokio::time::timeout(patience, async {
+        let (mut notices, mut requests) = connect_to_any(&places()).await?;
         requests.send(&request).await?;
         notices.receive().await
     });
     match answer.await {
-        Ok(answer) => match answer? {
-            Notice::Done(status) | Notice::Changed(status) => Ok(status),
-            Notice::Refused(cause) => Err(bad_input!("{cause}")),
-        },
+        Ok(answer) => Ok(answer?),
         Err(_) => bail!("the client is running, but does not answer"),
     }
 }
@@ -110,6 +121,9 @@ fn describe(status: &Status) -> Vec<String> {
     lines.extend(limits.map(|limits| format!("your limits: {limits}")));
     lines.push(format!("contributed: {}", status.contributed));
     lines.extend(status.name.iter().map(|name| format!("worker: {name}, version {}", status.version)));
+    if status.state == gleaner_channel::State::Offline {
+        lines.push("`gleaner-client doctor` checks the connection step by step".into());
+    }
     lines.iter().map(|line| line.replace(char::is_control, " ")).collect()
 }
 

@@ -1,22 +1,28 @@
 //! The trays and terminals that connect to the client, and who among them is let in.
 
+use crate::doctor;
 use crate::identity::Identity;
 use crate::owner::TrayId;
 use crate::steward::{Event, StewardHandle};
 use anyhow::{Result, ensure};
-use gleaner_channel::{Listener, Notice, Peer, Place, Reader, Request, Writer};
+use gleaner_channel::{Finding, Listener, Notice, Peer, Place, Reader, Request, Writer};
 use gleaner_net::Invite;
 use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
-use tokio::sync::mpsc;
+use std::time::{Duration, Instant};
+use tokio::sync::{Mutex, mpsc};
 use tokio::task::JoinSet;
 
 /// Keeps one visitor from taking up the steward.
 const REQUEST_INTERVAL: Duration = Duration::from_millis(20);
 const BIND_PAUSE: Duration = Duration::from_mins(1);
 const NOTICES_QUEUED_MAX: usize = 4;
+/// Keeps a visitor from making the client dial without pause.
+const EXAMINATION_INTERVAL: Duration = Duration::from_millis(500);
+
+/// When the latest ended, and what it found.
+static EXAMINATION: Mutex<Option<(Instant, Vec<Finding>)>> = Mutex::const_new(None);
 
 /// Someone who has taken the channel's name cannot stop the client. Without trays it minds the owner all the more.
 pub async fn receive(place: Place, steward: &StewardHandle, identity: &Arc<Identity>) -> Result<Infallible> {
@@ -95,7 +101,23 @@ impl Visit {
         {
             return Some(Notice::Refused(format!("{error:#}")));
         }
-        self.steward.tell(Event::Asked(self.id, request)).await
+        let connecting = if request == Request::Examine { self.examine().await } else { Vec::new() };
+        match self.steward.tell(Event::Asked(self.id, request)).await? {
+            Notice::Examined(working) => Some(Notice::Examined([connecting, working].concat())),
+            notice => Some(notice),
+        }
+    }
+
+    /// Those who ask at the same time share one.
+    async fn examine(&self) -> Vec<Finding> {
+        let (asked, mut latest) = (Instant::now(), EXAMINATION.lock().await);
+        match &*latest {
+            Some((ended, findings)) if *ended > asked => return findings.clone(),
+            Some((ended, _)) => tokio::time::sleep(EXAMINATION_INTERVAL.saturating_sub(ended.elapsed())).await,
+            None => {}
+        }
+        let findings = doctor::examine(&self.identity).await;
+        latest.insert((Instant::now(), findings)).1.clone()
     }
 
     async fn join(&self, invite: &str) -> Result<()> {

@@ -1,6 +1,8 @@
 //! The command line.
 
+mod audit;
 mod dashboard;
+mod doctor;
 mod flow;
 mod grid;
 mod job_retry;
@@ -17,9 +19,11 @@ mod report_flag;
 mod run;
 mod sort;
 mod task_options;
+mod upkeep;
 mod word_count;
 mod workers;
 
+use crate::server::upkeep::{TRIAL_LOAD_COMMAND, answer_trials};
 use crate::submit::with_grid;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -59,6 +63,12 @@ enum Command {
     Serve(grid::ServeArgs),
     /// Print a line that lets a PC or a person join the grid
     Invite(grid::InviteArgs),
+    /// Write a grid's state, blocks and releases to one file, even while it is serving
+    Backup(upkeep::BackupArgs),
+    /// Make a grid's folder from a backup
+    Restore(upkeep::RestoreArgs),
+    /// Read all of a stopped grid's records and blocks, and repair what can be repaired
+    Check(upkeep::CheckArgs),
     /// Send job commands to a grid from now on
     Login { invite: String },
     /// Run job commands on this machine again
@@ -83,8 +93,14 @@ enum Command {
     /// Sign a new client, and roll it out to the PCs
     #[command(subcommand)]
     Release(release::ReleaseCommand),
+    /// Explain why you, an invite or a coordinator cannot connect
+    Doctor(doctor::DoctorArgs),
+    /// List who ran and changed what, oldest first
+    Audit(audit::AuditArgs),
     #[command(name = runner::COMMAND, hide = true)]
     Runner,
+    #[command(name = TRIAL_LOAD_COMMAND, hide = true)]
+    TrialLoad,
 }
 
 impl Cli {
@@ -108,6 +124,10 @@ impl Cli {
             Command::Serve(args) => args.run(),
             Command::Invite(args) => args.run(),
             Command::Login { invite } => grid::log_in(&invite),
+            Command::Backup(args) => args.run(),
+            Command::Restore(args) => args.run(),
+            Command::Check(args) => args.run(),
+            Command::TrialLoad => answer_trials(),
             Command::Logout => crate::submit::log_out(),
             Command::Dashboard(args) => args.run(),
             Command::Token(args) => args.run(),
@@ -117,6 +137,8 @@ impl Cli {
             Command::Worker(command) => with_grid(false, async |link| command.run(link).await),
             Command::Policy(command) => command.run(),
             Command::Release(command) => command.run(),
+            Command::Doctor(args) => args.run(),
+            Command::Audit(args) => with_grid(false, async |link| args.run(link).await),
             Command::Runner => runner::serve_tasks(),
         }
     }

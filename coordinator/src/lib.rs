@@ -74,7 +74,8 @@ use std::process::ExitCode;
 /// The `gleaner` program.
 #[doc(hidden)]
 pub fn command_line() -> ExitCode {
-    gleaner_core::exit_status("gleaner", run_command(std::env::args_os().collect()))
+    let outcome = run_command(std::env::args_os().collect());
+    gleaner_core::exit_status("gleaner", outcome.map_err(|error| gleaner_doctor::refer_to_doctor("gleaner", error)))
 }
 
 fn run_command(arguments: Vec<OsString>) -> anyhow::Result<()> {

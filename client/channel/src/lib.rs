@@ -1,5 +1,6 @@
 //! The local channel between a client and the people at its PC.
 
+mod finding;
 mod lines;
 mod listener;
 mod messages;
@@ -9,6 +10,7 @@ mod system;
 #[cfg(test)]
 mod tests;
 
+pub use finding::{Finding, Level};
 pub use lines::{Reader, Writer};
 pub use listener::{Listener, Peer};
 pub use messages::*;

@@ -3,6 +3,7 @@
 //! Self-update replaces the client but not the tray. So these travel as JSON, fields are only ever added, and each has
 //! a default.
 
+use crate::Finding;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::time::Duration;
@@ -24,6 +25,8 @@ pub enum Request {
     Limit(OwnerLimits),
     Join(String),
     Presence(Presence),
+    /// Answered by [`Notice::Examined`] instead.
+    Examine,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +35,7 @@ pub enum Notice {
     Done(Status),
     Refused(String),
     Changed(Status),
+    Examined(Vec<Finding>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,9 +9,14 @@ use gleaner_channel::{Notice, OwnerLimits, Pause, Peer, Request, Running, State,
 use gleaner_worker::Pace;
 use std::time::Duration;
 
+pub enum Answer {
+    Status,
+    Findings,
+}
+
 impl Steward {
     /// Returns the visitor, if it awaits an answer.
-    pub(super) fn grant(&mut self, id: TrayId, request: Request) -> Option<TrayId> {
+    pub(super) fn grant(&mut self, id: TrayId, request: Request) -> Option<(TrayId, Answer)> {
         let visitor = self.visitors.get_mut(&id)?;
         let (Peer { user, seat, is_administrator, .. }, wishes) = (&visitor.peer, &mut self.ledger.wishes);
         match request {
@@ -19,10 +24,11 @@ impl Steward {
                 self.governor.attendance.hear(id, seat, presence, self.clock.now);
                 return None;
             }
-            Request::Status | Request::Join(_) => return Some(id),
+            Request::Status | Request::Join(_) => return Some((id, Answer::Status)),
+            Request::Examine => return Some((id, Answer::Findings)),
             Request::Watch => {
                 visitor.shown = Some(Status::default());
-                return Some(id);
+                return Some((id, Answer::Status));
             }
             Request::Pause(Pause::Seconds(seconds)) => {
                 wishes.pause(user, Duration::from_secs(seconds.into()), self.clock.moment())
@@ -33,11 +39,15 @@ impl Steward {
             Request::Limit(limits) => wishes.limit(user, limits),
         }
         self.ledger.save();
-        Some(id)
+        Some((id, Answer::Status))
     }
 
-    pub(super) fn answer(&self, id: TrayId) -> Notice {
-        Notice::Done(self.status(self.visitors.get(&id).map(|visitor| &visitor.peer)))
+    pub(super) fn answer(&self, id: TrayId, answer: Answer) -> Notice {
+        let peer = self.visitors.get(&id).map(|visitor| &visitor.peer);
+        match answer {
+            Answer::Status => Notice::Done(self.status(peer)),
+            Answer::Findings => Notice::Examined(self.findings(peer)),
+        }
     }
 
     /// Tells the trays and the log of any change.
@@ -112,7 +122,7 @@ impl Steward {
         self.clock.now < self.watchful_until && self.allowance.pace < Pace::Freeze
     }
 
-    fn obstacle(&self) -> Option<&Obstacle> {
+    pub(super) fn obstacle(&self) -> Option<&Obstacle> {
         self.decision.as_ref()?.obstacle.as_ref()
     }
 }

@@ -91,6 +91,7 @@ async fn converse(
                     Ok(Notice::Done(status)) => (Some(Ok(())), Some(status)),
                     Ok(Notice::Refused(why)) => (Some(Err(why)), None),
                     Ok(Notice::Changed(status)) => (None, Some(status)),
+                    Ok(Notice::Examined(_)) => continue,
                     // The client updates itself, and may know more kinds of notice than this tray.
                     Err(error) if error.kind() == ErrorKind::InvalidData => continue,
                     Err(error) => return Err(error),

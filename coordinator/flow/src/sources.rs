@@ -75,9 +75,21 @@ impl Sources {
         }
         Ok(Self { files })
     }
+
+    /// The words of each transition's `run`, as they are written.
+    pub fn commands(&self) -> Vec<Vec<String>> {
+        self.files.iter().take(FILES_MAX).flat_map(|file| file.commands().unwrap_or_default()).collect()
+    }
 }
 
 impl Source {
+    fn commands(&self) -> Result<Vec<Vec<String>>> {
+        let document = parse_document(&self.path, &self.text)?;
+        let transitions = document.root().entries_of("transitions")?;
+        let commands = transitions.iter().filter_map(|transition| transition.get("run"));
+        Ok(commands.map(|run| run.items().iter().filter_map(|word| word.scalar()).collect()).collect())
+    }
+
     fn new(path: &Path, text: String) -> Self {
         Self { path: path.display().to_string(), text, includes: BTreeMap::new() }
     }

@@ -58,6 +58,26 @@ impl Template {
         self.words.iter().map(expand_word).collect()
     }
 
+    /// Its words with each placeholder by name.
+    pub fn spelled(&self, columns: &[String]) -> Vec<String> {
+        let spell = |piece: &Piece| match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Id => "{id}".into(),
+            Piece::Column(column) => format!("{{{}}}", columns.get(*column).map_or("", String::as_str)),
+        };
+        self.words.iter().map(|pieces| pieces.iter().map(spell).collect()).collect()
+    }
+
+    /// The memory that [`Self::expand`] takes, if no value is longer than `value_bytes`.
+    pub fn expanded_bytes_max(&self, value_bytes: u64) -> u64 {
+        let pieces = self.words.iter().flatten().map(|piece| match piece {
+            Piece::Text(text) => text.len() as u64,
+            Piece::Id => u64::MAX.ilog10() as u64 + 1,
+            Piece::Column(_) => value_bytes,
+        });
+        pieces.fold((self.words.len() * size_of::<String>()) as u64, u64::saturating_add)
+    }
+
     /// Whether there is a `{}` or a `{column}`.
     pub fn uses_row(&self) -> bool {
         self.words.iter().flatten().any(|piece| matches!(piece, Piece::Column(_)))

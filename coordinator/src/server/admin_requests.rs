@@ -1,8 +1,11 @@
 //! Managing members, and the policy that they follow.
 
+use super::audit::{Action, invite_title};
 use super::caller::Caller;
+use super::connections::printable;
 use super::members::{Invitation, Member};
 use super::records::Table;
+use super::worker_claims::LABELS_MAX;
 use anyhow::{Result, ensure};
 use gleaner_net::protocol::{Role, WorkerStatus};
 use gleaner_net::{Refusal, random_bytes};
@@ -23,6 +26,8 @@ impl Caller {
             members.retain(|member| !member.revoked);
             let revoked = || format!("{} has been revoked; it needs a new invite", patterns.join(", "));
             ensure!(!members.is_empty(), Refusal::BadRequest(revoked()));
+            let action = if draining { Action::Drain } else { Action::Resume };
+            state.audit.record_for_all(&self.actor(), action, &names_of(&members), "");
             for member in members {
                 state.scheduler.set_draining(member.id.into(), draining);
                 state.members.save(Member { draining, ..member });
@@ -42,6 +47,7 @@ impl Caller {
                 ensure!(!member.is_coordinators_own(), refuse("it is part of the coordinator"));
                 ensure!(member.id != self.member.id, refuse("that is you"));
             }
+            state.audit.record_for_all(&self.actor(), Action::Revoke, &names_of(&members), "");
             let originals: BTreeSet<_> = members.iter().map(|member| Some(member.id)).collect();
             for member in members {
                 state.dismiss(member.id.into());
@@ -51,7 +57,6 @@ impl Caller {
             Ok(copies.map(|copy| copy.name.clone()).collect())
         })?;
         self.grid.revocations.send_modify(|count| *count += 1);
-        names.iter().for_each(|name| tracing::info!("{name} was revoked by {}", self.member.name));
         Ok(copies)
     }
 
@@ -64,10 +69,11 @@ impl Caller {
                 state.members.save(Member { unapproved, revoked: !approves, ..member });
                 name
             };
-            anyhow::Ok(waiting.map(decide).collect())
+            let names: Vec<String> = waiting.map(decide).collect();
+            let action = if approves { Action::Approve } else { Action::Reject };
+            state.audit.record_for_all(&self.actor(), action, &names, "");
+            anyhow::Ok(names)
         })?;
-        let verdict = if approves { "approved" } else { "rejected" };
-        names.iter().for_each(|name| tracing::info!("{name} was {verdict} by {}", self.member.name));
         self.grid.revocations.send_modify(|count| *count += 1);
         self.grid.notify();
         Ok(names)
@@ -81,6 +87,17 @@ impl Caller {
                     format!("no such worker was given the label {label}; one in a PC's own settings is removed there");
                 return Err(Refusal::BadRequest(cause).into());
             }
+            let is_plain = |label: &String| parse_label(label).is_ok();
+            ensure!(added.iter().all(is_plain), Refusal::BadRequest("a label is a word of up to 64 letters".into()));
+            let has_room =
+                |member: &Member| member.labels.union(added).filter(|it| !removed.contains(*it)).count() <= LABELS_MAX;
+            ensure!(
+                members.iter().all(has_room),
+                Refusal::BadRequest(format!("a worker has at most {LABELS_MAX} labels"))
+            );
+            let changes = added.iter().map(|it| format!("+{it}")).chain(removed.iter().map(|it| format!("-{it}")));
+            let changes = Vec::from_iter(changes).join(" ");
+            state.audit.record_for_all(&self.actor(), Action::Label, &names_of(&members), &changes);
             for member in members {
                 state.members.save(Member { labels: &(&member.labels | added) - removed, ..member });
             }
@@ -94,22 +111,39 @@ impl Caller {
         let policy = Policy::parse("the policy", &text).map_err(|error| Refusal::BadRequest(error.to_string()))?;
         self.grid.update(|state| {
             state.members.unsaved.push(Table::Policy.put(&(), &text));
+            self.record(state, Action::SetPolicy, "the policy", &text);
             state.policy = (text, policy);
             state.history.note_news();
         });
-        tracing::info!("the policy was set by {}", self.member.name);
         self.grid.notify();
         Ok(())
     }
 
     /// Returns its secret.
-    pub fn invite(&self, role: Role, uses: u32, lifetime: Duration, name: Option<String>) -> [u8; 16] {
-        let (secret, expiry_unix_ms) = (random_bytes(), self.grid.clock.now().unix_ms_after(lifetime));
+    pub fn invite(&self, role: Role, uses: u32, lifetime: Duration, name: Option<String>) -> Result<[u8; 16]> {
+        let (secret, now, name) = (random_bytes(), self.grid.clock.now(), name.as_deref().map(printable));
+        let named = name.as_ref().map(|name| format!(", name {name}")).unwrap_or_default();
+        let terms = format!("role {role}, uses {uses}, expires in {}{named}", humantime::format_duration(lifetime));
+        let invitation = Invitation { role, uses_left: uses, expiry_unix_ms: now.unix_ms_after(lifetime), name };
         self.grid.update(|state| {
-            state.members.add_invite(secret, Invitation { role, uses_left: uses, expiry_unix_ms, name })
-        });
-        secret
+            state.members.add_invite(secret, invitation, now.unix_ms)?;
+            self.record(state, Action::Invite, &invite_title(&secret), &terms);
+            Ok(secret)
+        })
     }
+
+    /// Returns how many were still open.
+    pub fn withdraw_invites(&self) -> u64 {
+        self.grid.update(|state| {
+            let open = state.members.withdraw_invites(self.grid.clock.now().unix_ms);
+            self.record(state, Action::Invite, "all invites", &format!("withdrawn, {open} of them open"));
+            open
+        })
+    }
+}
+
+fn names_of(members: &[Member]) -> Vec<String> {
+    members.iter().map(|member| member.name.clone()).collect()
 }
 
 pub fn parse_label(text: &str) -> Result<String, &'static str> {

@@ -1,12 +1,15 @@
 //! Accepting connections, deciding who is at the other end, and passing each request to its handler.
 
+use super::allowance::{Allowance, Allowances};
+use super::audit::{Action, Actor, invite_title, request_name};
 use super::caller::Caller;
-use super::grid::Grid;
+use super::grid::{Grid, State};
 use super::members::{Applicant, Member};
 use anyhow::{Result, ensure};
 use gleaner_core::Hash;
-use gleaner_net::protocol::{Greeting, Request, VERSION};
-use gleaner_net::{Connection, Disconnected, Listener, Refusal, Stream, Visitor, enrolment, upkeep};
+use gleaner_net::enrolment::Membership;
+use gleaner_net::protocol::{Greeting, Request, Role, VERSION};
+use gleaner_net::{Connection, Disconnected, Listener, Refusal, Stream, Visitor, enrolment};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::Semaphore;
@@ -16,12 +19,14 @@ use tokio::time::timeout;
 const STRANGER_TIMEOUT: Duration = Duration::from_secs(20);
 /// Anyone can get a certificate by applying, and must not be able to use up the coordinator's descriptors with it.
 const WAITING_CONNECTIONS_MAX: usize = 256;
+const ENROLLING_CONNECTIONS_MAX: usize = 4096;
 const TEXT_CHARACTERS_MAX: usize = 500;
 
 /// One request from a member whose role allows it.
 pub struct Call {
     pub grid: Arc<Grid>,
     pub member: Arc<Member>,
+    pub allowance: Arc<Allowance>,
     pub certificate: Hash,
     pub connection: Connection,
     pub stream: Stream,
@@ -29,14 +34,20 @@ pub struct Call {
 
 pub async fn accept(listener: Arc<Listener>, grid: Arc<Grid>) {
     let waiting_room = Arc::new(Semaphore::new(WAITING_CONNECTIONS_MAX));
+    let (porch, allowances) = (Arc::new(Semaphore::new(ENROLLING_CONNECTIONS_MAX)), Arc::new(Allowances::default()));
     while let Some(handshake) = listener.accept().await {
         let (grid, waiting_room) = (grid.clone(), waiting_room.clone());
+        let (porch, allowances) = (porch.clone(), allowances.clone());
         tokio::spawn(async move {
             let Ok((connection, visitor)) = handshake.await else { return };
             match visitor {
-                Visitor::Enrolling => drop(timeout(STRANGER_TIMEOUT, enrol(&grid, &connection)).await),
+                Visitor::Enrolling => {
+                    if let Ok(_place) = porch.try_acquire() {
+                        drop(timeout(STRANGER_TIMEOUT, enrol(&grid, &connection)).await)
+                    }
+                }
                 Visitor::Certified(certificate) => {
-                    drop(serve_member(&grid, &connection, certificate, &waiting_room).await)
+                    drop(serve_member(&grid, &connection, certificate, &waiting_room, &allowances).await)
                 }
             }
             connection.close();
@@ -46,16 +57,33 @@ pub async fn accept(listener: Arc<Listener>, grid: Arc<Grid>) {
 
 async fn enrol(grid: &Grid, connection: &Connection) -> Result<()> {
     let mut stream = connection.next_stream().await?;
+    let record = |state: &mut State, joined: &Membership, action, detail: &str| {
+        let actor = Actor::dialling(&joined.name, joined.role, connection.remote_ip(), grid.clock.now());
+        state.audit.record(&actor, action, &joined.name, detail);
+    };
     let outcome = match stream.receiver.receive_at_most(enrolment::MESSAGE_BYTES_MAX).await? {
         enrolment::Request::Enrol { secret, public_key, wanted_name, as_worker } => {
             let applicant = applicant(grid, connection, &public_key, wanted_name)?;
-            let outcome = grid.update(|state| state.members.enrol(applicant, secret, as_worker));
-            outcome.inspect(|membership| tracing::info!("{} joined as {}", membership.name, membership.role))
+            grid.update(|state| {
+                let changes_before = state.members.unsaved.len();
+                let joined = state.members.enrol(applicant, secret, as_worker)?;
+                // A PC may show its invite again at every start.
+                if state.members.unsaved.len() > changes_before {
+                    record(state, &joined, Action::Enrol, &format!("by {}", invite_title(&secret)));
+                }
+                Ok::<_, Refusal>(joined)
+            })
         }
         enrolment::Request::Apply { public_key, wanted_name } => {
             let applicant = applicant(grid, connection, &public_key, wanted_name)?;
-            let outcome = grid.update(|state| state.members.apply(applicant));
-            outcome.inspect(|membership| tracing::info!("{} awaits `gleaner worker approve`", membership.name))
+            let detail = "it awaits `gleaner worker approve`";
+            grid.update(|state| state.members.apply(applicant).inspect(|it| record(state, it, Action::Apply, detail)))
+        }
+        enrolment::Request::Examine { invite } => {
+            // It waits for no commit, so that it can tell of a full disk.
+            stream.sender.answer(&grid.give_verdict(connection.peer_certificate(), invite)).await?;
+            connection.closed().await;
+            return Ok(());
         }
     };
     grid.durable().await;
@@ -79,11 +107,26 @@ async fn serve_member(
     connection: &Connection,
     certificate: Hash,
     waiting_room: &Semaphore,
+    allowances: &Allowances,
 ) -> Result<()> {
     let mut revocations = grid.revocations.subscribe();
-    let is_approved = grid.read(|state| state.members.admit(certificate)).is_ok_and(|it| it.unapproved.is_none());
+    let member = grid.read(|state| state.members.admit(certificate));
+    let is_approved = member.as_ref().is_ok_and(|member| member.is_approved());
     let mut seat = (!is_approved).then(|| waiting_room.try_acquire()).transpose()?;
-    let is_same_version = timeout(STRANGER_TIMEOUT, greet(grid, connection, certificate)).await??;
+    let is_worker = member.as_ref().is_ok_and(|member| member.role == Role::Worker);
+    let admitted = member.and_then(|member| {
+        let allowance = allowances.of(member.id);
+        allowance.connect(&member).map(|place| (allowance, place))
+    });
+    // A client takes a refusal for final. If the connection is merely closed, it tries again.
+    ensure!(admitted.is_ok() || !is_worker, "a worker has too many connections");
+    if is_approved && admitted.is_err() {
+        seat = Some(waiting_room.try_acquire()?);
+    }
+    let greeting = greet(grid, connection, certificate, admitted.as_ref().err().cloned());
+    let is_same_version = timeout(STRANGER_TIMEOUT, greeting).await??;
+    let (allowance, _place) = admitted?;
+    let mut is_trusted = false;
     loop {
         let stream = tokio::select! {
             biased;
@@ -92,18 +135,28 @@ async fn serve_member(
         };
         let member = grid.read(|state| state.members.admit(certificate))?;
         seat.take_if(|_| member.unapproved.is_none());
+        if member.is_approved() && member.is_current(certificate) && !std::mem::replace(&mut is_trusted, true) {
+            connection.trust();
+        }
         if let Some(stream) = stream {
-            let (grid, connection) = (grid.clone(), connection.clone());
-            tokio::spawn(Call { grid, member, certificate, connection, stream }.answer(is_same_version));
+            let (grid, connection, allowance) = (grid.clone(), connection.clone(), allowance.clone());
+            tokio::spawn(Call { grid, member, allowance, certificate, connection, stream }.answer(is_same_version));
         }
     }
 }
 
 /// Returns whether the member speaks this version. If not, it can still use the upkeep protocol.
-async fn greet(grid: &Grid, connection: &Connection, certificate: Hash) -> Result<bool> {
+async fn greet(grid: &Grid, connection: &Connection, certificate: Hash, refusal: Option<Refusal>) -> Result<bool> {
     let mut stream = connection.next_stream().await?;
     let Greeting { version } = stream.receiver.receive_at_most(enrolment::MESSAGE_BYTES_MAX).await?;
-    if let Err(refusal) = grid.update(|state| state.members.note_use(certificate, grid.clock.now().unix_ms)) {
+    let note_use = || grid.update(|state| state.members.note_use(certificate, grid.clock.now().unix_ms)).err();
+    if let Some(refusal) = refusal.or_else(note_use) {
+        grid.update(|state| {
+            if let Some(member) = state.members.holder_of(certificate) {
+                let actor = Actor::dialling(&member.name, member.role, connection.remote_ip(), grid.clock.now());
+                state.audit.record_refusal(&actor, "Connect", &refusal.to_string());
+            }
+        });
         stream.sender.refuse(refusal.clone()).await?;
         // Closing now could overtake the refusal.
         connection.closed().await;
@@ -120,31 +173,37 @@ async fn greet(grid: &Grid, connection: &Connection, certificate: Hash) -> Resul
 impl Call {
     async fn answer(mut self, is_same_version: bool) {
         let abandoned = self.stream.sender.abandoned();
+        let mut audited = None;
         let outcome = tokio::select! {
-            outcome = self.dispatch(is_same_version) => outcome,
+            outcome = self.dispatch(is_same_version, &mut audited) => outcome,
             () = abandoned => return,
         };
         match outcome {
             Err(error) if !error.is::<Disconnected>() => {
                 let refusal = error.downcast().unwrap_or_else(|error| Refusal::Forbidden(format!("{error:#}")));
+                audited.iter().for_each(|request| self.caller().record_refusal(request, &refusal.to_string()));
                 let _ = self.stream.sender.refuse(refusal).await;
             }
             _ => {}
         }
     }
 
-    async fn dispatch(&mut self, is_same_version: bool) -> Result<()> {
-        let standing = self.require_good_standing();
-        let request = match standing {
-            Ok(()) => self.stream.receiver.receive().await?,
-            Err(_) => self.stream.receiver.receive_at_most(upkeep::MESSAGE_BYTES_MAX).await?,
-        };
+    /// Sets `audited` to the request's name, if a refusal of it belongs in the audit log.
+    async fn dispatch(&mut self, is_same_version: bool, audited: &mut Option<String>) -> Result<()> {
+        let (allowance, has_good_standing) = (self.allowance.clone(), self.require_good_standing().is_ok());
+        let _open = allowance.begin_request(&self.member)?;
+        let request = allowance.receive(&mut self.stream.receiver, self.member.role, has_good_standing).await?;
+        // The stream may have been opened long before its request was complete.
+        self.member = self.grid.read(|state| state.members.admit(self.certificate))?;
+        // A worker's late results are refused in the ordinary course of things.
+        let is_routine = self.member.role == Role::Worker && Role::Worker.may(&request) && has_good_standing;
+        *audited = (!is_routine).then(|| request_name(&request));
         ensure!(self.member.role.may(&request), self.member.lacks_role());
         if !matches!(request, Request::Upkeep(_)) {
             ensure!(is_same_version, "this program speaks another version of the protocol");
-            standing?;
+            self.require_good_standing()?;
         }
-        let caller = Caller { grid: self.grid.clone(), member: self.member.clone() };
+        let caller = self.caller();
         match request {
             Request::Upkeep(request) => self.upkeep(request).await,
             Request::Work(offer) => self.work(offer).await,
@@ -162,13 +221,18 @@ impl Call {
             Request::Tell(job, message) => self.tell(job, message).await,
             Request::Leave(worker) => self.leave(worker).await,
             Request::Upload(block) => self.upload(block).await,
-            Request::Submit(submission) => self.acknowledge(&caller.submit(submission)?).await,
+            Request::Submit(submission) => self.acknowledge(&self.in_turn(|| caller.submit(submission)).await?).await,
             Request::Jobs => self.acknowledge(&caller.jobs()).await,
             Request::Watch(job) => self.watch(job).await,
             Request::FetchResult { job, part } => self.fetch_result(job, part).await,
-            Request::ReportDamage(block) => self.acknowledge(&self.grid.examine(block).map(drop)?).await,
+            Request::ReportDamage(block) => {
+                self.acknowledge(&self.in_turn(|| caller.grid.examine(block).map(drop)).await?).await
+            }
             Request::Cancel(job) => self.acknowledge(&caller.cancel(job)?).await,
             Request::Forget(job) => self.acknowledge(&caller.forget(job)?).await,
+            Request::Fetched { job, seconds } => self.acknowledge(&caller.note_fetched(job, seconds)?).await,
+            Request::WithdrawInvites => self.acknowledge(&caller.withdraw_invites()).await,
+            Request::Snapshot => self.snapshot().await,
             Request::Workers => self.acknowledge(&caller.workers()).await,
             Request::SignIn => self.acknowledge(&caller.sign_in_link()?).await,
             Request::CreateToken { name, is_read_only, lifetime } => {
@@ -187,12 +251,24 @@ impl Call {
             Request::Publish { name, bytes, stage_time, trial_time } => {
                 self.publish(name, bytes, stage_time, trial_time).await
             }
+            Request::Audit(query) => self.acknowledge(&caller.audit(&query)).await,
             Request::Releases => self.acknowledge(&caller.releases()).await,
             Request::Steer(version, steering) => self.acknowledge(&caller.steer(&version, steering).await?).await,
             Request::Invite { role, uses, lifetime, name } => {
-                self.acknowledge(&caller.invite(role, uses, lifetime, name)).await
+                self.acknowledge(&caller.invite(role, uses, lifetime, name)?).await
             }
         }
+    }
+
+    /// One member takes up one thread at most.
+    async fn in_turn<T>(&self, long_work: impl FnOnce() -> T) -> T {
+        let _turn = self.allowance.turn.lock().await;
+        tokio::task::block_in_place(long_work)
+    }
+
+    pub fn caller(&self) -> Caller {
+        let (address, via) = (self.connection.remote_ip(), Actor::via_quic(self.member.role));
+        Caller { grid: self.grid.clone(), member: self.member.clone(), address, via }
     }
 
     pub fn require_good_standing(&self) -> Result<()> {

@@ -1,19 +1,22 @@
 //! What submitters ask of the coordinator. Each sees only their own jobs; an admin sees all.
 
+use super::allowance::total_bytes;
+use super::audit::Action;
 use super::caller::Caller;
-use super::connections::{Call, printable};
+use super::connections::Call;
 use super::grid::State;
 use super::members::Member;
 use super::store::receive_block;
 use anyhow::{Result, ensure};
 use gleaner_core::{Block, JobId, JobState, JobStatus, Part};
-use gleaner_net::protocol::{Role, Submission, Submitted};
+use gleaner_net::protocol::Role;
 use gleaner_net::{Damaged, Refusal};
 use gleaner_scheduler::NewJob;
 use std::time::Duration;
 
 /// The least time between two reports of progress.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+const JOBS_PER_LOCK_MAX: usize = 200;
 
 impl Call {
     pub async fn upload(&mut self, block: Block) -> Result<()> {
@@ -22,6 +25,9 @@ impl Call {
         if self.grid.read(|state| state.catalog.uploaded(member, block.id).is_some()) {
             return self.acknowledge(&false).await;
         }
+        let allowance = self.allowance.clone();
+        let _lane = allowance.lane(0, u64::MAX).await;
+        let _arriving = self.grid.admit_upload(member, &allowance.upload_bytes, total_bytes(&*block.section_bytes))?;
         let mut file = self.grid.make_room(&block.section_bytes)?;
         self.stream.sender.answer(&true).await?;
         ensure!(
@@ -53,6 +59,7 @@ impl Call {
 
     pub async fn fetch_result(&mut self, job: JobId, part: u32) -> Result<()> {
         self.grid.read(|state| status(state, &self.member, job))?;
+        self.caller().record_download(job);
         let part_or_end = |state: &State| {
             let part = state.scheduler.result_part(job, part);
             (part.is_some() || !state.scheduler.is_running(job)).then_some(part)
@@ -68,56 +75,38 @@ impl Call {
 }
 
 impl Caller {
-    pub fn submit(&self, submission: Submission) -> Result<Submitted> {
-        self.grid.update(|state| submit(state, &self.member, submission))
-    }
-
     pub fn jobs(&self) -> Vec<JobStatus> {
-        self.grid.read(|state| {
-            visible_jobs(state, &self.member).filter_map(|(job, _)| status(state, &self.member, job).ok()).collect()
-        })
+        let jobs: Vec<JobId> = self.grid.read(|state| visible_jobs(state, &self.member).map(|(job, _)| job).collect());
+        let describe = |jobs: &[JobId]| {
+            self.grid
+                .read_in_turn(|state| Vec::from_iter(jobs.iter().flat_map(|job| status(state, &self.member, *job))))
+        };
+        jobs.chunks(JOBS_PER_LOCK_MAX).flat_map(describe).collect()
     }
 
     pub fn cancel(&self, job: JobId) -> Result<JobStatus, Refusal> {
         self.grid.update(|state| {
-            status(state, &self.member, job)?;
+            let before = status(state, &self.member, job)?;
+            if before.state == JobState::Running {
+                self.record(state, Action::Cancel, &format!("job {job}"), &format!("of {}", before.submitter));
+            }
             state.scheduler.cancel(job);
             status(state, &self.member, job)
         })
     }
 
     pub fn forget(&self, job: JobId) -> Result<(), Refusal> {
-        self.grid.update(|state| {
-            if status(state, &self.member, job)?.state == JobState::Running {
+        let forgotten = self.grid.update(|state| {
+            let before = status(state, &self.member, job)?;
+            if before.state == JobState::Running {
                 return Err(Refusal::BadRequest(format!("job {job} is running; `gleaner job cancel {job}` stops it")));
             }
-            state.scheduler.forget(job);
-            Ok(())
-        })
+            self.record(state, Action::Forget, &format!("job {job}"), &format!("of {}", before.submitter));
+            Ok(state.forget(job))
+        })?;
+        tokio::spawn(self.grid.clone().release(forgotten));
+        Ok(())
     }
-}
-
-fn submit(state: &mut State, member: &Member, submission: Submission) -> Result<Submitted> {
-    let Submission { key, name, bag, inputs: ids, rules, retries_job, output } = submission;
-    if let Some((job, _)) = state.scheduler.jobs().rfind(|(_, job)| job.key == key && job.submitter == member.id) {
-        return Ok(Submitted::Job(job));
-    }
-    let uploaded: Vec<Option<Block>> = ids.iter().map(|id| state.catalog.uploaded(member.id, *id).cloned()).collect();
-    let Some(inputs) = uploaded.iter().cloned().collect() else {
-        return Ok(Submitted::Missing((0..ids.len()).filter(|&place| uploaded[place].is_none()).collect()));
-    };
-    let (name, submitter, submitter_name) = (printable(&name), member.id, member.name.clone());
-    let job = match retries_job {
-        Some(job) => {
-            require_own(state, member, job)?;
-            state.scheduler.retry(job, key, bag, inputs).map(|()| job)
-        }
-        None => state.scheduler.submit(NewJob { key, name, submitter, submitter_name, bag, inputs, rules, output }),
-    };
-    let job = job.map_err(|error| Refusal::BadRequest(format!("{error:#}")))?;
-    ids.into_iter().for_each(|id| state.catalog.end_upload(member.id, id));
-    tracing::info!("job {job} submitted by {}", member.name);
-    Ok(Submitted::Job(job))
 }
 
 /// Not even an admin runs anything in another's name.
@@ -146,8 +135,11 @@ pub fn status(state: &State, member: &Member, job: JobId) -> Result<JobStatus, R
         .ok_or_else(|| Refusal::BadRequest(format!("you have no job {job}; see `gleaner jobs`")))?;
     // Or an admin's `job fetch` would write wherever the submitter chose.
     status.output.take_if(|_| !is_own(state, member, job));
+    state.expiry.describe(&state.scheduler, &mut status);
     if status.state == JobState::Running {
-        status.reason = status.reason.or_else(|| state.storage_fault.clone());
+        // A job may wait only because a full disk holds up other jobs' tasks.
+        let reasons = [state.storage_fault.clone(), status.reason.take()];
+        status.reason = reasons.into_iter().flatten().reduce(|fault, reason| format!("{fault}; also, {reason}"));
     }
     Ok(status)
 }

@@ -25,6 +25,8 @@ pub struct Members {
     /// By the hash of the secret, so that the stored state lets nobody in.
     invites: HashMap<Hash, Invitation>,
     unapproved: usize,
+    /// Numbers up to this may belong to members whose records are lost.
+    pub passed_over: u64,
     pub unsaved: Vec<Change>,
     /// Since the history last looked.
     pub changed: BTreeSet<MemberId>,
@@ -90,6 +92,11 @@ impl Members {
 
     pub fn starting_at(&self, first: MemberId) -> impl Iterator<Item = &Member> {
         self.members.range(first..).map(|(_, member)| member.as_ref())
+    }
+
+    /// Even one that has been revoked.
+    pub fn holder_of(&self, certificate: Hash) -> Option<&Member> {
+        self.by_certificate.get(&certificate).map(|id| &*self.members[id])
     }
 
     /// The member that has or had this certificate, unless it has been revoked.

@@ -1,5 +1,6 @@
 //! Publishing releases, and steering their rollouts.
 
+use super::audit::Action;
 use super::caller::Caller;
 use super::connections::Call;
 use super::grid::State;
@@ -10,9 +11,14 @@ use gleaner_net::Refusal;
 use gleaner_net::protocol::{ReleaseStatus, Steering};
 use std::fs::{self, File};
 use std::time::Duration;
+use tokio::sync::Mutex;
 use tokio::task::block_in_place;
 
 const NAMES_SHOWN_MAX: usize = 5;
+const RELEASES_MAX: usize = 1000;
+
+/// Held while the releases' files and their rollouts disagree.
+static SHELF: Mutex<()> = Mutex::const_new(());
 
 impl Call {
     pub async fn publish(
@@ -24,6 +30,8 @@ impl Call {
     ) -> Result<()> {
         ensure!(bytes <= gleaner_release::BYTES_MAX, Refusal::BadRequest(format!("{name} is larger than 512 MiB")));
         self.grid.read(|state| require_newest(state, &name))?;
+        let allowance = self.allowance.clone();
+        let _lane = allowance.lane(bytes, gleaner_release::BYTES_MAX).await;
         // The signature covers the file's name, so it has that from the start.
         let arrivals = private_temporary_folder(&self.grid.releases_folder)?;
         let path = arrivals.path().join(name.to_string());
@@ -32,14 +40,17 @@ impl Call {
         self.stream.receiver.receive_section(bytes, &mut file).await?;
         let signer = block_in_place(|| file.sync_all().map(|()| gleaner_release::signer_of(&path)))??;
         drop(file);
-        self.grid.update(|state| {
-            require_newest(state, &name)?;
+        let turn = SHELF.lock().await;
+        self.grid.read(|state| require_newest(state, &name))?;
+        block_in_place(|| {
             fs::rename(&path, self.grid.releases_folder.join(name.to_string()))?;
-            sync_folder(&self.grid.releases_folder)?;
-            state.rollouts.add(name.clone(), Rollout::new(signer, stage_time, trial_time));
-            anyhow::Ok(())
+            sync_folder(&self.grid.releases_folder)
         })?;
-        tracing::info!("{name} was published by {}", self.member.name);
+        self.grid.update(|state| {
+            state.rollouts.add(name.clone(), Rollout::new(signer, stage_time, trial_time));
+            self.caller().record(state, Action::Publish, &name.to_string(), &format!("signed by {signer}"));
+        });
+        drop(turn);
         self.grid.notify();
         self.acknowledge(&()).await
     }
@@ -55,10 +66,17 @@ impl Caller {
 
     /// Acts on that version for every platform.
     pub async fn steer(&self, version: &str, steering: Steering) -> Result<()> {
+        let _turn = SHELF.lock().await;
         let names = self.grid.update(|state| {
             let is_meant = |name: &&ReleaseName| name.version().to_string() == version.trim_start_matches(['v', 'V']);
             let names: Vec<ReleaseName> = state.rollouts.all().keys().filter(is_meant).cloned().collect();
+            let deed = match steering {
+                Steering::Halt => "halt",
+                Steering::Resume(_) => "resume",
+                Steering::Withdraw => "withdraw",
+            };
             for name in &names {
+                self.record(state, Action::Steer, &name.to_string(), deed);
                 match steering {
                     Steering::Halt => state.rollouts.halt(name, format!("by {}", self.member.name)),
                     Steering::Resume(stage_time) => state.rollouts.change(name, |rollout| {
@@ -88,6 +106,8 @@ fn require_newest(state: &State, name: &ReleaseName) -> Result<(), Refusal> {
         peers.filter_map(|member| member.release.as_ref()).filter(|it| it.platform() == name.platform()).min();
     if state.rollouts.all().contains_key(name) {
         refuse(format!("{name} has been published already; `gleaner release withdraw` makes way for another"))
+    } else if state.rollouts.all().len() >= RELEASES_MAX {
+        refuse(format!("{RELEASES_MAX} releases are published; `gleaner release withdraw` deletes old ones"))
     } else if let Some(newer) = state.rollouts.all().keys().chain(oldest_in_use).find(|it| it.is_newer_than(name)) {
         refuse(format!("{name} is older than version {}, and no PC goes back to an older one", newer.version()))
     } else {

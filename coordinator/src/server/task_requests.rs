@@ -19,6 +19,9 @@ impl Call {
         with_files: bool,
     ) -> Result<()> {
         self.grid.read(|state| status(state, &self.member, job))?;
+        self.caller().record_download(job);
+        // No task has such a number, and counting on from it cannot overflow.
+        from = from.min(u64::MAX / 2);
         loop {
             let batch_or_end = |state: &State| {
                 let reports = state.scheduler.reports(job, sequence, from, |worker| state.members.name_of(worker));

@@ -1,7 +1,9 @@
 //! Ways into the dashboard. They are made only over QUIC, so that a stolen token cannot make another.
 
+use super::audit::Action;
 use super::caller::Caller;
 use super::connections::printable;
+use super::grid::State;
 use super::tokens::{Purpose, Token};
 use anyhow::{Result, ensure};
 use gleaner_net::Refusal;
@@ -20,9 +22,12 @@ impl Caller {
 
     pub fn create_token(&self, name: &str, is_read_only: bool, lifetime: Option<Duration>) -> Result<String> {
         let (member, now) = (self.member.id, self.grid.clock.now());
-        Ok(self
-            .grid
-            .update(|state| state.tokens.create_for_script(member, printable(name), is_read_only, lifetime, now))?)
+        self.grid.update(|state| {
+            let secret = state.tokens.create_for_script(member, printable(name), is_read_only, lifetime, now)?;
+            let terms = format!("{}{}", printable(name), if is_read_only { " (read-only)" } else { "" });
+            self.record_token(state, Action::CreateToken, &secret, &terms);
+            Ok(secret)
+        })
     }
 
     pub fn tokens(&self) -> Vec<TokenStatus> {
@@ -44,9 +49,19 @@ impl Caller {
     }
 
     pub fn revoke_token(&self, id: u64) -> Result<()> {
-        let was_there = self.grid.update(|state| state.tokens.remove(|token| token.id == id && self.manages(token)));
-        ensure!(was_there, Refusal::BadRequest(format!("you have no token {id}; see `gleaner token list`")));
-        Ok(())
+        self.grid.update(|state| {
+            let was_there = state.tokens.remove(|token| token.id == id && self.manages(token));
+            ensure!(was_there, Refusal::BadRequest(format!("you have no token {id}; see `gleaner token list`")));
+            self.record(state, Action::RevokeToken, &format!("token {id}"), "");
+            Ok(())
+        })
+    }
+
+    /// The entry has the token's number, and not its secret.
+    pub fn record_token(&self, state: &mut State, action: Action, secret: &str, detail: &str) {
+        if let Some(id) = state.tokens.find(secret, self.grid.clock.now()).map(|token| token.id) {
+            self.record(state, action, &format!("token {id}"), detail);
+        }
     }
 
     fn manages(&self, token: &Token) -> bool {

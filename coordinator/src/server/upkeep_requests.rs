@@ -1,5 +1,6 @@
 //! A client's check-in, and what follows from it.
 
+use super::audit::Action;
 use super::connections::{Call, applicant, printable};
 use super::grid::{Grid, State};
 use super::members::Member;
@@ -101,7 +102,8 @@ impl Call {
                 Standing::DueForRenewal => state.members.renew(&member, applicant)?,
                 Standing::Copy => {
                     let membership = state.members.split(&member, applicant)?;
-                    tracing::info!("a copy of {} joined as {}", member.name, membership.name);
+                    let detail = format!("a copy of {}", member.name);
+                    self.caller().record(state, Action::Copy, &membership.name, &detail);
                     membership
                 }
                 Standing::Good | Standing::Unapproved => bail!("{} needs no new certificate", member.name),

@@ -1,5 +1,6 @@
 //! The dashboard's server: the pages, the JSON API and the metrics. Only this module knows axum.
 
+mod audit;
 mod certificate;
 mod events;
 mod exchange;
@@ -56,6 +57,7 @@ fn private_routes() -> OpenApiRouter<Arc<Web>> {
         graph::routes(),
         nets::routes(),
         metrics::routes(),
+        audit::routes(),
     ];
     parts.into_iter().fold(OpenApiRouter::with_openapi(Preamble::openapi()), OpenApiRouter::merge)
 }

@@ -63,10 +63,20 @@ impl Dialler {
             let dialler = self.clone();
             async move {
                 sleep(STAGGER * turn).await;
-                if is_proxied { dialler.tls_through_proxy(name).await } else { dialler.tls_directly(name).await }
+                dialler.tls_to(name, is_proxied).await
             }
         }))
         .await?;
+        self.dig(stream, proxy).await
+    }
+
+    /// By that one way. Where no proxy applies, it fails with no obstacle.
+    pub async fn by_tunnel_to(&self, name: String, is_proxied: bool) -> Result<Dialled, Obstacles> {
+        let (stream, proxy) = self.clone().tls_to(name, is_proxied).await?;
+        self.dig(stream, proxy).await
+    }
+
+    async fn dig(&self, stream: TlsStream<TcpStream>, proxy: Option<String>) -> Result<Dialled, Obstacles> {
         let mut tunnel = Tunnel::new(stream.into(), None).map_err(Obstacle::other)?;
         let endpoint = tunnel.endpoint.clone();
         let shake = self.shake(&endpoint, tunnel::ADDRESS, tunnel::transport());
@@ -104,6 +114,10 @@ impl Dialler {
         })
     }
 
+    async fn tls_to(self, name: String, is_proxied: bool) -> Result<(TlsStream<TcpStream>, Option<String>), Obstacles> {
+        if is_proxied { self.tls_through_proxy(name).await } else { self.tls_directly(name).await }
+    }
+
     async fn tls_directly(self, name: String) -> Result<(TlsStream<TcpStream>, Option<String>), Obstacles> {
         let stream = first_success(look_up(&name).await?.into_iter().zip(0..).map(|(address, turn)| {
             let (dialler, name) = (self.clone(), name.clone());
@@ -134,7 +148,7 @@ impl Dialler {
     }
 }
 
-async fn look_up(name: &str) -> Result<Vec<SocketAddr>, Obstacle> {
+pub async fn look_up(name: &str) -> Result<Vec<SocketAddr>, Obstacle> {
     Ok(tokio::net::lookup_host(name).await.map_err(|_| Obstacle::Unresolved(name.into()))?.collect())
 }
 

@@ -5,6 +5,7 @@
 
 pub use crate::credentials::{Membership, NewKey};
 use crate::link::dial_patiently;
+use crate::protocol::Role;
 use crate::quic::Purpose;
 use crate::{Coordinator, Credentials, Invite, Refusal};
 use anyhow::Result;
@@ -27,6 +28,29 @@ pub enum Request {
         public_key: [u8; 32],
         wanted_name: String,
     },
+    /// Answered by a [`Verdict`] on this secret, and on the certificate that was shown. It changes nothing.
+    Examine {
+        invite: Option<[u8; 16]>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub protocol_version: u32,
+    pub invite: Option<Result<Role, Refusal>>,
+    pub member: Option<Result<MemberFacts, Refusal>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MemberFacts {
+    pub name: String,
+    pub role: Role,
+    pub is_replaced: bool,
+    pub awaits_approval: bool,
+    pub is_drained: bool,
+    pub quarantine: Option<String>,
+    /// Why the coordinator cannot store blocks.
+    pub storage_fault: Option<String>,
 }
 
 /// With `earlier` credentials for the same grid it stays the same member, unless that one has been revoked.

@@ -43,8 +43,8 @@ pub(crate) fn disconnected(cause: impl std::error::Error + Send + Sync + 'static
 }
 
 /// Why one way to the coordinator failed. The most telling come first.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub(crate) enum Obstacle {
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Obstacle {
     #[error("what answers there is not the coordinator that made the invite ({0})")]
     Impostor(String),
     #[error(
@@ -52,6 +52,8 @@ pub(crate) enum Obstacle {
          if a proxy or firewall inspects TLS, exempt this address"
     )]
     TcpImpostor(String),
+    #[error("the coordinator does not accept this certificate")]
+    CertificateRefused,
     #[error("{0}")]
     Proxy(String),
     #[error("{0}")]
@@ -69,7 +71,7 @@ pub(crate) enum Obstacle {
 }
 
 impl Obstacle {
-    pub fn other(error: impl fmt::Display) -> Self {
+    pub(crate) fn other(error: impl fmt::Display) -> Self {
         Self::Other(error.to_string())
     }
 }
@@ -79,6 +81,14 @@ impl Obstacle {
 pub(crate) struct Obstacles(BTreeSet<Obstacle>);
 
 impl Obstacles {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn most_telling(mut self) -> Option<Obstacle> {
+        self.0.pop_first()
+    }
+
     pub fn and(mut self, more: Self) -> Self {
         self.0.extend(more.0);
         if self.0.contains(&Obstacle::SilentUdp) && self.0.remove(&Obstacle::SilentTcp) {

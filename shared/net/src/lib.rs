@@ -1,5 +1,6 @@
 //! Gleaner's wire protocol, identities and QUIC transport. No other crate knows quinn.
 
+pub mod audit;
 mod authority;
 mod backoff;
 mod bandwidth;
@@ -10,6 +11,7 @@ mod dial;
 pub mod enrolment;
 mod error;
 mod frame;
+pub mod from_memory;
 mod invite;
 mod link;
 mod listener;
@@ -19,6 +21,7 @@ mod proxy;
 mod quic;
 mod route;
 mod stream;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -31,12 +34,13 @@ pub mod upkeep;
 pub use authority::{Authority, random_bytes};
 pub use backoff::Backoff;
 pub use credentials::Credentials;
-pub use error::{Damaged, Disconnected, Refusal};
+pub use error::{Damaged, Disconnected, Obstacle, Refusal};
 pub use frame::release_spare_buffers;
 pub use invite::{Coordinator, DEFAULT_PORT, Invite, parse_host};
 pub use link::Link;
 pub use listener::{Listener, Visitor};
 pub use proxy::use_proxy;
 pub use quic::Connection;
-pub use stream::{Receiver, Sender, Stream};
+pub use stream::{MESSAGE_BYTES_MAX, Receiver, Sender, Stream};
+pub use survey::{Survey, survey};
 pub use tls::provider as tls_provider;

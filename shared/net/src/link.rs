@@ -101,7 +101,7 @@ impl Credentials {
             match self.connect().await {
                 Err(error) if error.is::<Disconnected>() => {
                     if error.to_string() != std::mem::replace(&mut last_cause, error.to_string()) {
-                        tracing::warn!("{error}; still trying");
+                        tracing::warn!("{error}; still trying, and `gleaner doctor` says more");
                     }
                     backoff.wait().await;
                 }

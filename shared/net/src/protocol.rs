@@ -2,6 +2,7 @@
 //!
 //! A connection starts with a greeting. After that, each request has a stream of its own.
 
+use crate::audit::AuditQuery;
 use crate::upkeep;
 use gleaner_core::{
     Block, BlockId, Capacity, Encoded, Failure, JobId, Lease, Outcome, Piece, ReleaseName, Rules, Sequence, Ticket,
@@ -65,6 +66,8 @@ pub enum Request {
     Cancel(JobId),
     /// `()`
     Forget(JobId),
+    /// `()`. The submitter has the whole result of the job that ran for so long, which may therefore expire.
+    Fetched { job: JobId, seconds: f64 },
     /// `Vec<WorkerStatus>`
     Workers,
     /// [`SignInLink`]
@@ -96,6 +99,12 @@ pub enum Request {
     Steer(String, Steering),
     /// The invite's secret, `[u8; 16]`.
     Invite { role: Role, uses: u32, lifetime: Duration, name: Option<String> },
+    /// `AuditPage`
+    Audit(AuditQuery),
+    /// `String`: a folder on the coordinator's machine with its records. Blocks stay until a `()` has gone each way.
+    Snapshot,
+    /// `u64`: how many were still open.
+    WithdrawInvites,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -129,6 +138,8 @@ impl Role {
             FetchTasks { .. } | LiveOutput(_) | Describe { .. } | Report(_) | Tell(..) => self != Self::Worker,
             SignIn | CreateToken { .. } | Tokens | RevokeToken(_) => self != Self::Worker,
             Drain { .. } | Revoke { .. } | Invite { .. } | Decide { .. } | Label { .. } => self == Self::Admin,
+            Audit(_) | Snapshot | WithdrawInvites => self == Self::Admin,
+            Fetched { .. } => self != Self::Worker,
             Policy | SetPolicy(_) | Publish { .. } | Releases | Steer(..) => self == Self::Admin,
         }
     }

@@ -55,6 +55,14 @@ enum Stage {
 }
 
 impl Streaming {
+    /// Those of the mapper, the combiner and the reducer that are programs.
+    pub fn commands(&self) -> impl Iterator<Item = &[String]> {
+        [&self.mapper, &self.combiner, &self.reducer].into_iter().filter_map(|stage| match stage {
+            Stage::Program(words) => Some(&words[..]),
+            Stage::Identity | Stage::Aggregate => None,
+        })
+    }
+
     /// For a file that has another name in the task's folder.
     pub fn replace_word(&mut self, old: &str, new: &str) {
         for stage in [&mut self.mapper, &mut self.combiner, &mut self.reducer] {

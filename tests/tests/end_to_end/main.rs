@@ -1,22 +1,30 @@
 //! Gleaner's programs, run as users run them.
 
+mod audit;
 mod bad_input;
+mod doctor;
 mod embedded;
 mod faults;
+mod flipped_bits;
+mod fixtures;
 mod flows;
 mod grid_jobs;
 mod identities;
+mod limits;
 mod map_reduce;
 mod membership;
 mod net_editor;
 mod own_bag;
 mod owner;
 mod protocol;
+mod random_kills;
 mod reports;
+mod roles;
 mod sort_keys;
 mod sweep_faults;
 mod sweeps;
 mod updates;
+mod upkeep;
 mod web;
 mod web_downloads;
 mod web_fleet;

@@ -44,8 +44,9 @@ fn roles_hold_on_every_route() {
         if method != "GET" {
             call(&reader).fails(403, "can only read");
         }
-        let is_for_admins =
-            ["/api/policy", "/api/releases", "/api/invites", "/api/worker/"].iter().any(|it| path.starts_with(it));
+        let is_for_admins = ["/api/policy", "/api/releases", "/api/invites", "/api/worker/", "/api/audit"]
+            .iter()
+            .any(|it| path.starts_with(it));
         if is_for_admins {
             call(&submitter).fails(403, "has the role submitter");
         } else if path.starts_with("/api/jobs/") {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 /// Anyone who can reach the coordinator can apply.
 const UNAPPROVED_MAX: usize = 20_000;
+const INVITES_MAX: usize = 100_000;
 /// A client that cannot keep its new key asks for another.
 const CERTIFICATES_UNUSED_MAX: usize = 4;
 
@@ -29,11 +30,32 @@ pub struct Applicant {
     pub now_unix_ms: u64,
 }
 
+impl Invitation {
+    fn is_open(&self, now_unix_ms: u64) -> bool {
+        self.uses_left > 0 && now_unix_ms < self.expiry_unix_ms
+    }
+}
+
 impl Members {
-    pub fn add_invite(&mut self, secret: [u8; 16], invitation: Invitation) {
+    pub fn add_invite(&mut self, secret: [u8; 16], invitation: Invitation, now_unix_ms: u64) -> Result<(), Refusal> {
+        if self.invites.len() >= INVITES_MAX {
+            let dead = self.invites.extract_if(|_, old| !old.is_open(now_unix_ms));
+            self.unsaved.extend(dead.map(|(key, _)| Table::Invites.delete(&key)));
+        }
+        if self.invites.len() >= INVITES_MAX {
+            return Err(Refusal::Forbidden(format!("{INVITES_MAX} invites are open; --uses makes one good for many")));
+        }
         let key = Hash::of(&secret);
         self.unsaved.push(Table::Invites.put(&key, &invitation));
         self.invites.insert(key, invitation);
+        Ok(())
+    }
+
+    /// Deletes them all, so that setting the clock back revives none. Returns how many were open.
+    pub fn withdraw_invites(&mut self, now_unix_ms: u64) -> u64 {
+        let open = self.invites.values().filter(|invitation| invitation.is_open(now_unix_ms)).count();
+        self.unsaved.extend(self.invites.drain().map(|(key, _)| Table::Invites.delete(&key)));
+        open as u64
     }
 
     /// A member that joins again with its key stays the same member, and so keeps its jobs.
@@ -108,10 +130,21 @@ impl Members {
         self.welcome(member, applicant)
     }
 
-    /// Returns its role and name.
-    fn use_invite(&mut self, key: Hash, as_worker: bool, now_unix_ms: u64) -> Result<(Role, Option<String>), Refusal> {
+    /// The role that enrolling would give whoever has this certificate.
+    pub fn judge_invite(&self, secret: [u8; 16], certificate: Option<Hash>, now_unix_ms: u64) -> Result<Role, Refusal> {
+        let key = Hash::of(&secret);
+        let holder = certificate.and_then(|it| self.holder_of(it).filter(|member| member.is_current(it)));
+        match holder.filter(|member| member.invite == Some(key)) {
+            Some(member) if member.unapproved.is_none() || member.revoked => {
+                self.admit(member.certificates[0]).map(|member| member.role)
+            }
+            _ => self.usable_invite(key, now_unix_ms).map(|invitation| invitation.role),
+        }
+    }
+
+    fn usable_invite(&self, key: Hash, now_unix_ms: u64) -> Result<&Invitation, Refusal> {
         let refuse = |cause: &str| Err(Refusal::BadRequest(cause.into()));
-        let Some(invitation) = self.invites.get_mut(&key) else {
+        let Some(invitation) = self.invites.get(&key) else {
             return refuse(
                 "the coordinator does not know this invite; copy the whole line again, or ask for a new one",
             );
@@ -122,7 +155,13 @@ impl Members {
         if invitation.uses_left == 0 {
             return refuse("the invite has been used up; ask for a new one, which --uses can make good for several");
         }
-        match (invitation.role, as_worker) {
+        Ok(invitation)
+    }
+
+    /// Returns its role and name.
+    fn use_invite(&mut self, key: Hash, as_worker: bool, now_unix_ms: u64) -> Result<(Role, Option<String>), Refusal> {
+        let refuse = |cause: &str| Err(Refusal::BadRequest(cause.into()));
+        match (self.usable_invite(key, now_unix_ms)?.role, as_worker) {
             (Role::Worker, false) => {
                 return refuse("this invite is for a worker; to log in, ask for one made with --role submitter");
             }
@@ -131,13 +170,14 @@ impl Members {
             }
             _ => {}
         }
+        let invitation = self.invites.get_mut(&key).expect("it is usable");
         invitation.uses_left -= 1;
         self.unsaved.push(Table::Invites.put(&key, invitation));
         Ok((invitation.role, invitation.name.clone()))
     }
 
     fn owner_of(&self, applicant: &Applicant) -> Option<Member> {
-        self.by_certificate.get(&Hash::of(&applicant.certificate)).map(|id| Member::clone(&self.members[id]))
+        self.holder_of(Hash::of(&applicant.certificate)).cloned()
     }
 
     /// Otherwise one member could take over another's certificate by naming its public key.
@@ -154,7 +194,7 @@ impl Members {
 
     fn newcomer(&self, wanted_name: &str, applicant: &Applicant) -> Member {
         Member {
-            id: MemberId(self.members.last_key_value().map_or(1, |(last, _)| last.0 + 1)),
+            id: MemberId(self.members.last_key_value().map_or(0, |(last, _)| last.0).max(self.passed_over) + 1),
             name: self.free_name(wanted_name),
             role: Role::Worker,
             retired_certificates: Vec::new(),

@@ -46,11 +46,11 @@ pub fn routes() -> OpenApiRouter<Arc<Web>> {
     get, path = "/api/events", tag = "monitoring",
     responses((status = OK, body = String, content_type = "text/event-stream"))
 )]
-async fn follow_events(Caller { grid, member }: Caller, Extension(bearer): Extension<Bearer>) -> impl IntoResponse {
+async fn follow_events(Caller { grid, member, .. }: Caller, Extension(bearer): Extension<Bearer>) -> impl IntoResponse {
     let told = grid.read(|state| Told::of(state, &member));
     let later = stream::unfold((grid, bearer, told), |(grid, bearer, mut told)| async move {
         tokio::time::sleep(INTERVAL).await;
-        let (Caller { member, .. }, _) = bearer.holder(&grid)?;
+        let (member, _) = bearer.holder(&grid)?;
         let news = grid.read(|state| told.catch_up(state, &member));
         grid.durable().await;
         Some((stream::iter(news.into_events()), (grid, bearer, told)))

@@ -1,6 +1,6 @@
 //! Reading a request and giving an answer, so that every refusal is JSON that names its cause.
 
-use axum::body::HttpBody;
+use axum::body::Bytes;
 use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::extract::{FromRequest, FromRequestParts, OptionalFromRequest, Request};
 use axum::http::request::Parts;
@@ -20,9 +20,9 @@ pub struct Query<T>(pub T);
 
 pub struct ApiError(StatusCode, Problem);
 
-#[derive(Serialize, ToSchema)]
+#[derive(Clone, Serialize, ToSchema)]
 pub struct Problem {
-    error: String,
+    pub error: String,
 }
 
 impl ApiError {
@@ -51,7 +51,7 @@ impl From<anyhow::Error> for ApiError {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let challenge = (self.0 == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (self.0, challenge, axum::Json(self.1)).into_response()
+        (self.0, challenge, axum::Extension(self.1.clone()), axum::Json(self.1)).into_response()
     }
 }
 
@@ -74,10 +74,14 @@ impl<T: DeserializeOwned, S: Send + Sync> OptionalFromRequest<S> for Json<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &S) -> Result<Option<Self>, ApiError> {
-        if request.body().is_end_stream() {
+        // One that comes in chunks shows that it is empty only when it is read.
+        let (parts, body) = request.into_parts();
+        let body = Bytes::from_request(Request::from_parts(parts.clone(), body), state).await;
+        let body = body.map_err(|fault| ApiError::new(fault.status(), fault.body_text()))?;
+        if body.is_empty() {
             return Ok(None);
         }
-        <Self as FromRequest<S>>::from_request(request, state).await.map(Some)
+        <Self as FromRequest<S>>::from_request(Request::from_parts(parts, body.into()), state).await.map(Some)
     }
 }
 

@@ -4,11 +4,13 @@ mod archive;
 mod attachment;
 mod contents;
 mod downloads;
+mod fetched;
 mod stored;
 
 use super::Web;
 use super::exchange::{Answer, ApiError, Json, Path};
 use crate::programs::equipment_of;
+use crate::server::audit::{Action, describe_command};
 use crate::server::caller::Caller;
 use crate::server::grid::State;
 use crate::server::job_requests::require_own;
@@ -71,13 +73,15 @@ async fn retry_job(caller: Caller, Path(id): Path<u64>, retry: Option<Json<Retry
     let forbidden = |error: anyhow::Error| Refusal::Forbidden(error.to_string());
     caller.grid.read(|state| require_own(state, &caller.member, job)).map_err(forbidden)?;
     let new = block_in_place(|| with_timeout(&old, retry.and_then(|Json(retry)| retry.timeout_seconds)))?;
+    let command = block_in_place(|| describe_command(&new));
     let retried = caller.grid.update(|state| {
         let definition = state.scheduler.definition(job).map(|(definition, _)| definition);
         definition.filter(|now| now.bag == old).context("the job has just changed; look at it again")?;
-        state.scheduler.retry(job, random_bytes(), new, Vec::new())
+        state.scheduler.retry(job, random_bytes(), new, Vec::new())?;
+        caller.record(state, Action::Retry, &format!("job {job}"), &command);
+        anyhow::Ok(())
     });
     retried.map_err(|error| Refusal::BadRequest(format!("{error:#}")))?;
-    tracing::info!("job {job} tried again by {}", caller.member.name);
     let status = caller.job(job)?;
     caller.grid.durable().await;
     Ok(Json(status))

@@ -40,7 +40,7 @@ impl Caller {
 
 /// Your jobs, or everyone's if you are an admin, newest first.
 #[utoipa::path(get, path = "/api/jobs", tag = "jobs", params(JobFilter), responses((status = OK, body = [JobStatus])))]
-async fn list_jobs(Caller { grid, member }: Caller, Query(filter): Query<JobFilter>) -> Json<Vec<JobStatus>> {
+async fn list_jobs(Caller { grid, member, .. }: Caller, Query(filter): Query<JobFilter>) -> Json<Vec<JobStatus>> {
     let search = filter.search.unwrap_or_default().trim().to_lowercase();
     let jobs = grid.read(|state| {
         visible_jobs(state, &member)

@@ -1,13 +1,17 @@
 //! Accepting browsers' connections, with TLS anywhere but on loopback.
 
 use super::certificate::Certificate;
+use super::login::Peer;
 use super::{Site, Web, WebOptions, router};
 use crate::server::DataFolder;
 use crate::server::grid::Grid;
 use anyhow::{Context, Result};
 use axum::Router;
 use axum::serve::Listener;
+use hyper::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -61,22 +65,27 @@ impl WebListener {
         let (router, room) =
             (router(Arc::new(Web { grid, site: self.site })), Arc::new(Semaphore::new(CONNECTIONS_MAX)));
         loop {
-            let (socket, _) = Listener::accept(&mut self.socket).await;
+            let (socket, peer) = Listener::accept(&mut self.socket).await;
             let Ok(seat) = room.clone().try_acquire_owned() else { continue };
             let (router, tls) = (router.clone(), self.tls.clone());
             tokio::spawn(async move {
                 let (_seat, _) = (seat, socket.set_nodelay(true));
-                let Some(tls) = tls else { return converse(socket, router).await };
+                let Some(tls) = tls else { return converse(socket, Peer(peer.ip()), router).await };
                 if let Ok(Ok(socket)) = timeout(PATIENCE, tls.accept(socket)).await {
-                    converse(socket, router).await;
+                    converse(socket, Peer(peer.ip()), router).await;
                 }
             });
         }
     }
 }
 
-async fn converse(socket: impl AsyncRead + AsyncWrite + Unpin + 'static, router: Router) {
+async fn converse(socket: impl AsyncRead + AsyncWrite + Unpin + 'static, peer: Peer, router: Router) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
-    let _ = http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router)).await;
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(|mut request: Request<Incoming>| {
+        request.extensions_mut().insert(peer);
+        router.call(request)
+    });
+    let _ = http.serve_connection(TokioIo::new(socket), service).await;
 }

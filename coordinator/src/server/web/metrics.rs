@@ -28,7 +28,7 @@ pub fn routes() -> OpenApiRouter<Arc<Web>> {
     get, path = "/metrics", tag = "monitoring",
     responses((status = OK, body = String, content_type = "application/openmetrics-text"))
 )]
-async fn show_metrics(Caller { grid, member }: Caller) -> Result<impl IntoResponse, ApiError> {
+async fn show_metrics(Caller { grid, member, .. }: Caller) -> Result<impl IntoResponse, ApiError> {
     let mut body = String::new();
     text::encode(&mut body, &registry(grid.read(|state| Figures::of(state, &member)))).map_err(anyhow::Error::from)?;
     Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], body))

@@ -75,7 +75,7 @@ pub fn routes() -> OpenApiRouter<Arc<Web>> {
 #[utoipa::path(
     get, path = "/api/overview", tag = "monitoring", params(Period), responses((status = OK, body = Overview))
 )]
-async fn show_overview(Caller { grid, member }: Caller, Query(Period { range }): Query<Period>) -> Json<Overview> {
+async fn show_overview(Caller { grid, member, .. }: Caller, Query(Period { range }): Query<Period>) -> Json<Overview> {
     let overview = grid.read(|state| {
         let is_pc = |it: &Member| it.role == Role::Worker && !it.revoked && !it.is_coordinators_own();
         Overview {

@@ -66,7 +66,7 @@ pub fn routes() -> OpenApiRouter<Arc<Web>> {
 #[utoipa::path(
     get, path = "/api/workers", tag = "workers", params(WorkerFilter), responses((status = OK, body = WorkerPage))
 )]
-async fn list_workers(Caller { grid, member }: Caller, Query(filter): Query<WorkerFilter>) -> Json<WorkerPage> {
+async fn list_workers(Caller { grid, member, .. }: Caller, Query(filter): Query<WorkerFilter>) -> Json<WorkerPage> {
     let page = block_in_place(|| filter.page(grid.map_workers(|state, worker| Worker::of(state, worker, member.role))));
     grid.durable().await;
     Json(page)
@@ -74,7 +74,7 @@ async fn list_workers(Caller { grid, member }: Caller, Query(filter): Query<Work
 
 /// One worker, with its history.
 #[utoipa::path(get, path = "/api/workers/{name}", tag = "workers", responses((status = OK, body = WorkerDetail)))]
-async fn show_worker(Caller { grid, member }: Caller, Path(name): Path<String>) -> Answer<WorkerDetail> {
+async fn show_worker(Caller { grid, member, .. }: Caller, Path(name): Path<String>) -> Answer<WorkerDetail> {
     let detail = grid.read(|state| {
         let worker = state.members.named(&name).ok().filter(|worker| worker.role == Role::Worker)?;
         let changes = state.history.worker(worker.id).into_iter().flat_map(|past| past.changes.iter().rev().cloned());

@@ -3,6 +3,7 @@
 use super::archive::Archive;
 use super::attachment::Attachment;
 use super::contents::Contents;
+use super::fetched::when_whole;
 use crate::delivery::layout::Shape;
 use crate::programs::TABLE_NAME;
 use crate::server::caller::Caller;
@@ -11,7 +12,7 @@ use crate::server::web::exchange::{ApiError, Path};
 use anyhow::Result;
 use axum::http::StatusCode;
 use axum::response::Response;
-use gleaner_core::{Codec, JobId, JobStatus};
+use gleaner_core::{Codec, JobId, JobState, JobStatus};
 use gleaner_net::Refusal;
 use gleaner_views::job::{Download, Stream, ZIPPED_TASKS_MAX};
 use std::sync::Arc;
@@ -43,7 +44,13 @@ pub fn routes() -> OpenApiRouter<Arc<Web>> {
     (status = OK, content((FileContent = "application/octet-stream"), (FileContent = "application/zip"))),
 ))]
 async fn download_result(caller: Caller, Path(id): Path<u64>) -> Result<Response, ApiError> {
-    let job = contents(caller, JobId(id)).await?;
+    let job = contents(caller.clone(), JobId(id)).await?;
+    let (has_ended, seconds) = (job.status.state != JobState::Running, job.status.seconds);
+    let response = send_result(job, id).await?;
+    Ok(if has_ended { when_whole(response, move || drop(caller.note_fetched(JobId(id), seconds))) } else { response })
+}
+
+async fn send_result(job: Contents, id: u64) -> Result<Response, ApiError> {
     match Download::of(&job.status) {
         Download::Nothing if job.status.result_parts.is_some() => {
             return Err(refusal(format!("job {id} has no result, since it has not finished")));
@@ -104,6 +111,7 @@ async fn contents(caller: Caller, job: JobId) -> Result<Contents, ApiError> {
             "a download lists at most {TABLE_ROWS_MAX} tasks; `gleaner job fetch {job}` has no limit"
         )));
     }
+    caller.record_download(job);
     caller.grid.durable().await;
     Ok(Contents { grid: caller.grid, status, bag })
 }
@@ -121,6 +129,8 @@ async fn send_log(caller: Caller, job: JobId, number: u64, stream: Stream) -> Re
     let absent =
         || ApiError::new(StatusCode::NOT_FOUND, format!("task {number} has not ended, or its {ending} is not kept"));
     let piece = caller.task(job, number)?.log(stream).and_then(|place| place.piece).ok_or_else(absent)?;
+    caller.record_download(job);
+    caller.grid.durable().await;
     let name = format!("job-{job}-task-{number}-{ending}.txt");
     let log = Attachment { name, media_type: BYTES_TYPE, bytes: Some(piece.bytes) };
     log.send(move |out| Ok(caller.grid.verified(Some(piece))?.write_to(out)?)).await

@@ -69,7 +69,7 @@ impl InviteOptions {
         let release_key = release_key.map_err(|error| bad_input!("the release key is wrong: {error}"))?;
         let uses = Some(self.uses.unwrap_or(1)).filter(|uses| *uses > 0);
         let uses = uses.ok_or_else(|| bad_input!("an invite needs at least 1 use"))?;
-        let secret = caller.invite(self.role.unwrap_or(Role::Worker), uses, lifetime, self.name);
+        let secret = caller.invite(self.role.unwrap_or(Role::Worker), uses, lifetime, self.name)?;
         Ok(Invite { coordinator, release_key, secret }.to_string())
     }
 }

@@ -1,0 +1,91 @@
+//! `gleaner-client doctor`. A running client examines itself, since only it has its credentials and its proxy.
+
+use crate::identity::{Identity, Prospect};
+use crate::terminal;
+use anyhow::Result;
+use gleaner_channel::{Notice, Place, Request};
+use gleaner_doctor::{Finding, Patient, conclude, examine_coordinator, examine_credentials, examine_invite};
+use gleaner_net::use_proxy;
+use gleaner_service::Settings;
+use gleaner_worker::run_async;
+use std::io::{self, ErrorKind};
+use std::time::Duration;
+
+/// A little more than an examination takes.
+const PATIENCE: Duration = Duration::from_secs(10);
+const SETTINGS_ADVICE: &str = "correct this PC's settings, in /etc/gleaner/client.toml or in Group Policy";
+
+pub fn run(invite: Option<String>, as_json: bool) -> Result<()> {
+    let invite = invite.map(terminal::read_invite).transpose()?;
+    let findings = run_async(false, 1, async {
+        Ok(match invite {
+            Some(invite) => try_invite(&invite).await,
+            None => ask_client().await,
+        })
+    })?;
+    conclude(&findings, as_json)
+}
+
+/// Everything about this PC's way into its grid, with its own settings.
+pub async fn examine(identity: &Identity) -> Vec<Finding> {
+    let prospect = use_settings(identity).and_then(|settings| identity.prospect(&settings));
+    match prospect {
+        Ok(Prospect::Member(credentials)) => examine_credentials(Patient::Pc, credentials).await,
+        Ok(Prospect::Invited(invite)) => {
+            let waiting = Finding::warning("credentials", "the installer's invite has yet to be used", "");
+            [vec![waiting], examine_invite(Patient::Pc, &invite, identity.credentials().ok().flatten()).await].concat()
+        }
+        Ok(Prospect::Applicant(coordinator)) => {
+            let found = format!("this PC's settings name the grid at {coordinator}, and it has yet to apply there");
+            [vec![Finding::warning("credentials", found, "")], examine_coordinator(&coordinator).await].concat()
+        }
+        Err(error) => vec![Finding::fault("settings", error, SETTINGS_ADVICE)],
+    }
+}
+
+/// In this process, so that no user can have the service dial an address of their choice.
+async fn try_invite(invite: &str) -> Vec<Finding> {
+    let identity = likeliest_identity();
+    if let Some(Err(error)) = identity.as_ref().map(use_settings) {
+        return vec![Finding::fault("settings", error, SETTINGS_ADVICE)];
+    }
+    examine_invite(Patient::Pc, invite, identity.and_then(|identity| identity.credentials().ok().flatten())).await
+}
+
+async fn ask_client() -> Vec<Finding> {
+    let restart = "restart the client, and see its log";
+    let error = match terminal::send(Request::Examine, PATIENCE).await {
+        Ok(Notice::Examined(findings)) => return findings,
+        Ok(Notice::Refused(cause)) => return vec![Finding::fault("client", cause, "run this as an administrator")],
+        Ok(_) => return vec![Finding::fault("client", "its answer makes no sense", restart)],
+        Err(error) => error,
+    };
+    if error.downcast_ref().is_none_or(|error: &io::Error| error.kind() != ErrorKind::NotFound) {
+        return vec![Finding::fault("client", error, restart)];
+    }
+    let message = error.to_string();
+    let (found, advice) = message.split_once("; ").unwrap_or((&message, ""));
+    let rest = match likeliest_identity() {
+        Some(identity) if identity.is_closed() => {
+            let advice = "start it, or run this as an administrator, and more can be checked";
+            vec![Finding::warning("credentials", "only the service can read them", advice)]
+        }
+        Some(identity) => examine(&identity).await,
+        None => examine_credentials(Patient::Pc, Ok(None)).await,
+    };
+    [vec![Finding::fault("client", found, advice)], rest].concat()
+}
+
+/// The user's own if they have joined a grid, and otherwise the service's if that is installed.
+fn likeliest_identity() -> Option<Identity> {
+    terminal::places().into_iter().find_map(|place| match place {
+        Place::Home(folder) => Some(Identity::at(folder)).filter(|own| !matches!(own.credentials(), Ok(None))),
+        Place::Service => gleaner_service::folder().exists().then(Identity::of_service),
+    })
+}
+
+fn use_settings(identity: &Identity) -> Result<Settings> {
+    let settings = identity.settings()?;
+    use_proxy(settings.proxy.as_deref().unwrap_or_default())?;
+    Ok(settings)
+}
