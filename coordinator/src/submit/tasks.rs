@@ -1,11 +1,11 @@
 //! Fetching the tasks of a job that runs programs, as they end.
 
 use super::download::receive_piece;
-use super::{status, wait};
+use super::{note_fetched, status, wait};
 use crate::planned::EndedTask;
 use crate::programs::Collector;
 use anyhow::Result;
-use gleaner_core::{Data, JobId, JobStatus, Pager, Sequence, TaskReport};
+use gleaner_core::{Data, JobId, JobState, JobStatus, Pager, Sequence, TaskReport};
 use gleaner_net::protocol::Request;
 use gleaner_net::{Connection, Link};
 use parking_lot::Mutex;
@@ -60,9 +60,14 @@ pub async fn download_tasks(
     while let Some(task) = tasks.recv().await {
         collector.add(&task?)?;
     }
-    let status = watcher.await??;
+    let mut status = watcher.await??;
+    if status.state == JobState::Finished {
+        // Fetching may have found a result damaged, and so failed the job after its end.
+        status = super::status(link, job).await?;
+    }
+    let is_whole = status.state != JobState::Running && collector.has_taken_everything();
     collector.finish(&status)?;
-    Ok(status)
+    Ok(if is_whole { note_fetched(link, status).await } else { status })
 }
 
 async fn fetch_rest(
