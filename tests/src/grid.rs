@@ -9,7 +9,7 @@ pub struct Grid {
     pub coordinator: Option<Process>,
     /// Logged in. The coordinator runs here too, with its data in `grid`.
     pub admin: Desk,
-    address: String,
+    pub address: String,
     serve_options: String,
 }
 
@@ -21,7 +21,12 @@ impl Grid {
 
     pub fn start_at(admin: Desk, serve_options: &str, clients: usize) -> Self {
         // Clients send from 127.0.0.1, so none of them can take the port while the coordinator restarts.
-        let address = if cfg!(target_os = "linux") { "127.0.0.2:0" } else { "127.0.0.1:0" }.into();
+        let address = if cfg!(target_os = "linux") { "127.0.0.2:0" } else { "127.0.0.1:0" };
+        Self::start_on(address, admin, serve_options, clients)
+    }
+
+    pub fn start_on(address: &str, admin: Desk, serve_options: &str, clients: usize) -> Self {
+        let address = address.into();
         let mut grid =
             Self { clients: Vec::new(), coordinator: None, admin, address, serve_options: serve_options.into() };
         grid.start_coordinator();
@@ -99,9 +104,7 @@ impl Grid {
     }
 
     fn new_desk(&self) -> Desk {
-        let mut desk = Desk::default();
-        desk.launcher = self.admin.launcher.clone();
-        desk
+        Desk::with_launcher(&self.admin.launcher)
     }
 }
 

@@ -3,6 +3,10 @@
 use crate::{Desk, Process};
 use std::process::Command;
 
+/// The rule for local addresses comes first unless it is moved.
+pub const BLOCK_UDP: &str =
+    "ip rule add pref 9 lookup local; ip rule del pref 0; ip rule add pref 1 ipproto udp blackhole";
+
 /// Runs `setup` in new user, mount and network namespaces, in which the desk's programs then run.
 pub fn isolate(desk: &mut Desk, setup: &str) -> Process {
     let mut holder = Command::new("unshare");

@@ -63,6 +63,16 @@ impl Default for Desk {
 }
 
 impl Desk {
+    /// Another user's, whose programs start through the same launcher.
+    pub fn with_launcher(launcher: &[String]) -> Self {
+        let mut desk = Self { launcher: launcher.into(), ..Self::default() };
+        // It would leave them in the folder of the namespaces' first desk.
+        if launcher.iter().any(|word| word == "--wd") {
+            desk.launcher.extend(["env".into(), "-C".into(), desk.path("").display().to_string()]);
+        }
+        desk
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.root.path().join("work").join(name)
     }

@@ -1,11 +1,9 @@
 //! Offices that block UDP, in network namespaces that each test makes for itself.
 //! It needs what the `namespaces` tests need, and `tinyproxy`.
 
-use gleaner_tests::{Desk, Grid, Process, Sample, isolate, shell, wait_until};
+use gleaner_tests::{BLOCK_UDP, Desk, Grid, Process, Sample, isolate, shell, wait_until};
 use std::process::Command;
 
-/// The rule for local addresses comes first unless it is moved.
-const BLOCK_UDP: &str = "ip rule add pref 9 lookup local; ip rule del pref 0; ip rule add pref 1 ipproto udp blackhole";
 const UNBLOCK_UDP: &str = "ip rule del pref 1";
 const TUNNELLED: &str = "using a tunnel over TCP";
 

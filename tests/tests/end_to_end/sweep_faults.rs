@@ -2,7 +2,7 @@
 
 use crate::sweeps::column;
 use gleaner_tests::{Desk, Grid, wait_until};
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 use std::fs;
 
 /// The processes that have this word as an argument.
@@ -35,6 +35,41 @@ fn a_tasks_whole_tree_ends_with_its_job_its_client_or_its_command() {
         run.signal(signal);
         wait_for(0);
         wait_until("its folder goes", || (grid.admin.listing() == ["grid", "task.sh"]).then_some(()));
+    }
+}
+
+#[test]
+fn a_killed_runner_leaves_neither_processes_nor_files() {
+    let (mut grid, seconds) = (Grid::start(0), format!("601.{}", std::process::id()));
+    grid.admin.write("gate/runner", "");
+    let gate = grid.admin.path("gate").display().to_string();
+    grid.add_client(&format!("--allow-write {gate}"));
+    let first_time =
+        format!("echo $PPID > {gate}/runner; touch left; (setsid sleep {seconds} &); sleep {seconds} & wait");
+    grid.admin.script("task.sh", &format!("[ -s {gate}/runner ] || {{ {first_time}; }}; echo done"));
+    let run = grid.admin.start("gleaner run -- ./task.sh");
+    wait_until("its children run", || (processes_with(&seconds).len() == 2).then_some(()));
+    let runner = Pid::from_raw(grid.admin.text("gate/runner").trim().parse().unwrap()).unwrap();
+    kill_process(runner, Signal::KILL).unwrap();
+    assert_eq!(run.finish().text(), "done\n");
+    assert_eq!(processes_with(&seconds), [0; 0]);
+    wait_until("its files go", || grid.cached_files().is_empty().then_some(()));
+}
+
+#[test]
+fn what_a_killed_command_has_staged_goes_with_the_next_command() {
+    let desk = Desk::default();
+    let hidden = || desk.listing().into_iter().filter(|name| name.starts_with('.') && desk.path(name).exists()).count();
+    desk.write("in", "b\na\n");
+    desk.script("task.sh", &format!("touch {}; sleep 600", desk.path("started").display()));
+    for next in ["gleaner run -o other -- true", "gleaner sort in -o in"] {
+        let run = desk.start("gleaner run -o out -- ./task.sh");
+        wait_until("the task runs", || fs::remove_file(desk.path("started")).ok());
+        desk.run(next).succeeds();
+        assert_eq!(hidden(), 1);
+        drop(run);
+        desk.run(next).succeeds();
+        assert_eq!(hidden(), 0);
     }
 }
 

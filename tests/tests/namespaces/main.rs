@@ -1,6 +1,9 @@
 //! Full disks, unreadable files and slow links, in namespaces that each test makes for itself.
 //! It needs `unshare`, `nsenter`, `setpriv`, `ip` and `tc`, and leave to make user namespaces.
 
+mod bad_networks;
+mod full_disks;
+
 use gleaner_tests::{Desk, Grid, Sample, isolate, shell};
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -35,7 +38,7 @@ fn unreadable_and_unwritable_files_are_named() {
 #[test]
 fn a_full_coordinator_refuses_uploads_and_pauses_jobs_until_there_is_room() {
     let (mut desk, sample) = (Desk::default(), Sample::new("lines", 8_000_000));
-    let _namespaces = isolate(&mut desk, "mkdir grid; mount -t tmpfs -o size=28M none grid");
+    let _namespaces = isolate(&mut desk, "mkdir grid; mount -t tmpfs -o size=36M none grid");
     let grid = Grid::start_at(desk, "--local-cores 0", 1);
     grid.admin.write("in", &sample.input);
     let sort = grid.admin.start("gleaner sort in -o out");
