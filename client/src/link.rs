@@ -123,6 +123,9 @@ impl Link {
                 {
                     Some(error.to_string())
                 }
+                Err(error) if matches!(error.downcast_ref(), Some(Refusal::Forbidden(_))) => {
+                    return if self.identity.go_back(&credentials).await? { Ok(Parting::Redial) } else { Err(error) };
+                }
                 greeted => greeted.map(|()| None)?,
             };
             (*backoff, *last_fault) = (Backoff::default(), None);

@@ -208,7 +208,10 @@ async fn plan_on_grid<B: Bag>(link: &Link, job: JobId, mut planner: Planner<B>) 
             .await?;
         let mut ended = Vec::new();
         if results.recv_many(&mut ended, usize::MAX).await == 0 {
-            return planner.into_bag(&watcher.await??);
+            let status = watcher.await??;
+            let bag = planner.into_bag(&status)?;
+            submit::note_fetched(link, status).await;
+            return Ok(bag);
         }
         for task in ended {
             if let Err(error) = planner.accept(&task?) {

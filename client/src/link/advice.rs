@@ -103,6 +103,7 @@ impl Link {
             true => tracing::info!("renewed this PC's certificate"),
             false => tracing::info!("this PC is a copy of {}, and is now {}", credentials.name, renewed.name),
         }
+        self.identity.keep_former(Some(credentials).filter(|former| former.name == renewed.name))?;
         self.identity.save(&renewed)
     }
 

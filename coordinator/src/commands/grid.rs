@@ -1,20 +1,24 @@
 //! `gleaner serve`, `invite` and `login`.
 
-use crate::server::{DataFolder, ServerSettings, WebOptions, serve};
+use crate::server::{DataFolder, QuotaOptions, ServerSettings, WebOptions, serve};
 use crate::submit;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gleaner_core::{ReleaseKey, machine, say};
 use gleaner_net::protocol::{Request, Role};
-use gleaner_net::{Coordinator, DEFAULT_PORT, Invite, Link, parse_host};
+use gleaner_net::{Coordinator, Credentials, DEFAULT_PORT, Invite, Link, parse_host};
 use gleaner_worker::{WorkerOptions, run_async};
+use serde::de::DeserializeOwned;
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
 const INTERVAL_MIN: Duration = Duration::from_millis(500);
+
+/// Under another name, or clap would take the option itself for optional.
+type Expiry = Option<Duration>;
 
 #[derive(Args)]
 pub struct ServeArgs {
@@ -33,6 +37,11 @@ pub struct ServeArgs {
     /// How old a PC's key and certificate get before it replaces them
     #[arg(long, value_name = "TIME", value_parser = parse_interval, default_value = "30d")]
     renew_after: Duration,
+    /// How long a job stays after its submitter has fetched the whole result, or `never`. Unfetched results always stay
+    #[arg(long, value_name = "TIME", value_parser = parse_expiry, default_value = "30d")]
+    expire_after: Expiry,
+    #[command(flatten)]
+    quotas: QuotaOptions,
     #[command(flatten)]
     worker: WorkerOptions,
     #[command(flatten)]
@@ -65,13 +74,16 @@ pub struct InviteArgs {
     /// Print the address and fingerprint for Group Policy instead. PCs that use them await `gleaner worker approve`
     #[arg(long, conflicts_with_all = ["role", "uses", "expires", "name", "release_key"])]
     no_secret: bool,
+    /// End every open invite instead. Those who have joined stay
+    #[arg(long, conflicts_with_all = ["role", "uses", "expires", "name", "address", "release_key", "no_secret"])]
+    withdraw_all: bool,
 }
 
 impl ServeArgs {
     pub fn run(self) -> Result<()> {
         let local_cores = self.local_cores.unwrap_or_else(|| (machine::cores() - 1).max(1));
-        let Self { data, listen, lease, renew_after, worker, web, .. } = self;
-        let settings = ServerSettings { listen, local_cores, lease, renew_after, worker, web };
+        let Self { data, listen, lease, renew_after, expire_after, quotas, worker, web, .. } = self;
+        let settings = ServerSettings { listen, local_cores, lease, renew_after, expire_after, quotas, worker, web };
         run_async(true, machine::cores(), serve(DataFolder(data), settings))
     }
 }
@@ -83,15 +95,23 @@ impl InviteArgs {
         if self.no_secret {
             return Ok(writeln!(std::io::stdout(), "{}", coordinator.settings())?);
         }
+        if self.withdraw_all {
+            say!("open invites withdrawn: {}", ask_once::<u64>(admin, &Request::WithdrawInvites)?);
+            return Ok(());
+        }
         let request = Request::Invite { role: self.role, uses: self.uses, lifetime: self.expires, name: self.name };
-        let secret = run_async(false, 1, async {
-            let link = Link::open(admin).await?;
-            let secret = link.ask(&request).await;
-            link.close().await;
-            secret
-        })?;
+        let secret = ask_once(admin, &request)?;
         Ok(writeln!(std::io::stdout(), "{}", Invite { coordinator, release_key: self.release_key, secret })?)
     }
+}
+
+fn ask_once<T: DeserializeOwned>(admin: Credentials, request: &Request) -> Result<T> {
+    run_async(false, 1, async {
+        let link = Link::open(admin).await?;
+        let answer = link.ask(request).await;
+        link.close().await;
+        answer
+    })
 }
 
 pub fn log_in(invite: &str) -> Result<()> {
@@ -113,6 +133,10 @@ pub fn parse_socket_address(address: &str) -> Result<SocketAddr, String> {
         .to_socket_addrs()
         .map_err(|error| format!("{error}; expected ADDR:PORT, such as 0.0.0.0:{DEFAULT_PORT}"))?;
     found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the name has no address".into())
+}
+
+fn parse_expiry(text: &str) -> Result<Expiry> {
+    (text != "never").then(|| parse_interval(text)).transpose()
 }
 
 fn parse_interval(text: &str) -> Result<Duration> {

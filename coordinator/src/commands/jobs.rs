@@ -107,6 +107,8 @@ fn details(status: &JobStatus) -> Vec<String> {
         format!("traffic\t{sent} to workers, {received} from workers"),
     ];
     rows.extend(status.output.iter().map(|output| format!("output\t{output}")));
+    rows.extend(status.awaits_fetch.then(|| "expires\tnot until its submitter has fetched the whole result".into()));
+    rows.extend(status.expires_unix_ms.map(|unix_ms| format!("expires\t{}", super::upkeep::date(unix_ms))));
     rows.extend(counter_rows(status).map(|counter| format!("counter\t{counter}")));
     rows.extend(status.reason.iter().map(|reason| format!("reason\t{reason}")));
     rows

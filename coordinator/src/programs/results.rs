@@ -62,6 +62,10 @@ impl Collector {
         matches!(self.destination, Destination::Folder(_))
     }
 
+    pub fn has_taken_everything(&self) -> bool {
+        !matches!(self.destination, Destination::Nowhere) && !self.has_unfetched_files
+    }
+
     /// Where another machine may write the task's results, before it is added.
     pub fn folder_of(&self, task: TaskId) -> Option<PathBuf> {
         if let Destination::Folder(folder) = &self.destination { Some(folder.folder_of(task)) } else { None }

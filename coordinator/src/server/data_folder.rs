@@ -4,11 +4,11 @@ use anyhow::{Context, Result};
 use gleaner_core::{bad_input, create_private_folder, lock_folder, write_private_file};
 use gleaner_net::Credentials;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 /// Goes up with every change to the records in sled or to the block files.
-const STATE_VERSION: &str = "1";
+pub const STATE_VERSION: &str = "1";
 /// A coordinator that was killed holds its lock until its last write returns.
 const CLAIM_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -30,25 +30,44 @@ impl DataFolder {
         };
         // Until `announce`, what the last run left must not look like a coordinator that is listening.
         let _ = fs::remove_file(self.admin_credentials());
-        self.parts().iter().try_for_each(|folder| create_private_folder(folder))?;
+        gleaner_worker::remove_all(&self.snapshots());
+        self.create_parts()?;
         Ok(lock)
     }
 
+    pub fn create_parts(&self) -> Result<()> {
+        self.parts().iter().chain([&self.snapshots()]).try_for_each(|folder| create_private_folder(folder))
+    }
+
+    /// For commands that must not start a new grid.
+    pub fn require_grid(&self) -> Result<()> {
+        if !self.version().try_exists().with_context(|| format!("cannot read {}", self.0.display()))? {
+            return Err(bad_input!("{} holds no grid; give the --data of `gleaner serve`", self.0.display()));
+        }
+        self.check_version()
+    }
+
+    pub fn advice(&self) -> String {
+        format!("`gleaner check --data {}` finds the damage, and repairs what it can", self.0.display())
+    }
+
+    pub fn advise(&self, error: anyhow::Error) -> anyhow::Error {
+        anyhow::anyhow!("{error:#}; {}", self.advice())
+    }
+
+    pub fn write_version(&self) -> Result<()> {
+        write_private_file(&self.version(), format!("{STATE_VERSION}\n").as_bytes())
+    }
+
     fn check_version(&self) -> Result<()> {
-        let (name, path) = (self.0.display(), self.0.join("gleaner-version"));
+        let path = self.version();
         if !path.exists() {
             if let Some(taken) = self.parts().iter().find(|folder| folder.exists()) {
                 return Err(bad_input!("{} exists but is not Gleaner's; give --data an empty folder", taken.display()));
             }
-            write_private_file(&path, format!("{STATE_VERSION}\n").as_bytes())?;
+            self.write_version()?;
         }
-        match fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?.trim() {
-            STATE_VERSION => Ok(()),
-            found => Err(bad_input!(
-                "the state in {name} has version {found}, and this Gleaner reads version {STATE_VERSION}; \
-                 serve it with the Gleaner that wrote it, or a newer one"
-            )),
-        }
+        require_version(&fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?, &self.0)
     }
 
     /// Leaves what `gleaner invite` needs.
@@ -87,6 +106,19 @@ impl DataFolder {
         self.own().join("cache")
     }
 
+    /// Where a serving coordinator exports its records for a backup.
+    pub fn snapshots(&self) -> PathBuf {
+        self.own().join("snapshots")
+    }
+
+    pub fn set_aside(&self) -> PathBuf {
+        self.0.join("set-aside")
+    }
+
+    fn version(&self) -> PathBuf {
+        self.0.join("gleaner-version")
+    }
+
     fn parts(&self) -> [PathBuf; 4] {
         [self.records(), self.blocks(), self.releases(), self.own()]
     }
@@ -102,5 +134,16 @@ impl DataFolder {
 
     fn addresses(&self) -> PathBuf {
         self.own().join("addresses")
+    }
+}
+
+pub fn require_version(found: &str, place: &Path) -> Result<()> {
+    match found.trim() {
+        STATE_VERSION => Ok(()),
+        found => Err(bad_input!(
+            "the state in {} has version {found}, and this Gleaner reads version {STATE_VERSION}; \
+             use the Gleaner that wrote it, or a newer one",
+            place.display()
+        )),
     }
 }

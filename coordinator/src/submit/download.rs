@@ -7,10 +7,12 @@ use gleaner_core::{Data, JobId, JobState, JobStatus, Pager, Part, Piece, Urgency
 use gleaner_net::protocol::Request;
 use gleaner_net::{Connection, Link, Receiver};
 use std::collections::VecDeque;
+use std::time::Duration;
 use tokio::task::{JoinHandle, block_in_place};
 
 /// Parts on their way while an earlier one is written.
 const PARTS_AHEAD: u32 = 2;
+const NOTE_PATIENCE: Duration = Duration::from_secs(10);
 
 pub async fn status(link: &Link, job: JobId) -> Result<JobStatus> {
     link.ask(&Request::Watch(job)).await
@@ -51,8 +53,23 @@ pub async fn download(link: &Link, job: JobId, mut delivery: Delivery, pager: &P
     if status.state == JobState::Finished {
         ensure!(status.result_parts == Some(taken), "the coordinator has lost part of the result of job {job}");
         block_in_place(|| delivery.publish(&status))?;
+        status = note_fetched(link, status).await;
     }
     Ok(status)
+}
+
+/// Lets the job expire, and returns its status after that. The result is in place, so nothing here may fail or wait long.
+pub async fn note_fetched(link: &Link, status: JobStatus) -> JobStatus {
+    let note = async {
+        link.ask::<()>(&Request::Fetched { job: status.id, seconds: status.seconds }).await?;
+        self::status(link, status.id).await
+    };
+    match tokio::time::timeout(NOTE_PATIENCE, note).await {
+        Ok(Ok(JobStatus { awaits_fetch, expires_unix_ms, .. })) => {
+            JobStatus { awaits_fetch, expires_unix_ms, ..status }
+        }
+        _ => status,
+    }
 }
 
 /// `None` if the job ended without this part.

@@ -24,6 +24,10 @@ pub struct JobStatus {
     pub counters: Counters,
     /// The submitter's `-o`.
     pub output: Option<String>,
+    /// It has ended on a grid, and is kept until its submitter has fetched the whole result.
+    pub awaits_fetch: bool,
+    /// When the grid will forget it.
+    pub expires_unix_ms: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
