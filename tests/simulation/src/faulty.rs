@@ -41,6 +41,8 @@ struct World<'a> {
     /// `None` while it is down.
     coordinator: Option<Coordinator>,
     pcs: Vec<Pc>,
+    /// The one that counts as the coordinator's own cores, if any does.
+    own_pc: Option<usize>,
     users: Vec<User>,
     audit: Audit,
     workshop: &'a mut Workshop,
@@ -82,6 +84,7 @@ pub fn run<'a>(seed: u64, workshop: &'a mut Workshop, tracer: Option<&'a mut dyn
         disk: Disk::default(),
         coordinator: None,
         pcs: (0..random.usize(3..6)).map(|_| Pc::new(&mut random)).collect(),
+        own_pc: (random.u8(..4) == 0).then_some(1),
         users: (0..random.usize(1..4)).map(|_| User::new(&mut random, workshop)).collect(),
         audit: Audit::default(),
         random,

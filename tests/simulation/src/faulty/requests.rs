@@ -26,7 +26,11 @@ impl World<'_> {
         match message {
             Up::Offer { capacity, running, has_restarted } => {
                 self.send_down(line, Down::Welcome);
+                let is_own = self.own_pc == Some(line.pc);
                 self.update(|it| {
+                    if is_own {
+                        it.scheduler.set_own_worker(worker);
+                    }
                     it.sessions.insert(worker, line);
                     it.scheduler.worker_connected(worker, capacity, &running, has_restarted);
                 });
