@@ -132,7 +132,7 @@ impl World<'_> {
         });
         self.audit.note(&effect);
         match effect {
-            Effect::Run(worker, lease) => self.order(worker, Down::Run(lease.into())),
+            Effect::Run(worker, lease) => self.order(worker, Down::Run(lease)),
             Effect::Stop(worker, ticket) => self.coordinator().waiting.stops.push((worker, ticket)),
             Effect::Hold(block) => self.coordinator().catalog.hold(block),
             Effect::Drop(block) => self.coordinator().catalog.drop_hold(block),

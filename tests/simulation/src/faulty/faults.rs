@@ -89,10 +89,12 @@ impl Storm {
     pub fn tamper(&self, pc: usize, lease: &Lease, made: &mut Made, random: &mut Rng) {
         if self.failing_pc == Some(pc) && lease.work.program().is_some() && random.bool() {
             made.outcome.failure = Some("a simulated failure".into());
-        } else if self.is_lying && pc == LIAR {
-            if let Some(byte) = made.outputs[0][0].first_mut().filter(|_| is_judged(lease)) {
-                (*byte, made.is_a_lie) = (!*byte, true);
-            }
+        } else if self.is_lying
+            && pc == LIAR
+            && is_judged(lease)
+            && let Some(byte) = made.outputs[0][0].first_mut()
+        {
+            (*byte, made.is_a_lie) = (!*byte, true);
         }
     }
 }
