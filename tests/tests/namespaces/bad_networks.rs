@@ -30,10 +30,11 @@ fn run_disturbed(grid: &Grid, user: &Desk, names: &[&str], mut disturb: impl FnM
     let workloads = Workload::all(user);
     let run = |(name, id): (&&str, u64)| {
         let workload = workloads.iter().find(|workload| workload.name == *name).unwrap();
-        let command = user.start(&workload.line);
+        // A longer tournament, which even a fast machine is still at when it is disturbed.
+        let command = user.start(&workload.line.replace("--blocks 7", "--blocks 14"));
         command.wait_for_message("safe to disconnect");
         wait_until("the job is under way", || (grid.job(id)["bytes_to_workers"] != 0).then_some(()));
-        // So that the job cannot end first, however fast it is.
+        // So that the job cannot end meanwhile.
         let client = grid.clients[0].0.as_ref().unwrap();
         client.signal(rustix::process::Signal::STOP);
         assert_eq!(grid.job(id)["state"], "running");
