@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 /// Keeps a mistyped range from filling the memory.
 const HOSTS_MAX: usize = u16::MAX as usize;
+/// It bounds the recursion too, since each range adds to the name.
+const NAME_BYTES_MAX: usize = 512;
 
 /// At least one host, each named once.
 #[derive(Clone, Debug)]
@@ -38,6 +40,9 @@ fn expand(pattern: &str, hosts: &mut Vec<String>) -> Result<(), String> {
     for range in ranges.split(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let width = first.len();
+        if before.len() + width > NAME_BYTES_MAX {
+            return Err(format!("a host's name has at most {NAME_BYTES_MAX} characters"));
+        }
         let numbers = match (first.parse::<u32>(), last.parse::<u32>()) {
             (Ok(first), Ok(last)) if first <= last => first..=last,
             _ => return Err(malformed()),

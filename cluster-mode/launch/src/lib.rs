@@ -16,6 +16,7 @@ mod process;
 pub use allocation::Allocation;
 pub use host_list::HostList;
 pub use launched::Launched;
+pub use launchers::parse_node_file;
 pub use node::{Arrival, arrive, check_scratch};
 pub use placement::{Placement, SshCommand};
 

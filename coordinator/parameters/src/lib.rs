@@ -12,5 +12,6 @@ mod text;
 pub use parameters::Parameters;
 pub use quote::shell_line;
 pub use results::{ResultRow, ResultsTable};
+pub use table::parse as parse_table;
 pub use template::{Braces, Part, Placeholders, Template, near_miss, split_command, split_value};
 pub use text::Text;

@@ -76,6 +76,15 @@ impl Parameters {
         }
     }
 
+    /// No value is longer.
+    pub fn value_bytes_max(&self) -> u64 {
+        match &self.0 {
+            Rows::Single => 0,
+            Rows::Array(_) => u64::MAX.ilog10() as u64 + 1,
+            Rows::Listed { cells, .. } => cells.iter().map(str::len).max().unwrap_or(0) as u64,
+        }
+    }
+
     /// One value for each column, counting rows from 0. Past the last row the values are empty.
     pub fn row(&self, index: u64) -> Vec<String> {
         if index >= self.len() {

@@ -20,7 +20,7 @@ use anyhow::{Context, Result};
 use crate::conda::Conda;
 use crate::pip::Pip;
 use crate::platform::{Layout, Platform};
-use crate::requirements::Requirements;
+pub use crate::requirements::Requirements;
 
 /// Raise this when the same requirements should give a different folder, so that older builds are not reused.
 const RECIPE_VERSION: u32 = 2;

@@ -135,7 +135,7 @@ pub struct Outline {
 }
 
 /// A bag's state as small keyed records. Changes are committed with the event that caused them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BagRecords {
     pub(crate) values: BTreeMap<u64, Vec<u8>>,
     pub(crate) unsaved: BTreeSet<u64>,

@@ -6,6 +6,7 @@ mod launch;
 mod pairs;
 mod rows;
 mod sample_sort;
+mod sent;
 mod sweep;
 mod tournament;
 
@@ -18,6 +19,7 @@ use gleaner_kernels::{Check, Collation, Procedure};
 pub use launch::{Launch, Shipment, Shipped};
 pub use pairs::{Pairs, pair};
 pub use sample_sort::SampleSort;
+pub use sent::{SENT_MARKING_BYTES_MAX, open_sent};
 use serde::{Deserialize, Serialize};
 pub use sweep::Sweep;
 pub use tournament::Tournament;
@@ -35,13 +37,19 @@ pub enum Builtin {
 
 /// The [`crate::OpenBag`] of the built-in bags.
 pub fn open(description: &Encoded, inputs: &[Block], records: &BagRecords) -> Result<Box<dyn Bag>> {
-    match description.decode()? {
-        Builtin::SampleSort(plan) => plan.open(inputs, records),
-        Builtin::Tournament(plan) => plan.open(inputs, records),
-        Builtin::Sweep(plan) => plan.open(inputs, records),
-        Builtin::Pairs(plan) => plan.open(inputs, records),
-        Builtin::Fed(plan) => plan.open(inputs, records),
-        Builtin::Flow(plan) => plan.open(inputs, records),
+    description.decode::<Builtin>()?.open(inputs, records)
+}
+
+impl Builtin {
+    fn open(self, inputs: &[Block], records: &BagRecords) -> Result<Box<dyn Bag>> {
+        match self {
+            Self::SampleSort(plan) => plan.open(inputs, records),
+            Self::Tournament(plan) => plan.open(inputs, records),
+            Self::Sweep(plan) => plan.open(inputs, records),
+            Self::Pairs(plan) => plan.open(inputs, records),
+            Self::Fed(plan) => plan.open(inputs, records),
+            Self::Flow(plan) => plan.open(inputs, records),
+        }
     }
 }
 

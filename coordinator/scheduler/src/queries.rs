@@ -16,6 +16,10 @@ impl Scheduler {
         self.running.contains(&job)
     }
 
+    pub fn holds_inputs(&self, job: JobId) -> bool {
+        self.jobs.get(&job).is_some_and(|job| job.progress.holds_inputs)
+    }
+
     pub fn definition(&self, job: JobId) -> Option<(&NewJob, &BagRecords)> {
         self.jobs.get(&job).map(|job| (&job.definition, &job.records))
     }

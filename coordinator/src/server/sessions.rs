@@ -4,7 +4,8 @@ use gleaner_core::{JobId, WorkerId};
 use gleaner_net::Connection;
 use gleaner_net::protocol::{JobTitle, Order, Withheld};
 use std::collections::{HashMap, HashSet};
-use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::mpsc::Sender;
+use tokio::sync::mpsc::error::TrySendError;
 
 #[derive(Default)]
 pub struct Sessions {
@@ -16,8 +17,7 @@ pub struct Sessions {
 }
 
 pub struct Session {
-    /// Bounded in effect by the worker's capacity.
-    pub orders: UnboundedSender<Order>,
+    pub orders: Sender<Order>,
     pub connection: Connection,
     pub withheld: Withheld,
     /// The running jobs whose titles it has been told.
@@ -36,7 +36,7 @@ impl Sessions {
     }
 
     /// Whether `orders` belongs to the worker's latest session.
-    pub fn is_current(&self, worker: WorkerId, orders: &UnboundedSender<Order>) -> bool {
+    pub fn is_current(&self, worker: WorkerId, orders: &Sender<Order>) -> bool {
         self.get(worker).is_some_and(|session| session.orders.same_channel(orders))
     }
 
@@ -45,9 +45,12 @@ impl Sessions {
     }
 
     /// An order to an absent worker is dropped. Its next offer sets things straight.
+    /// So one that does not read its orders is made absent.
     pub fn send(&self, worker: WorkerId, order: Order) {
-        if let Some(session) = self.get(worker) {
-            let _ = session.orders.send(order);
+        if let Some(session) = self.get(worker)
+            && let Err(TrySendError::Full(_)) = session.orders.try_send(order)
+        {
+            session.connection.close();
         }
     }
 

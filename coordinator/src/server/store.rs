@@ -1,8 +1,10 @@
 //! Moving blocks between the network and the coordinator's disk.
 
+use super::allowance::{Claim, Gauge, total_bytes};
 use super::block_files::{NewFile, StoredBlock};
 use super::caller::Caller;
 use super::grid::Grid;
+use super::quotas::too_much_uploaded;
 use anyhow::{Context, Result};
 use gleaner_core::{Block, BlockId, Data, MemberId, Piece, Sink};
 use gleaner_kernels::Checker;
@@ -22,10 +24,20 @@ impl Grid {
         created.map_err(unable)
     }
 
+    /// The claim counts against the member's quota while the block arrives.
+    pub fn admit_upload(&self, member: MemberId, arriving: &Gauge, bytes: u64) -> Result<Claim, Refusal> {
+        self.update(|state| {
+            let most = state.quotas.options.user_uploads;
+            let claim = arriving.claim(bytes, most).ok_or_else(|| too_much_uploaded(most))?;
+            state.admit_upload(member, claim.total).map(|()| claim)
+        })
+    }
+
     /// The file is sealed. Its block becomes one that the member's jobs may name.
     pub fn keep_upload(&self, member: MemberId, file: NewFile, block: Block) {
         let now_unix_ms = self.clock.now().unix_ms;
         self.update(|state| {
+            state.quotas.note_upload(member, &block);
             state.catalog.note_upload(member, block.id, now_unix_ms);
             state.catalog.add(file.keep(block));
         });
@@ -86,6 +98,7 @@ impl Caller {
     pub fn store(&self, sections: &[Data]) -> Result<BlockId> {
         let hashes = sections.iter().map(Data::hash).collect::<Result<Vec<_>, _>>()?;
         let (id, section_bytes) = (BlockId::of_sections(&hashes), Vec::from_iter(sections.iter().map(Data::len)));
+        self.grid.admit_upload(self.member.id, &Gauge::default(), total_bytes(&section_bytes))?;
         let mut file = self.grid.make_room(&section_bytes)?;
         let mut intake = Intake { file: &mut file, checker: None };
         sections.iter().try_for_each(|section| section.write_to(&mut intake)).map_err(unable)?;

@@ -1,14 +1,17 @@
 //! What workers ask of the coordinator.
 
+use super::allowance::{Allowance, total_bytes};
 use super::connections::{Call, printable};
 use super::store::receive_block;
 use anyhow::{Context, Result, ensure};
+use gleaner_core::units::show_size;
 use gleaner_core::{
     Block, Encoded, Failure, Lease, Outcome, OutputUse, Piece, Program, Ticket, Timing, Work, WorkerId,
 };
 use gleaner_kernels::{Checker, WrongOutput};
 use gleaner_net::random_bytes;
 use std::collections::HashSet;
+use tokio::sync::SemaphorePermit;
 use tokio::task::block_in_place;
 
 impl Call {
@@ -22,6 +25,7 @@ impl Call {
         let (lease, _) = self.lease(worker, ticket)?;
         let allowed: HashSet<&Piece> = lease.pieces().collect();
         ensure!(pieces.iter().all(|piece| allowed.contains(piece)), "a worker may read only the inputs of its task");
+        ensure!(pieces.len() <= lease.pieces().count(), "a worker may read each input of its task once at a time");
         self.stream.sender.answer(&()).await?;
         let sent = self.grid.send_pieces(&mut self.stream.sender, &pieces).await;
         self.grid.update(|state| state.scheduler.count_traffic(ticket.job, self.stream.sender.payload_bytes, 0));
@@ -53,6 +57,8 @@ impl Call {
 
     pub async fn checkpoint(&mut self, worker: WorkerId, ticket: Ticket, bytes: u64) -> Result<()> {
         ensure!(matches!(self.lease(worker, ticket)?.0.work, Work::Program(_)), "only a program has checkpoints");
+        let allowance = self.allowance.clone();
+        let _lane = self.lane_for_result(&allowance, bytes).await?;
         let mut file = self.grid.make_room(&[bytes])?;
         self.stream.sender.answer(&()).await?;
         let block = receive_block(&mut self.stream.receiver, &[bytes], &mut file, None).await?;
@@ -73,6 +79,8 @@ impl Call {
         outcome: Outcome,
     ) -> Result<()> {
         ensure!(has_right_shape(lease, section_bytes), WrongOutput::WronglyDivided);
+        let allowance = self.allowance.clone();
+        let _lane = self.lane_for_result(&allowance, total_bytes(section_bytes.iter().flatten())).await?;
         let mut checker = check.map(|check| self.checker(lease, &check)).transpose()?;
         checker.iter().try_for_each(|checker| checker.admit(section_bytes))?;
         let mut files =
@@ -92,6 +100,16 @@ impl Call {
             state.scheduler.attempt_finished(worker, lease.ticket, blocks, tamed(lease, outcome));
         });
         Ok(())
+    }
+
+    async fn lane_for_result<'a>(&self, allowance: &'a Allowance, bytes: u64) -> Result<SemaphorePermit<'a>> {
+        let most = self.grid.read(|state| state.quotas.options.task_result);
+        ensure!(
+            bytes <= most,
+            "a result or checkpoint is larger than {} (the limit is set by `gleaner serve --task-result`)",
+            show_size(most)
+        );
+        Ok(allowance.lane(bytes, most).await)
     }
 
     fn checker(&self, lease: &Lease, check: &Encoded) -> Result<Checker> {

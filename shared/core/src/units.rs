@@ -6,7 +6,10 @@ pub const GIB: u64 = 1 << 30;
 
 /// Reads `512M`, `1.5G` or `2GiB`. Every unit is a power of 1024.
 pub fn parse_size(text: &str) -> Result<u64, String> {
-    parse_size::Config::new().with_binary().parse_size(text).map_err(|_| "expected a size such as 512M or 4G".into())
+    // With more digits, the library's rounding can overflow.
+    let is_short = text.bytes().filter(u8::is_ascii_digit).count() <= u64::MAX.ilog10() as usize;
+    let size = is_short.then(|| parse_size::Config::new().with_binary().parse_size(text).ok());
+    size.flatten().ok_or_else(|| "expected a size such as 512M or 4G".into())
 }
 
 /// Writes a size as `parse_size` reads it, rounded up.

@@ -51,6 +51,7 @@ async fn serve(listener: Listener) -> Result<()> {
     fastrand::fill(&mut noise);
     let noise = Data::from(noise);
     let (connection, _) = listener.accept().await.context("the listener has closed")?.await?;
+    connection.trust();
     loop {
         let (Stream { mut sender, mut receiver }, noise) = (connection.next_stream().await?, noise.clone());
         tokio::spawn(async move {

@@ -20,6 +20,7 @@ pub async fn run(quic: &quinn::Connection) -> Result<()> {
 }
 
 pub async fn answer(quic: &quinn::Connection) -> Result<()> {
+    quic.set_receive_window((BYTES as u32).into());
     let exchange = async {
         let (mut sender, mut receiver) = quic.accept_bi().await?;
         sender.write_all(&receiver.read_to_end(BYTES).await?).await?;

@@ -115,16 +115,21 @@ impl Proxy {
         let login = self.login.as_ref().and_then(|login| login.to_str().ok());
         let login = login.map(|login| format!("Proxy-Authorization: {login}\r\n")).unwrap_or_default();
         stream.write_all(format!("CONNECT {name} HTTP/1.1\r\nHost: {name}\r\n{login}\r\n").as_bytes()).await?;
-        // By single bytes, to take nothing that belongs to the tunnel.
-        let mut answer = Vec::new();
-        while !answer.ends_with(b"\n\r\n") && !answer.ends_with(b"\n\n") {
-            answer.push(stream.read_u8().await?);
-            if answer.len() > ANSWER_BYTES_MAX || answer.len() == 5 && answer != b"HTTP/" {
-                return Ok((stream, None));
-            }
-        }
-        Ok((stream, String::from_utf8_lossy(&answer).split_whitespace().nth(1).and_then(|status| status.parse().ok())))
+        let status = read_status(&mut stream).await?;
+        Ok((stream, status))
     }
+}
+
+/// By single bytes, to take nothing that belongs to the tunnel.
+pub async fn read_status(stream: &mut (impl AsyncReadExt + Unpin)) -> io::Result<Option<u16>> {
+    let mut answer = Vec::new();
+    while !answer.ends_with(b"\n\r\n") && !answer.ends_with(b"\n\n") {
+        answer.push(stream.read_u8().await?);
+        if answer.len() > ANSWER_BYTES_MAX || answer.len() == 5 && answer != b"HTTP/" {
+            return Ok(None);
+        }
+    }
+    Ok(String::from_utf8_lossy(&answer).split_whitespace().nth(1).and_then(|status| status.parse().ok()))
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Messages on a QUIC stream, each behind its length.
 
 use crate::error::disconnected;
+use crate::transfer::Source;
 use crate::{Connection, Refusal};
 use anyhow::{Result, ensure};
 use gleaner_core::{decode, encode_behind_length};
@@ -8,7 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// A sweep's description holds all of its parameters.
-const MESSAGE_BYTES_MAX: u32 = 96 << 20;
+pub const MESSAGE_BYTES_MAX: u32 = 96 << 20;
+const FIRST_READ_BYTES: usize = 16 << 10;
 
 /// One request and its answers.
 pub struct Stream {
@@ -51,6 +53,11 @@ impl Sender {
     pub async fn send(&mut self, message: &impl Serialize) -> Result<()> {
         let framed = encode_behind_length(message);
         ensure!(framed.len() <= MESSAGE_BYTES_MAX as usize, "a message of {} bytes is past the limit", framed.len());
+        self.send_raw(framed).await
+    }
+
+    /// For bytes that are framed already.
+    pub async fn send_raw(&mut self, framed: Vec<u8>) -> Result<()> {
         self.quic.write_chunk(framed.into()).await.map_err(disconnected)
     }
 
@@ -80,24 +87,29 @@ impl Receiver {
     }
 
     pub async fn receive_at_most<T: DeserializeOwned>(&mut self, bytes_max: u32) -> Result<T> {
+        let length = self.length_at_most(bytes_max).await?;
+        decode(&self.body(length).await?)
+    }
+
+    /// The length of the next message, whose [`Self::body`] must be read next.
+    pub async fn length_at_most(&mut self, bytes_max: u32) -> Result<u32> {
         let length = u32::from_le_bytes(self.array().await?);
         ensure!(length <= bytes_max, "a message of {length} bytes is past the limit of {bytes_max}");
-        let mut body = vec![0; length as usize];
-        self.fill(&mut body).await?;
-        decode(&body)
+        Ok(length)
+    }
+
+    /// Memory is taken as the bytes come, so a length alone costs next to nothing.
+    pub async fn body(&mut self, length: u32) -> Result<Vec<u8>> {
+        let mut body = Vec::new();
+        while body.len() < length as usize {
+            let filled = body.len();
+            body.resize((2 * filled).max(FIRST_READ_BYTES).min(length as usize), 0);
+            self.fill(&mut body[filled..]).await?;
+        }
+        Ok(body)
     }
 
     pub async fn answer<T: DeserializeOwned>(&mut self) -> Result<T> {
         self.receive::<Result<T, Refusal>>().await?.map_err(Refusal::into_error)
-    }
-
-    pub(crate) async fn array<const BYTES: usize>(&mut self) -> Result<[u8; BYTES]> {
-        let mut bytes = [0; BYTES];
-        self.fill(&mut bytes).await?;
-        Ok(bytes)
-    }
-
-    pub(crate) async fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
-        self.quic.read_exact(buffer).await.map_err(disconnected)
     }
 }

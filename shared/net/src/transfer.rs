@@ -56,34 +56,60 @@ impl Receiver {
     pub async fn receive_section(&mut self, bytes: u64, target: &mut impl Sink) -> Result<Hash> {
         let traffic = self.connection.traffic().clone();
         let _under_way = traffic.begin_section();
-        let mut hasher = blake3::Hasher::new();
-        let (mut buffer, mut unpacked) = (FrameBuffer::default(), FrameBuffer::default());
-        for range in frames(bytes) {
-            let plain_bytes = (range.end - range.start) as usize;
-            let wire_bytes = u32::from_le_bytes(self.array().await?) as usize;
-            ensure!(wire_bytes <= plain_bytes, "a frame is longer than its content");
-            self.payload_bytes += wire_bytes as u64;
-            if wire_bytes == plain_bytes
-                && let Some(place) = target.append_in_place(plain_bytes)?
-            {
-                self.fill(place).await?;
-                hasher.update(place);
-                continue;
-            }
-            buffer.set_length(wire_bytes);
-            self.fill(&mut buffer).await?;
-            let mut plain = &buffer[..];
-            if wire_bytes < plain_bytes {
-                unpacked.set_length(plain_bytes);
-                ensure!(zstd::bulk::decompress_to_buffer(plain, &mut unpacked[..]).ok() == Some(plain_bytes), Damaged);
-                plain = &unpacked;
-            }
-            hasher.update(plain);
-            target.write_all(plain)?;
+        read_section(self, bytes, target).await
+    }
+}
+
+pub(crate) async fn read_section(source: &mut impl Source, bytes: u64, target: &mut impl Sink) -> Result<Hash> {
+    let mut hasher = blake3::Hasher::new();
+    let (mut buffer, mut unpacked) = (FrameBuffer::default(), FrameBuffer::default());
+    for range in frames(bytes) {
+        let plain_bytes = (range.end - range.start) as usize;
+        let wire_bytes = u32::from_le_bytes(source.array().await?) as usize;
+        ensure!(wire_bytes <= plain_bytes, "a frame is longer than its content");
+        source.count_payload(wire_bytes as u64);
+        if wire_bytes == plain_bytes
+            && let Some(place) = target.append_in_place(plain_bytes)?
+        {
+            source.fill(place).await?;
+            hasher.update(place);
+            continue;
         }
-        let hash = Hash(self.array().await?);
-        ensure!(hash == hasher.finalize().into(), Damaged);
-        Ok(hash)
+        buffer.set_length(wire_bytes);
+        source.fill(&mut buffer).await?;
+        let mut plain = &buffer[..];
+        if wire_bytes < plain_bytes {
+            unpacked.set_length(plain_bytes);
+            ensure!(zstd::bulk::decompress_to_buffer(plain, &mut unpacked[..]).ok() == Some(plain_bytes), Damaged);
+            plain = &unpacked;
+        }
+        hasher.update(plain);
+        target.write_all(plain)?;
+    }
+    let hash = Hash(source.array().await?);
+    ensure!(hash == hasher.finalize().into(), Damaged);
+    Ok(hash)
+}
+
+pub(crate) trait Source {
+    async fn fill(&mut self, buffer: &mut [u8]) -> Result<()>;
+
+    fn count_payload(&mut self, bytes: u64);
+
+    async fn array<const BYTES: usize>(&mut self) -> Result<[u8; BYTES]> {
+        let mut bytes = [0; BYTES];
+        self.fill(&mut bytes).await?;
+        Ok(bytes)
+    }
+}
+
+impl Source for Receiver {
+    async fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
+        self.quic.read_exact(buffer).await.map_err(disconnected)
+    }
+
+    fn count_payload(&mut self, bytes: u64) {
+        self.payload_bytes += bytes;
     }
 }
 

@@ -89,7 +89,7 @@ pub fn transport() -> TransportConfig {
     transport
 }
 
-async fn read_packets(mut reader: impl AsyncRead + Unpin, packets: mpsc::Sender<Vec<u8>>) -> io::Result<()> {
+pub async fn read_packets(mut reader: impl AsyncRead + Unpin, packets: mpsc::Sender<Vec<u8>>) -> io::Result<()> {
     loop {
         let length = reader.read_u16().await?;
         if length > PACKET_BYTES_MAX {

@@ -2,31 +2,47 @@
 
 use anyhow::Result;
 use gleaner_core::{Block, Capacity, Encoded, JobId, Lease, Piece, WorkerId};
-use gleaner_net::protocol::{Offer, Order, Request, Role, Submission, Submitted, VERSION, Welcome};
+use gleaner_net::protocol::{Offer, Order, Request, Submission, Submitted, VERSION, Welcome};
 use gleaner_net::{Connection, Credentials, Stream, enrolment};
 use gleaner_tests::{Grid, Sample};
-use std::time::Duration;
 
-async fn enrol(grid: &Grid, role: &str, name: &str) -> Credentials {
+pub async fn enrol(grid: &Grid, role: &str, name: &str) -> Credentials {
     let invite = grid.invite(&format!("--role {role}")).parse().unwrap();
     enrolment::enrol(invite, name.into(), role == "worker", None).await.unwrap()
 }
 
-fn offer() -> Offer {
-    let capacity = Capacity { cores: 1, disk_bytes: 1 << 30, ..Capacity::default() };
+pub async fn connect(grid: &Grid, role: &str, name: &str) -> Connection {
+    enrol(grid, role, name).await.connect_eventually().await.unwrap()
+}
+
+pub fn submission(bag: Encoded) -> Submission {
+    let (inputs, rules, retries_job, output) = Default::default();
+    Submission { key: [1; 16], name: "x".into(), bag, inputs, rules, retries_job, output }
+}
+
+pub fn offer() -> Offer {
+    let platform = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
+    let capacity = Capacity {
+        cores: 1,
+        memory_bytes: 1 << 30,
+        disk_bytes: 1 << 30,
+        platform,
+        runs_programs: true,
+        ..Capacity::default()
+    };
     Offer { capacity, withheld: Default::default(), has_restarted: true, running: Vec::new(), cached: Vec::new() }
 }
 
 /// A worker that has been given its first task.
-struct Rogue {
-    connection: Connection,
-    worker: WorkerId,
-    lease: Lease,
+pub struct Rogue {
+    pub connection: Connection,
+    pub worker: WorkerId,
+    pub lease: Lease,
     _session: Stream,
 }
 
 impl Rogue {
-    async fn join(grid: &Grid, name: &str) -> Result<Self> {
+    pub async fn join(grid: &Grid, name: &str) -> Result<Self> {
         let connection = enrol(grid, "worker", name).await.connect_eventually().await?;
         let mut session = connection.start(&Request::Work(offer())).await?;
         let Welcome { worker, .. } = session.receiver.answer().await?;
@@ -65,7 +81,7 @@ impl Rogue {
 }
 
 #[track_caller]
-fn assert_refused<T>(outcome: Result<T>, message: &str) {
+pub fn assert_refused<T>(outcome: Result<T>, message: &str) {
     let error = outcome.err().expect("the request was carried out").to_string();
     assert!(error.contains(message), "{error}");
 }
@@ -106,15 +122,7 @@ async fn only_a_lease_or_an_upload_gives_access_to_a_block() -> Result<()> {
 
     let thief = enrol(&grid, "submitter", "thief").await.connect_eventually().await?;
     let block = Block { id: pieces[0].block, section_bytes: [pieces[0].bytes].into() };
-    let submission = Submission {
-        key: [1; 16],
-        name: "x".into(),
-        bag: Encoded::new(&()),
-        inputs: vec![block.id],
-        rules: Default::default(),
-        retries_job: None,
-        output: None,
-    };
+    let submission = Submission { inputs: vec![block.id], ..submission(Encoded::new(&())) };
     assert!(matches!(thief.ask(&Request::Submit(submission)).await?, Submitted::Missing(_)));
     assert_refused(thief.ask::<()>(&Request::FetchResult { job: JobId(1), part: 0 }).await, "you have no job 1");
     let mut upload = thief.start(&Request::Upload(block)).await?;
@@ -124,23 +132,6 @@ async fn only_a_lease_or_an_upload_gives_access_to_a_block() -> Result<()> {
 
     grid.admin.run("gleaner job cancel 1").succeeds();
     assert_refused(first.fetch(first.worker, &first.lease, pieces).await, "not leased");
-    Ok(())
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_role_cannot_make_anothers_requests() -> Result<()> {
-    let grid = Grid::start(0);
-    let invite = || Request::Invite { role: Role::Admin, uses: 1, lifetime: Duration::from_secs(60), name: None };
-    for (role, requests) in [
-        ("worker", vec![invite(), Request::Jobs, Request::Workers, Request::FetchResult { job: JobId(1), part: 0 }]),
-        ("submitter", vec![invite(), Request::Work(offer()), Request::Revoke { member: "worker".into() }]),
-        ("admin", vec![Request::Work(offer())]),
-    ] {
-        let connection = enrol(&grid, role, role).await.connect_eventually().await?;
-        for request in requests {
-            assert_refused(connection.ask::<()>(&request).await, &format!("has the role {role}"));
-        }
-    }
     Ok(())
 }
 

@@ -6,7 +6,7 @@ mod slurm;
 mod ssh;
 
 pub use local::Local;
-pub use pbs::Pbs;
+pub use pbs::{Pbs, parse_node_file};
 pub use slurm::Slurm;
 pub use ssh::Ssh;
 

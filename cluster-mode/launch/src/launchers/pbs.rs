@@ -26,7 +26,7 @@ pub struct Pbs {
 }
 
 #[derive(Debug, PartialEq)]
-struct Host {
+pub struct Host {
     name: String,
     first_line: usize,
     /// How often the node file names it: once per core in Torque, once per MPI process in the others.
@@ -87,11 +87,11 @@ impl Launcher for Pbs {
     }
 }
 
-fn parse_node_file(text: &str) -> Vec<Host> {
+pub fn parse_node_file(text: &str) -> Vec<Host> {
     let mut hosts: Vec<Host> = Vec::new();
     for (line, name) in text.split_whitespace().enumerate() {
         match hosts.iter_mut().rfind(|host| host.name == name) {
-            Some(host) => host.slots += 1,
+            Some(host) => host.slots = host.slots.saturating_add(1),
             None => hosts.push(Host { name: name.into(), first_line: line, slots: 1 }),
         }
     }

@@ -29,6 +29,7 @@ struct FedBag {
     plan: Fed,
     state: State,
     waiting: VecDeque<Vec<u8>>,
+    waiting_bytes: usize,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -39,6 +40,8 @@ struct State {
 }
 
 const STATE_KEY: u64 = u64::MAX - 1;
+const WAITING_TASKS_MAX: usize = 1_000_000;
+const WAITING_BYTES_MAX: usize = 1 << 30;
 
 impl Fed {
     pub const PLANNER_KEY: u64 = u64::MAX;
@@ -46,10 +49,12 @@ impl Fed {
     pub(super) fn open(self, inputs: &[Block], records: &BagRecords) -> Result<Box<dyn Bag>> {
         self.launch.check(&[], inputs)?;
         let waiting = records.keys().filter(|key| *key < STATE_KEY).filter_map(|key| records.get(key).transpose());
+        let waiting: VecDeque<Vec<u8>> = waiting.collect::<Result<_>>()?;
         Ok(Box::new(FedBag {
             plan: self,
             state: records.get(STATE_KEY)?.unwrap_or_default(),
-            waiting: waiting.collect::<Result<_>>()?,
+            waiting_bytes: waiting.iter().map(Vec::len).sum(),
+            waiting,
         }))
     }
 }
@@ -70,8 +75,9 @@ impl Bag for FedBag {
         self.state.made += 1;
         records.remove(id.0);
         records.put(STATE_KEY, &self.state);
-        let stdin = Stdin::Bytes(self.waiting.pop_front().expect("a task is available"));
-        (id, self.plan.launch.task(id, &[], &[], stdin))
+        let input = self.waiting.pop_front().expect("a task is available");
+        self.waiting_bytes -= input.len();
+        (id, self.plan.launch.task(id, &[], &[], Stdin::Bytes(input)))
     }
 
     fn outline(&self) -> Outline {
@@ -81,11 +87,21 @@ impl Bag for FedBag {
     }
 
     fn tell(&mut self, message: &Encoded, records: &mut BagRecords) -> Result<()> {
+        // Its start says how many tasks follow, and each takes far more memory than it does of the message.
+        let (_, tasks): (u64, usize) = message.decode()?;
+        ensure!(tasks <= WAITING_TASKS_MAX, "a message has at most {WAITING_TASKS_MAX} tasks");
         let feed: Feed = message.decode()?;
         if self.state.feeds.checked_sub(1) == Some(feed.number) {
             return Ok(());
         }
         ensure!(feed.number == self.state.feeds, "another process is planning this job");
+        let bytes = feed.tasks.iter().map(Vec::len).sum::<usize>();
+        ensure!(
+            self.waiting.len() + feed.tasks.len() <= WAITING_TASKS_MAX
+                && self.waiting_bytes + bytes <= WAITING_BYTES_MAX,
+            "at most {WAITING_TASKS_MAX} tasks, of 1 GiB in all, can wait for a worker"
+        );
+        self.waiting_bytes += bytes;
         for task in feed.tasks {
             records.put(self.fed(), &task);
             self.waiting.push_back(task);

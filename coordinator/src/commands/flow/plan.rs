@@ -10,13 +10,12 @@ use gleaner_core::Encoded;
 use gleaner_core::units::MIB;
 use gleaner_flow::{Limits, Net, Run, Sources};
 use gleaner_net::Link;
-use gleaner_scheduler::bags::{Builtin, Flow, Start};
+use gleaner_scheduler::bags::{Builtin, Flow, SENT_MARKING_BYTES_MAX, Start};
 use std::sync::Arc;
 
 pub const FIRINGS_DEFAULT: u64 = 1_000_000_000;
-/// Millions of tokens. A grid's coordinator holds them for many jobs at once, and stores each.
+/// Millions of tokens.
 const MARKING_BYTES_DEFAULT: u64 = 512 * MIB;
-const GRID_MARKING_BYTES_MAX: u64 = 256 * MIB;
 
 pub struct Workflow {
     sources: Sources,
@@ -36,7 +35,7 @@ impl Workflow {
     /// Returns the job's bag, and leaves its inputs with the shipper. The link tells which Pythons to build.
     pub fn plan(self, shipper: &mut Shipper, link: Option<&Link>, budget: &Budget) -> Result<Encoded> {
         let Self { sources, net, inputs, memory_bytes, firings_max } = self;
-        let marking_bytes_max = if shipper.venue == Venue::Grid { GRID_MARKING_BYTES_MAX } else { u64::MAX };
+        let marking_bytes_max = if shipper.venue == Venue::Grid { SENT_MARKING_BYTES_MAX } else { u64::MAX };
         let marking_bytes = memory_bytes.map_or(MARKING_BYTES_DEFAULT, |bytes| bytes / 2).min(marking_bytes_max);
         let limits = Limits { marking_bytes, firings: firings_max };
         let inputs = inputs::read(&net, &inputs, shipper, budget)?;

@@ -28,7 +28,11 @@ impl Office {
         tokio::spawn(async move {
             while let Some(handshake) = server.accept().await {
                 let arrivals = arrivals.clone();
-                tokio::spawn(async move { handshake.await.map(|(connection, _)| arrivals.send(connection).is_ok()) });
+                tokio::spawn(async move {
+                    let (connection, _) = handshake.await.ok()?;
+                    connection.trust();
+                    arrivals.send(connection).ok()
+                });
             }
         });
 
