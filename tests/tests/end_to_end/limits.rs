@@ -66,9 +66,10 @@ async fn a_member_has_only_so_many_connections_and_requests() -> Result<()> {
     assert_refused(applicant.ask::<()>(&request).await, "has 16 requests open");
 
     let (person, mut streams) = (enrol(&grid, "submitter", "ada").await, Vec::new());
-    for _ in 0..3 {
+    // One connection carries 32 streams at once.
+    for _ in 0..2048 / 30 + 1 {
         let connection = person.connect_eventually().await?;
-        for _ in 0..683 {
+        for _ in 0..30 {
             streams.push(announce(&connection, 1).await?);
         }
     }

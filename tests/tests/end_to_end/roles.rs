@@ -128,27 +128,31 @@ async fn a_revoked_member_can_make_no_request_however_early_it_began() -> Result
     let grid = Grid::start(0);
     for role in [WORKER, SUBMITTER, ADMIN] {
         let credentials = enrol(&grid, role, &format!("stolen-{role}")).await;
-        let (connection, mut begun) = (credentials.connect_eventually().await?, Vec::new());
-        for (request, _) in table() {
-            let (mut stream, mut start) = (connection.open_stream().await?, encode_behind_length(&request));
-            let last_byte = start.split_off(start.len() - 1);
-            stream.sender.send_raw(start).await?;
-            begun.push((request, stream, last_byte));
+        let (rows, mut begun) = (table(), Vec::new());
+        // One connection carries 32 streams at once.
+        for rows in rows.chunks(20) {
+            let connection = credentials.connect_eventually().await?;
+            for (request, _) in rows {
+                let (mut stream, mut start) = (connection.open_stream().await?, encode_behind_length(request));
+                let last_byte = start.split_off(start.len() - 1);
+                stream.sender.send_raw(start).await?;
+                begun.push((request, connection.clone(), stream, last_byte));
+            }
+            // Streams are accepted in order, so the coordinator now has all of those.
+            connection.ask::<()>(&Request::ReportDamage(BlockId(Hash([0; 32])))).await?;
         }
-        // Streams are accepted in order, so the coordinator now has all of those.
-        connection.ask::<()>(&Request::ReportDamage(BlockId(Hash([0; 32])))).await?;
         grid.admin.run(&format!("gleaner worker revoke {}", credentials.name)).succeeds();
 
         let assert_cut_off = |request: &Request, outcome: Result<()>| {
             let error = outcome.err().unwrap_or_else(|| panic!("a revoked {role} could ask {request:?}"));
             assert!(error.is::<Disconnected>() || error.to_string().contains("revoked"), "{request:?}: {error}");
         };
-        for (request, mut stream, last_byte) in begun {
+        for (request, connection, mut stream, last_byte) in begun {
             let sent = stream.sender.send_raw(last_byte).await;
-            assert_cut_off(&request, stream.answer_after(sent).await);
-            assert_cut_off(&request, connection.ask(&request).await);
+            assert_cut_off(request, stream.answer_after(sent).await);
+            assert_cut_off(request, connection.ask(request).await);
+            connection.closed().await;
         }
-        connection.closed().await;
         assert_refused(credentials.connect_eventually().await, "has been revoked");
     }
     Ok(())
