@@ -21,8 +21,8 @@ mod shape;
 mod task;
 #[cfg(test)]
 mod tests;
-mod usage;
 pub mod timeline;
+mod usage;
 mod workers;
 
 pub use bag::{Bag, BagRecords, Ended, Kind, LatePart, OpenBag, Outline, Wanted};

@@ -160,7 +160,9 @@ impl Grid {
             notices: watch::Sender::new(()),
         });
         let name = folder.0.display().to_string();
-        Ok((grid.clone(), move || grid.commit_forever(&grid.records).with_context(|| format!("cannot write to {name}"))))
+        Ok((grid.clone(), move || {
+            grid.commit_forever(&grid.records).with_context(|| format!("cannot write to {name}"))
+        }))
     }
 
     /// Leases go out at once, since a result names its task's digest. Anything acknowledged waits for [`Self::durable`].

@@ -64,7 +64,10 @@ impl BarLog {
         let chunk_start = saved.end / CHUNK_BARS * CHUNK_BARS;
         let filled = Some(chunk_start).filter(|start| self.kept.end >= start + CHUNK_BARS);
         UnsavedBars {
-            records: self.slices_since(filled.unwrap_or(saved.end)).map(|(position, bars)| (record_number(position), bars)).collect(),
+            records: self
+                .slices_since(filled.unwrap_or(saved.end))
+                .map(|(position, bars)| (record_number(position), bars))
+                .collect(),
             cleared_chunks: dropped.chain(filled).map(record_number).collect(),
         }
     }
