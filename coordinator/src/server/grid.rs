@@ -1,9 +1,11 @@
-//! The coordinator's whole state behind one lock, and the group commits that make it durable.
+//! The coordinator's whole state behind one lock.
+
+mod commits;
+mod effects;
 
 use super::audit::Audit;
 use super::block_files::BlockFiles;
 use super::catalog::Catalog;
-use super::connections::printable;
 use super::history::History;
 use super::members::Members;
 use super::quotas::Quotas;
@@ -19,19 +21,17 @@ use crate::clock::Clock;
 use anyhow::{Context, Result};
 use gleaner_core::{JobId, Ticket, WorkerId};
 use gleaner_net::Authority;
-use gleaner_net::protocol::{JobTitle, Order, Tails};
+use gleaner_net::protocol::Tails;
 use gleaner_policy::Policy;
-use gleaner_scheduler::{BlockStore, Effect, RECORD_PREFIX, Scheduler, Settings, bags};
+use gleaner_scheduler::{BlockStore, RECORD_PREFIX, Scheduler, Settings, bags};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock, mpsc};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 use tokio::sync::watch;
 
 const ERRORS_MAX: u32 = 4;
-/// Under load, commits are this far apart, because each costs as much as dozens of results.
-const COMMIT_INTERVAL: Duration = Duration::from_millis(5);
 /// How often leases are checked while nothing else happens.
 const TICK: Duration = Duration::from_millis(250);
 /// Between two slices of the workers that have changed.
@@ -160,9 +160,7 @@ impl Grid {
             notices: watch::Sender::new(()),
         });
         let name = folder.0.display().to_string();
-        Ok((grid.clone(), move || {
-            grid.commit_forever(&grid.records).with_context(|| format!("cannot write to {name}"))
-        }))
+        Ok((grid.clone(), move || grid.commit_forever().with_context(|| format!("cannot write to {name}"))))
     }
 
     /// Leases go out at once, since a result names its task's digest. Anything acknowledged waits for [`Self::durable`].
@@ -249,90 +247,8 @@ impl Grid {
             self.update(|state| state.scheduler.plan());
         }
     }
-
-    /// Whatever arrives during one commit joins the next.
-    fn commit_forever(&self, records: &Records) -> Result<()> {
-        // Deleting a large file is slow, and no answer waits for it. What a crash leaves goes at the next start.
-        let (doom, doomed) = mpsc::channel::<PathBuf>();
-        let deletions = self.deletions.clone();
-        std::thread::spawn(move || {
-            for path in doomed {
-                drop(deletions.blocking_lock());
-                let _ = std::fs::remove_file(path);
-            }
-        });
-        loop {
-            let mut state = self.state.lock();
-            self.updated.wait_while(&mut state, |state| state.updates == *self.committed.borrow());
-            let (updates, mut unsaved) = (state.updates, state.catalog.take_unsaved());
-            unsaved.changes.extend(state.scheduler.take_changes());
-            unsaved.changes.append(&mut state.members.unsaved);
-            unsaved.changes.append(&mut state.tokens.unsaved);
-            unsaved.changes.append(&mut state.expiry.unsaved);
-            unsaved.changes.append(&mut state.audit.unsaved);
-            unsaved.changes.append(&mut state.rollouts.unsaved);
-            unsaved.changes.extend(state.history.take_changes());
-            let confirmed = std::mem::take(&mut state.unconfirmed);
-            drop(state);
-            let (started, is_busy) = (Instant::now(), confirmed.len() > 1);
-
-            self.wait_for_room(records, &unsaved.changes);
-            let doomed_files = unsaved.commit(&self.files, records)?;
-            self.committed.send_replace(updates);
-            doomed_files.into_iter().try_for_each(|file| doom.send(self.files.path(file)))?;
-            self.read(|state| {
-                // One that has been adopted again meanwhile must go on.
-                let ended =
-                    confirmed.into_iter().filter(|(worker, ticket)| !state.scheduler.holds_lease(*worker, *ticket));
-                ended.for_each(|(worker, ticket)| state.sessions.send(worker, Order::Stop(worker, ticket)));
-            });
-            if is_busy {
-                std::thread::sleep(COMMIT_INTERVAL.saturating_sub(started.elapsed()));
-            }
-        }
-    }
 }
 
 pub fn scheduler_settings(lease: Duration) -> Settings {
     Settings { open_bag: bags::open, lease, errors_max: ERRORS_MAX, blocks: BlockStore::Durable }
-}
-
-impl State {
-    /// Ends the worker's session and takes back its tasks.
-    pub fn dismiss(&mut self, worker: WorkerId) {
-        self.sessions.close(worker);
-        self.scheduler.worker_left(worker);
-    }
-
-    fn settle(&mut self) {
-        self.updates += 1;
-        self.scheduler.assign();
-        for effect in self.scheduler.take_effects() {
-            match effect {
-                Effect::Run(worker, lease) => {
-                    let job = lease.ticket.job;
-                    self.sessions.note_cacher(job, worker);
-                    self.sessions.introduce(job, worker, || {
-                        let status = self.scheduler.status(job).expect("a lease has a job");
-                        JobTitle { name: printable(&status.name), submitter: status.submitter }
-                    });
-                    self.sessions.send(worker, Order::Run(worker, *lease));
-                }
-                Effect::Stop(worker, ticket) => self.unconfirmed.push((worker, ticket)),
-                Effect::Hold(block) => self.catalog.hold(block),
-                Effect::Drop(block) => self.catalog.drop_hold(block),
-                Effect::JobEnded(job) => {
-                    self.sessions.erase_everywhere(job);
-                    self.expiry.undo_fetch(job);
-                    // Its core-hours become durable together with its end.
-                    self.catch_up_history();
-                    self.history.save_soon();
-                    if let Some(status) = self.scheduler.status(job) {
-                        let reason = status.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
-                        tracing::info!("job {job} {}{reason}", status.state);
-                    }
-                }
-            }
-        }
-    }
 }

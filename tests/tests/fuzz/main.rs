@@ -10,6 +10,8 @@ mod targets;
 use anyhow::Result;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use std::collections::HashSet;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::panic::catch_unwind;
 use std::path::Path;
 
@@ -47,11 +49,12 @@ impl Target {
         // It is still there after an abort or a hang.
         let latest = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{name}-{seed}"));
         let (mut random, mut corpus, mut answers) = (fastrand::Rng::with_seed(seed), samples.clone(), HashSet::new());
-        let mut accepted = 0;
+        // Making it anew for each input would wait for the disk.
+        let (copy, mut accepted) = (File::create(&latest).unwrap(), 0);
         for _ in 0..runs {
             let parents = if random.bool() { samples } else { &corpus };
             let input = mutation::mutate(parents, &mut random);
-            std::fs::write(&latest, &input).unwrap();
+            copy.write_all_at(&input, 0).and_then(|()| copy.set_len(input.len() as u64)).unwrap();
             let outcome = catch_unwind(|| run(&input)).map_err(|_| format!("{name} panics on {}", latest.display()))?;
             accepted += u64::from(outcome.is_ok());
             let answer = outcome.err().map(|error| format!("{error:#}")).unwrap_or_default();

@@ -214,6 +214,8 @@ fn words(input: &[u8]) -> Vec<String> {
 fn file(name: &str, input: &[u8]) -> Result<PathBuf> {
     thread_local!(static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap());
     let path = FOLDER.with(|folder| folder.path().join(name));
+    // Writing over a file would wait for the disk.
+    let _ = std::fs::remove_file(&path);
     std::fs::write(&path, input)?;
     Ok(path)
 }
