@@ -114,6 +114,17 @@ fn a_damaged_result_in_a_pack_is_made_again_while_its_sweep_runs_and_named_after
 }
 
 #[test]
+fn any_number_of_damaged_results_are_passed_over() {
+    let grid = Grid::start(1);
+    grid.admin.script("task.sh", "printf '%s-%s\\n' result $1");
+    grid.admin.run("gleaner run --array 1-9 -- ./task.sh {}").succeeds();
+    (1..=8).for_each(|task| flip_text(grid.block_files(), &format!("result-{task}")));
+    let fetch = grid.admin.run("gleaner job fetch 1");
+    assert_eq!(fetch.stdout, b"result-9\n");
+    fetch.fails(1, "the result was damaged");
+}
+
+#[test]
 fn a_task_whose_checkpoint_is_damaged_starts_afresh() {
     let (mut grid, wait) = gated_grid();
     let save = r#"printf '%s-%s' half done > "$GLEANER_CHECKPOINT""#;

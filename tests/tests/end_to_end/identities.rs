@@ -143,11 +143,14 @@ pub fn check_in() -> CheckIn {
 #[tokio::test(flavor = "multi_thread")]
 async fn strangers_can_hold_only_so_many_connections_and_members_are_unaffected() -> anyhow::Result<()> {
     let grid = Grid::start(1);
-    let stranger = enrolment::apply(&grid.invite("").parse::<Invite>()?.coordinator, "stranger".into()).await?;
-    let mut held = Vec::new();
-    for _ in 0..256 {
-        held.push(stranger.connect().await?);
+    let (coordinator, mut held) = (grid.invite("").parse::<Invite>()?.coordinator, Vec::new());
+    for _ in 0..32 {
+        let other = enrolment::apply(&coordinator, "other".into()).await?;
+        for _ in 0..8 {
+            held.push(other.connect().await?);
+        }
     }
+    let stranger = enrolment::apply(&coordinator, "stranger".into()).await?;
     assert!(stranger.connect().await.is_err());
     assert_eq!(grid.admin.pipe(b"b\na\n", "gleaner sort").succeeds(), b"a\nb\n");
     grid.admin.run("gleaner worker approve stranger").succeeds();

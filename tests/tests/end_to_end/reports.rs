@@ -21,7 +21,9 @@ fn every_job_command_writes_its_page() {
     in_both_modes(|desk| {
         desk.write("in/a", words(50_000));
         desk.write("in/b", "b\n");
-        let job = desk.run("gleaner sort in --plan tournament -o sorted --report sort.html --json").json();
+        let mut job = desk.run("gleaner sort in --plan tournament -o sorted --report sort.html --json").json();
+        // A report does not expire.
+        job["expires_unix_ms"].take();
         let report = Report::read(desk, "sort.html");
         assert_eq!(report.get(""), &job);
         let tasks = report.get("/graph")["dag"]["tasks"].as_array().unwrap();
