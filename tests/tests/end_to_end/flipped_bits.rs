@@ -98,7 +98,8 @@ fn a_damaged_shipped_file_or_hash_on_the_coordinator_fails_the_job_by_name() {
 #[test]
 fn a_damaged_result_in_a_pack_is_made_again_while_its_sweep_runs_and_named_afterwards() {
     let (grid, wait) = gated_grid();
-    grid.admin.script("task.sh", &format!("[ $1 != 3 ] || {{ {wait}; }}; printf '%s-%s\\n' result $1"));
+    // Shorter tasks would be queued on the PC, where the third could overtake the second.
+    grid.admin.script("task.sh", &format!("sleep 0.1; [ $1 != 3 ] || {{ {wait}; }}; printf '%s-%s\\n' result $1"));
     grid.admin.run("gleaner run --array 1-3 --detach -- ./task.sh {}").succeeds();
     wait_until("two tasks finish", || (grid.job(1)["tasks"]["finished"] == 2).then_some(()));
     flip_text(grid.block_files(), "result-2");
