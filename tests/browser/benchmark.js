@@ -5,7 +5,7 @@ import { Grid } from "./grid.js";
 import { panningFrameTimes } from "./panning.js";
 import config from "./playwright.config.js";
 
-const [VIEWS, PAIRS, WINDOW_MS] = [5, 7, 9000];
+const [VIEWS, PAIRS, WINDOW_MS] = [5, 15, 3000];
 const PARTS = { job, workers, cost };
 
 const browser = await chromium.launch(config.use.launchOptions);
