@@ -13,6 +13,7 @@ mod launch_target;
 mod map_reduce;
 mod needs_options;
 mod policy;
+mod relay;
 mod release;
 mod report;
 mod report_flag;
@@ -61,7 +62,9 @@ enum Command {
     Pairs(run::PairsArgs),
     /// Run the coordinator of a grid
     Serve(grid::ServeArgs),
-    /// Print a line that lets a PC or a person join the grid
+    /// Carry the PCs of a branch office or a rack over one connection, and fetch each block once for them
+    Relay(relay::RelayArgs),
+    /// Print a line that lets a PC, a relay or a person join the grid
     Invite(grid::InviteArgs),
     /// Write a grid's state, blocks and releases to one file, even while it is serving
     Backup(upkeep::BackupArgs),
@@ -84,6 +87,8 @@ enum Command {
     Job(jobs::JobCommand),
     /// List the grid's workers
     Workers(report::JsonFlag),
+    /// List the grid's relays
+    Relays(report::JsonFlag),
     /// Approve, label, drain, resume or revoke workers
     #[command(subcommand)]
     Worker(workers::WorkerCommand),
@@ -122,6 +127,7 @@ impl Cli {
             Command::Run(args) => args.run(),
             Command::Pairs(args) => args.run(),
             Command::Serve(args) => args.run(),
+            Command::Relay(args) => args.run(),
             Command::Invite(args) => args.run(),
             Command::Login { invite } => grid::log_in(&invite),
             Command::Backup(args) => args.run(),
@@ -134,6 +140,7 @@ impl Cli {
             Command::Jobs(json) => with_grid(false, async |link| jobs::list(link, json).await),
             Command::Job(command) => with_grid(command.waits(), async |link| command.run(link).await),
             Command::Workers(json) => with_grid(false, async |link| workers::list(link, json).await),
+            Command::Relays(json) => with_grid(false, async |link| relay::list(link, json).await),
             Command::Worker(command) => with_grid(false, async |link| command.run(link).await),
             Command::Policy(command) => command.run(),
             Command::Release(command) => command.run(),

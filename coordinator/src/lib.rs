@@ -55,6 +55,7 @@ mod own_map_reduce;
 mod planned;
 mod programs;
 mod progress;
+mod relay;
 mod server;
 #[doc(hidden)]
 pub mod site;

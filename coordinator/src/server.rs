@@ -13,9 +13,13 @@ mod full_disk;
 mod grid;
 mod history;
 mod job_requests;
+mod line;
 mod members;
 mod quotas;
 mod records;
+mod relay_grid;
+mod relay_requests;
+mod relays;
 mod release_requests;
 mod report_requests;
 mod rollouts;
@@ -35,9 +39,11 @@ mod worker_session;
 mod worker_status;
 
 pub use admin_requests::parse_label;
+pub use allowance::WORKERS_MESSAGE_BYTES_MAX;
 use anyhow::{Context, Result};
 pub use audit::PAGE_ENTRIES_MAX as AUDIT_PAGE_ENTRIES_MAX;
 pub use block_files::RESERVED_BYTES as RESERVED_DISK_BYTES;
+use connections::Door;
 pub use data_folder::DataFolder;
 use gleaner_core::machine;
 use gleaner_net::enrolment::NewKey;
@@ -48,6 +54,7 @@ use grid::Grid;
 use members::Applicant;
 pub use quotas::QuotaOptions;
 pub use records::Records;
+pub use relay_grid::{Conclusion, HeldBlock, RelayGrid, RelayOffer};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
@@ -84,7 +91,7 @@ pub async fn serve(folder: DataFolder, settings: ServerSettings) -> Result<()> {
             tracing::info!("the dashboard is at {origin}; `gleaner dashboard --data {}` opens it", folder.0.display());
             tokio::spawn(web.serve(grid.clone()));
         }
-        tokio::spawn(connections::accept(listener.clone(), grid.clone()));
+        tokio::spawn(Door::new(grid.clone()).accept(listener.clone()));
         tokio::spawn(grid.clone().keep_time());
         tokio::spawn(grid.clone().keep_tidy());
         let planner = grid.clone();
@@ -130,7 +137,7 @@ fn own_credentials(grid: &Grid, listening: SocketAddr, name: &str, role: Role) -
         now_unix_ms: grid.clock.now().unix_ms,
     };
     let membership = grid.update(|state| state.members.enrol_own(role, applicant));
-    Ok(key.into_credentials(Coordinator { addresses, fingerprint: grid.authority.fingerprint() }, membership))
+    Ok(key.into_credentials(Coordinator::at(addresses, grid.authority.fingerprint()), membership))
 }
 
 /// What goes into an invite. An office may lack DNS, or may renumber its PCs, so it has both name and numbers.

@@ -1,6 +1,6 @@
 //! A coordinator, its clients and an admin, as real processes on loopback.
 
-use crate::{Api, Desk, Process, wait_until};
+use crate::{Api, Desk, Process, Relay, wait_until};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -43,8 +43,19 @@ impl Grid {
     }
 
     pub fn add_client(&mut self, options: &str) {
+        self.add_client_via(&[], options);
+    }
+
+    /// It connects through the first of these relays that answers.
+    pub fn add_relay(&self, name: &str, via: &[&Relay], options: &str) -> Relay {
+        let invite = self.invite(&format!("--role relay --name {name} {}", Relay::option_for(via)));
+        Relay::start(self.new_desk(), &format!("{invite} {options}"))
+    }
+
+    pub fn add_client_via(&mut self, via: &[&Relay], options: &str) {
         let (desk, number) = (self.new_desk(), self.clients.len());
-        desk.run(&format!("gleaner-client join {}", self.invite(&format!("--name pc{number}")))).succeeds();
+        let invite = self.invite(&format!("--name pc{number} {}", Relay::option_for(via)));
+        desk.run(&format!("gleaner-client join {invite}")).succeeds();
         self.clients.push((None, desk));
         self.start_client(number, options);
         self.wait_for_worker(&format!("pc{number}"), |state| state != "offline");
@@ -108,7 +119,7 @@ impl Grid {
     }
 }
 
-fn files_below(folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
     entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
 }

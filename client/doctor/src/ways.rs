@@ -33,7 +33,8 @@ fn describe_address(survey: &Survey, level: Level) -> Vec<Finding> {
         let (found, advice) = explain(obstacle, survey);
         Finding::new(level, step, format!("{address}: {found}"), advice)
     };
-    let answers = |step| Finding::ok(step, format!("{address}: the coordinator answers"));
+    let through = if survey.is_relay { " through this relay" } else { "" };
+    let answers = |step| Finding::ok(step, format!("{address}: the coordinator answers{through}"));
     let mut findings = Vec::new();
     if resolved.is_empty() {
         findings.push(failed("lookup", &Obstacle::Unresolved(address.clone())));
@@ -73,6 +74,9 @@ fn explain(obstacle: &Obstacle, survey: &Survey) -> (String, &'static str) {
                              `gleaner doctor --data DIR` on that machine says more";
     let has_tunnel = survey.tcp.is_ok() || matches!(survey.proxy, Some(Ok(_)));
     let (found, advice) = match obstacle {
+        Obstacle::Impostor(_) if survey.is_relay => {
+            ("what answers is no relay of this grid", "check the relay's address")
+        }
         Obstacle::Impostor(_) => ("another grid answers", OTHER_GRID),
         Obstacle::TcpImpostor(_) if matches!(survey.udp, Err(Obstacle::Impostor(_))) => ("another grid answers", ""),
         Obstacle::TcpImpostor(cause) => {
@@ -86,6 +90,9 @@ fn explain(obstacle: &Obstacle, survey: &Survey) -> (String, &'static str) {
             return (format!("what answers does not have the coordinator's certificate ({cause})"), advice);
         }
         Obstacle::SilentUdp if has_tunnel => ("no answer", "TCP serves instead, more slowly; open the port for UDP"),
+        Obstacle::SilentUdp | Obstacle::SilentTcp if survey.is_relay && survey.udp.is_err() => {
+            ("no answer", "check that `gleaner relay` is running there, and that its port is open for UDP and TCP")
+        }
         Obstacle::SilentUdp => ("no answer", NOT_THERE),
         Obstacle::SilentTcp if survey.udp.is_ok() || has_tunnel => {
             ("no answer", "this matters only where there is no other way; open the port for TCP")

@@ -28,7 +28,7 @@ pub fn lend(
         };
         let mut stop = Box::pin(stop);
         let credentials = tokio::select! {
-            credentials = enrol(invite.parse()?, name, true, None) => credentials?,
+            credentials = enrol(invite.parse()?, name, gleaner_net::enrolment::Joiner::Worker, None) => credentials?,
             () = &mut stop => return Ok(()),
         };
         tokio::spawn(work(credentials, settings, stop)).await?

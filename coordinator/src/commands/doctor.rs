@@ -56,7 +56,7 @@ async fn examine_server(path: &Path) -> Vec<Finding> {
             return vec![Finding::fault("serving", error, "if it stops by itself, its log says why"), disk(path)];
         }
     };
-    let coordinator = Coordinator { addresses, ..admin.coordinator };
+    let coordinator = Coordinator::at(addresses, admin.coordinator.fingerprint);
     let serving = Finding::ok("serving", format!("a coordinator is serving {}", path.display()));
     [vec![serving, disk(path), reach(&coordinator)], examine_coordinator(&coordinator).await].concat()
 }

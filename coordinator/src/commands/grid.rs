@@ -53,7 +53,7 @@ pub struct InviteArgs {
     /// The folder that `gleaner serve` is running on
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
-    /// A worker runs tasks, a submitter runs jobs, and an admin also manages the grid
+    /// A worker runs tasks, a submitter runs jobs, an admin also manages the grid, and a relay carries workers
     #[arg(long, value_parser = role_parser(), ignore_case = true, default_value = "worker")]
     role: Role,
     /// How many can join with it
@@ -68,6 +68,9 @@ pub struct InviteArgs {
     /// Where the coordinator is reached from outside [default: this machine's name and addresses]
     #[arg(long, value_name = "HOST[:PORT]", value_parser = parse_host)]
     address: Vec<(String, Option<u16>)>,
+    /// A relay to connect through. Each is tried in turn, and then the coordinator
+    #[arg(long, value_name = "HOST[:PORT]", value_parser = parse_host, value_delimiter = ',')]
+    via: Vec<(String, Option<u16>)>,
     /// Let the PCs update themselves to releases signed with this key, which `gleaner release key` prints
     #[arg(long, value_name = "KEY")]
     release_key: Option<ReleaseKey>,
@@ -75,7 +78,7 @@ pub struct InviteArgs {
     #[arg(long, conflicts_with_all = ["role", "uses", "expires", "name", "release_key"])]
     no_secret: bool,
     /// End every open invite instead. Those who have joined stay
-    #[arg(long, conflicts_with_all = ["role", "uses", "expires", "name", "address", "release_key", "no_secret"])]
+    #[arg(long, conflicts_with_all = ["role", "uses", "expires", "name", "address", "via", "release_key", "no_secret"])]
     withdraw_all: bool,
 }
 
@@ -91,7 +94,9 @@ impl ServeArgs {
 impl InviteArgs {
     pub fn run(self) -> Result<()> {
         let (admin, addresses) = DataFolder(self.data).running_coordinator()?;
-        let coordinator = Coordinator { addresses, ..admin.coordinator }.reached_at(&self.address);
+        let coordinator =
+            Coordinator::at(addresses, admin.coordinator.fingerprint).reached_at(&self.address).via(&self.via);
+        coordinator.require_use_by(self.role)?;
         if self.no_secret {
             return Ok(writeln!(std::io::stdout(), "{}", coordinator.settings())?);
         }
@@ -121,9 +126,10 @@ pub fn log_in(invite: &str) -> Result<()> {
 }
 
 fn role_parser() -> impl TypedValueParser<Value = Role> {
-    PossibleValuesParser::new(["worker", "submitter", "admin"]).map(|name| match &*name.to_lowercase() {
+    PossibleValuesParser::new(["worker", "submitter", "admin", "relay"]).map(|name| match &*name.to_lowercase() {
         "worker" => Role::Worker,
         "submitter" => Role::Submitter,
+        "relay" => Role::Relay,
         _ => Role::Admin,
     })
 }

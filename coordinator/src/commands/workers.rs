@@ -32,7 +32,7 @@ pub enum WorkerCommand {
     Drain { name: String },
     /// Give a drained worker tasks again
     Resume { name: String },
-    /// Shut a worker, or a person, out of the grid for good
+    /// Shut a worker, a relay or a person out of the grid for good
     Revoke { name: String },
 }
 
@@ -91,9 +91,9 @@ pub async fn list(link: &Link, json: JsonFlag) -> Result<()> {
     let rows = workers.iter().map(|worker| {
         let WorkerStatus { name, state, platform, cores, gpus, tasks_running, tasks_finished, .. } = worker;
         let (memory, disk, labels) = (show_size(worker.memory_bytes), show_size(worker.disk_bytes), worker.labels.join(","));
-        let [version, reason] = [&worker.version, &worker.reason].map(|text| text.as_deref().unwrap_or_default());
-        format!("{name}\t{state}\t{platform}\t{version}\t{cores}\t{memory}\t{disk}\t{gpus}\t{tasks_running}\t{tasks_finished}\t{labels}\t{reason}")
+        let [version, relay, reason] = [&worker.version, &worker.relay, &worker.reason].map(|text| text.as_deref().unwrap_or_default());
+        format!("{name}\t{state}\t{platform}\t{version}\t{cores}\t{memory}\t{disk}\t{gpus}\t{tasks_running}\t{tasks_finished}\t{labels}\t{relay}\t{reason}")
     });
-    let heading = "NAME\tSTATE\tPLATFORM\tVERSION\tCORES\tMEMORY\tDISK\tGPUS\tRUNNING\tFINISHED\tLABELS\tREASON";
+    let heading = "NAME\tSTATE\tPLATFORM\tVERSION\tCORES\tMEMORY\tDISK\tGPUS\tRUNNING\tFINISHED\tLABELS\tRELAY\tREASON";
     json.print(&workers, [heading.into()].into_iter().chain(rows))
 }

@@ -1,6 +1,7 @@
 //! What one member may have under way at once. It is counted apart from the coordinator's lock.
 
 use super::members::Member;
+use super::relays::GUESTS_MAX;
 use anyhow::{Result, ensure};
 use gleaner_core::units::show_size;
 use gleaner_core::{MemberId, decode};
@@ -65,12 +66,17 @@ impl Allowances {
 
 impl Allowance {
     pub fn connect(&self, member: &Member) -> Result<Claim, Refusal> {
-        let most = if member.role == Role::Worker { WORKERS_CONNECTIONS_MAX } else { PERSONS_CONNECTIONS_MAX };
+        let most = if member.role.is_person() { PERSONS_CONNECTIONS_MAX } else { WORKERS_CONNECTIONS_MAX };
         self.connections.claim(1, most).ok_or_else(|| too_many(member, most, "connections"))
     }
 
     pub fn begin_request(&self, member: &Member) -> Result<Claim, Refusal> {
-        let most = if member.is_approved() { REQUESTS_MAX } else { UNAPPROVED_REQUESTS_MAX };
+        let most = match member.role {
+            _ if !member.is_approved() => UNAPPROVED_REQUESTS_MAX,
+            // One stays open for each guest, and the guest's own pass through.
+            Role::Relay => REQUESTS_MAX + 4 * GUESTS_MAX as u64,
+            _ => REQUESTS_MAX,
+        };
         self.requests.claim(1, most).ok_or_else(|| too_many(member, most, "requests"))
     }
 
@@ -78,7 +84,7 @@ impl Allowance {
     pub async fn receive(&self, receiver: &mut Receiver, role: Role, has_good_standing: bool) -> Result<Request> {
         let bytes_max = match role {
             _ if !has_good_standing => upkeep::MESSAGE_BYTES_MAX,
-            Role::Worker => WORKERS_MESSAGE_BYTES_MAX,
+            Role::Worker | Role::Relay => WORKERS_MESSAGE_BYTES_MAX,
             Role::Submitter | Role::Admin => MESSAGE_BYTES_MAX,
         };
         let length = receiver.length_at_most(bytes_max).await?;

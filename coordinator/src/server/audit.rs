@@ -146,7 +146,7 @@ impl Audit {
             Some(Role::Admin) => (0, &*entry.member),
             Some(Role::Submitter) => (1, &*entry.member),
             // Anyone can apply under ever new names, so PCs have no share each.
-            Some(Role::Worker) => (2, ""),
+            Some(Role::Worker | Role::Relay) => (2, ""),
             None => (4, ""),
         };
         for id in self.shelves[shelf].add(format!("{member} {}", entry.action), &entry) {

@@ -1,16 +1,13 @@
 //! What lies where in `--data`, and the version of it all.
 
 use anyhow::{Context, Result};
-use gleaner_core::{bad_input, create_private_folder, lock_folder, write_private_file};
+use gleaner_core::{bad_input, create_private_folder, lock_folder, wait_for_folder, write_private_file};
 use gleaner_net::Credentials;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 /// Goes up with every change to the records in sled or to the block files.
 pub const STATE_VERSION: &str = "1";
-/// A coordinator that was killed holds its lock until its last write returns.
-const CLAIM_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct DataFolder(pub PathBuf);
 
@@ -20,14 +17,7 @@ impl DataFolder {
         let name = self.0.display();
         create_private_folder(&self.0)?;
         self.check_version()?;
-        let start = Instant::now();
-        let lock = loop {
-            match lock_folder(&self.0)? {
-                Some(lock) => break lock,
-                None if start.elapsed() < CLAIM_PATIENCE => std::thread::sleep(Duration::from_millis(20)),
-                None => return Err(bad_input!("another coordinator is serving {name}")),
-            }
-        };
+        let lock = wait_for_folder(&self.0)?.ok_or_else(|| bad_input!("another coordinator is serving {name}"))?;
         // Until `announce`, what the last run left must not look like a coordinator that is listening.
         let _ = fs::remove_file(self.admin_credentials());
         gleaner_worker::remove_all(&self.snapshots());

@@ -10,6 +10,7 @@ use super::history::History;
 use super::members::Members;
 use super::quotas::Quotas;
 use super::records::{Records, Table};
+use super::relays::Relay;
 use super::rollouts::Rollouts;
 use super::runs::Runs;
 use super::sessions::Sessions;
@@ -19,7 +20,7 @@ use super::web::Site;
 use super::{DataFolder, ServerSettings};
 use crate::clock::Clock;
 use anyhow::{Context, Result};
-use gleaner_core::{JobId, Ticket, WorkerId};
+use gleaner_core::{Hash, JobId, MemberId, Ticket, WorkerId};
 use gleaner_net::Authority;
 use gleaner_net::protocol::Tails;
 use gleaner_policy::Policy;
@@ -27,7 +28,7 @@ use gleaner_scheduler::{BlockStore, RECORD_PREFIX, Scheduler, Settings, bags};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 use tokio::sync::watch;
 
@@ -72,6 +73,8 @@ pub struct State {
     pub tokens: Tokens,
     pub audit: Audit,
     pub sessions: Sessions,
+    /// The latest connection of each.
+    pub relays: HashMap<MemberId, Weak<Relay>>,
     pub history: History,
     pub expiry: Expiry,
     pub runs: Runs,
@@ -119,6 +122,7 @@ impl Grid {
             tokens: Tokens::load(&records)?,
             audit: Audit::load(&records)?,
             sessions: Sessions::default(),
+            relays: HashMap::new(),
             history: History::load(records.load(Table::History)?, clock.now()),
             expiry,
             runs: Runs::default(),
@@ -132,6 +136,7 @@ impl Grid {
         state.scheduler.pass_over(JobId(numbers.job));
         state.members.passed_over = numbers.member;
         state.scheduler.keep_timelines();
+        state.scheduler.limit_results(quotas.result_bytes_max(&folder.blocks()));
         state.settle();
         while state.catch_up_history() {}
         // What an interrupted publication or withdrawal has left.
@@ -181,6 +186,11 @@ impl Grid {
         let mut state = self.state.lock();
         state.scheduler.advance(self.clock.now());
         change(&mut state)
+    }
+
+    /// The hash of the certificate that a member with this key has.
+    pub fn certificate_of(&self, public_key: &[u8; 32]) -> Result<Hash> {
+        Ok(Hash::of(&self.authority.certify_member(public_key)?))
     }
 
     pub fn notify(&self) {

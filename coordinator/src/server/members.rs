@@ -109,7 +109,7 @@ impl Members {
     }
 
     pub fn with_web_access(&self, id: MemberId) -> Option<Arc<Member>> {
-        self.members.get(&id).filter(|member| member.is_approved() && member.role != Role::Worker).cloned()
+        self.members.get(&id).filter(|member| member.is_approved() && member.role.is_person()).cloned()
     }
 
     /// The first use of a new certificate shows that it has been kept, and so retires the earlier ones.

@@ -1,7 +1,7 @@
 //! The workers that are connected now, and the way to each.
 
+use super::line::Line;
 use gleaner_core::{JobId, WorkerId};
-use gleaner_net::Connection;
 use gleaner_net::protocol::{JobTitle, Order, Withheld};
 use std::collections::{HashMap, HashSet};
 use tokio::sync::mpsc::Sender;
@@ -18,7 +18,7 @@ pub struct Sessions {
 
 pub struct Session {
     pub orders: Sender<Order>,
-    pub connection: Connection,
+    pub line: Line,
     pub withheld: Withheld,
     /// The running jobs whose titles it has been told.
     pub known_jobs: HashSet<JobId>,
@@ -32,7 +32,7 @@ impl Sessions {
     /// A worker that comes back replaces its old session, which may not yet have timed out.
     pub fn open(&mut self, worker: WorkerId, session: Session) {
         self.has_news = true;
-        self.sessions.insert(worker, session).inspect(|old| old.connection.close());
+        self.sessions.insert(worker, session).inspect(|old| old.line.close());
     }
 
     /// Whether `orders` belongs to the worker's latest session.
@@ -50,7 +50,7 @@ impl Sessions {
         if let Some(session) = self.get(worker)
             && let Err(TrySendError::Full(_)) = session.orders.try_send(order)
         {
-            session.connection.close();
+            session.line.close();
         }
     }
 

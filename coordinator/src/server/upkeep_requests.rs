@@ -7,6 +7,7 @@ use super::members::Member;
 use anyhow::{Result, bail, ensure};
 use gleaner_core::{FileOnDemand, Hash, MemberId, ReleaseName};
 use gleaner_net::upkeep::{Advice, CheckIn, Request, Standing};
+use gleaner_net::{Signature, Statement};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,7 +21,7 @@ impl Call {
     pub async fn upkeep(&mut self, request: Request) -> Result<()> {
         match request {
             Request::CheckIn(check_in) => self.check_in(&check_in).await,
-            Request::Rekey(check_in, public_key) => self.rekey(&check_in, &public_key).await,
+            Request::Rekey(check_in, public_key, signature) => self.rekey(&check_in, &public_key, &signature).await,
             Request::FetchRelease(name) => self.fetch_release(&name).await,
         }
     }
@@ -91,8 +92,10 @@ impl Call {
         Ok((advice, until_renewal))
     }
 
-    async fn rekey(&mut self, check_in: &CheckIn, public_key: &[u8; 32]) -> Result<()> {
-        let applicant = applicant(&self.grid, &self.connection, public_key, check_in.host_name.clone())?;
+    async fn rekey(&mut self, check_in: &CheckIn, public_key: &[u8; 32], signature: &Signature) -> Result<()> {
+        let signer = self.grid.certificate_of(signature.signer(&Statement::Rekeying(*public_key))?)?;
+        ensure!(signer == self.certificate, "the present key must sign for the next");
+        let applicant = applicant(&self.grid, &self.line, public_key, check_in.host_name.clone())?;
         let membership = self.grid.update(|state| {
             let member = state.members.admit(self.certificate)?;
             if let Some(membership) = state.members.rekeyed_before(&member, &applicant) {

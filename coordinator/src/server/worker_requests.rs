@@ -21,13 +21,25 @@ impl Call {
         self.acknowledge(&()).await
     }
 
-    pub async fn fetch_inputs(&mut self, worker: WorkerId, ticket: Ticket, pieces: Vec<Piece>) -> Result<()> {
+    pub async fn fetch_inputs(
+        &mut self,
+        worker: WorkerId,
+        ticket: Ticket,
+        pieces: &[Piece],
+        cached: &[Piece],
+    ) -> Result<()> {
         let (lease, _) = self.lease(worker, ticket)?;
         let allowed: HashSet<&Piece> = lease.pieces().collect();
-        ensure!(pieces.iter().all(|piece| allowed.contains(piece)), "a worker may read only the inputs of its task");
-        ensure!(pieces.len() <= lease.pieces().count(), "a worker may read each input of its task once at a time");
+        ensure!(
+            pieces.iter().chain(cached).all(|piece| allowed.contains(piece)),
+            "a worker may read only the inputs of its task"
+        );
+        ensure!(
+            pieces.len() + cached.len() <= lease.pieces().count(),
+            "a worker may read each input of its task once at a time"
+        );
         self.stream.sender.answer(&()).await?;
-        let sent = self.grid.send_pieces(&mut self.stream.sender, &pieces).await;
+        let sent = self.grid.send_pieces(&mut self.stream.sender, pieces).await;
         self.grid.update(|state| state.scheduler.count_traffic(ticket.job, self.stream.sender.payload_bytes, 0));
         sent
     }
@@ -156,5 +168,6 @@ pub fn has_right_shape<T>(lease: &Lease, outputs: &[Vec<T>]) -> bool {
 
 /// A task that runs no program has no say in whether it succeeded.
 pub fn tamed(lease: &Lease, outcome: Outcome) -> Outcome {
-    Outcome { failure: lease.work.program().and(outcome.failure.as_deref()).map(printable), ..outcome }
+    let has_a_say = lease.work.program().is_some() || matches!(lease.work, Work::SubNet(_));
+    Outcome { failure: outcome.failure.as_deref().filter(|_| has_a_say).map(printable), ..outcome }
 }

@@ -7,9 +7,9 @@ use super::store::cannot_store;
 use super::worker_claims::{ORDERS_MAX, receive_reports, tamed_offer};
 use super::worker_requests::{has_right_shape, tamed};
 use anyhow::Result;
-use gleaner_core::{Failure, Outcome, Ticket, WorkerId};
+use gleaner_core::{Failure, MemberId, Outcome, Ticket, WorkerId};
 use gleaner_net::Stream;
-use gleaner_net::protocol::{Offer, Order, Report, SMALL_RESULT_BYTES, Tails, Welcome, Withheld};
+use gleaner_net::protocol::{Offer, Order, Report, Role, SMALL_RESULT_BYTES, Tails, Welcome, Withheld};
 use std::sync::Arc;
 use tokio::sync::mpsc::{self, Sender};
 
@@ -20,6 +20,7 @@ const ORDERS_PER_MESSAGE_MAX: usize = 64;
 struct OpenSession {
     grid: Arc<Grid>,
     worker: WorkerId,
+    is_relay: bool,
     orders: Sender<Order>,
 }
 
@@ -27,15 +28,18 @@ impl Call {
     pub async fn work(&mut self, offer: Offer) -> Result<()> {
         let (worker, name) = (WorkerId::from(self.member.id), &self.member.name);
         let (offer, (orders, mut outbox)) = (tamed_offer(offer)?, mpsc::channel(ORDERS_MAX));
-        let open = OpenSession { grid: self.grid.clone(), worker, orders: orders.clone() };
+        let is_relay = self.member.role == Role::Relay;
+        let open = OpenSession { grid: self.grid.clone(), worker, is_relay, orders: orders.clone() };
         let withheld = tamed_reason(offer.withheld);
         self.grid.update(|state| {
-            state.sessions.open(
-                worker,
-                Session { orders, connection: self.connection.clone(), withheld, known_jobs: Default::default() },
-            );
+            state
+                .sessions
+                .open(worker, Session { orders, line: self.line.clone(), withheld, known_jobs: Default::default() });
             if self.member.is_coordinators_own() {
                 state.scheduler.set_own_worker(worker);
+            }
+            if is_relay {
+                state.scheduler.office_changed(worker, name, Vec::new());
             }
             state.scheduler.set_draining(worker, state.members.named(name).is_ok_and(|member| member.draining));
             state.scheduler.worker_connected(worker, offer.capacity.clone(), &offer.running, offer.has_restarted);
@@ -88,10 +92,14 @@ impl OpenSession {
         match report {
             Report::Heartbeat { disk_bytes, .. } => state.scheduler.heartbeat(worker, disk_bytes),
             Report::Changed(_, capacity, withheld) => {
-                state.sessions.get(worker).inspect(|session| session.connection.allow_streams_for(capacity.cores));
+                // A relay's streams go by its guests.
+                let session = state.sessions.get(worker).filter(|_| !state.relays.contains_key(&MemberId(worker.0)));
+                session.inspect(|session| session.line.allow_streams_for(capacity.cores));
                 state.scheduler.capacity_changed(worker, *capacity);
                 state.sessions.explain(worker, tamed_reason(withheld));
             }
+            Report::Office(_, kinds) if self.is_relay => state.scheduler.office_changed(worker, name, kinds),
+            Report::Office(..) => return false,
             Report::Started(_, ticket, timing) => state.scheduler.attempt_started(worker, ticket, timing),
             Report::Finished(_, ticket, outcome, timing, outputs) => {
                 state.scheduler.attempt_computed(worker, ticket, timing);
@@ -145,6 +153,9 @@ impl Drop for OpenSession {
     fn drop(&mut self) {
         self.grid.update(|state| {
             if state.sessions.is_current(self.worker, &self.orders) {
+                if state.sessions.get(self.worker).is_some_and(|session| session.line.has_lost_a_relay()) {
+                    state.scheduler.worker_cut_off(self.worker);
+                }
                 state.sessions.close(self.worker);
                 state.scheduler.worker_disconnected(self.worker);
             }

@@ -36,6 +36,7 @@ pub enum WorkerState {
 pub struct Sighting<'a> {
     pub state: WorkerState,
     pub reason: Option<&'a str>,
+    pub relay: Option<&'a str>,
     pub cores: Cores,
     pub view: &'a WorkerView,
 }
@@ -84,7 +85,8 @@ impl Grid {
 impl<'a> Sighting<'a> {
     pub fn of(member: &'a Member, scheduler: &'a Scheduler, sessions: &'a Sessions) -> Self {
         let view = scheduler.worker(member.id.into()).unwrap_or(&UNSEEN);
-        let withheld = sessions.get(member.id.into()).map(|session| &session.withheld);
+        let session = sessions.get(member.id.into());
+        let (withheld, relay) = (session.map(|it| &it.withheld), session.and_then(|it| Some(it.line.relay()?.0)));
         let (reason, has_tasks) = (withheld.and_then(|withheld| withheld.reason.as_deref()), view.leases() > 0);
         let (state, reason) = match view.quarantine {
             _ if member.revoked => (WorkerState::Revoked, None),
@@ -109,7 +111,7 @@ impl<'a> Sighting<'a> {
                 _ => cores.unavailable += withheld.map_or(0, |withheld| u64::from(withheld.cores)),
             }
         }
-        Self { state, reason, cores, view }
+        Self { state, reason, relay, cores, view }
     }
 
     pub fn status(&self, member: &Member) -> WorkerStatus {
@@ -118,6 +120,7 @@ impl<'a> Sighting<'a> {
             name: member.name.clone(),
             state: self.state.name().into(),
             reason: self.reason.map(String::from),
+            relay: self.relay.map(String::from),
             platform: printable(member.release.as_ref().map_or(&capacity.platform, |release| release.platform())),
             version: member.release.as_ref().map(|release| release.version().to_string()),
             cores: capacity.cores,

@@ -11,9 +11,13 @@ pub async fn log_in(invite: Invite) -> Result<Credentials> {
     // An invite may be good only once, so find out first whether the result can be kept.
     create_private_folder(&machine::home()?)?;
     let user = ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
-    let credentials =
-        enrolment::enrol(invite, user.unwrap_or_else(|| "user".into()), false, credentials().ok().flatten().as_ref())
-            .await?;
+    let credentials = enrolment::enrol(
+        invite,
+        user.unwrap_or_else(|| "user".into()),
+        enrolment::Joiner::Person,
+        credentials().ok().flatten().as_ref(),
+    )
+    .await?;
     credentials.save(&path()?)?;
     Ok(credentials)
 }

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 /// A file that is opened for each read, so that any number of them fit under the limit on open files.
 pub struct FileOnDemand(PathBuf);
@@ -128,6 +128,17 @@ pub fn write_private_file(path: &Path, content: &[u8]) -> Result<()> {
 /// Makes the folder's new entries survive a power cut. Windows does so unasked.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+/// Like [`lock_folder`], but a process that has just been killed gets time to leave.
+pub fn wait_for_folder(folder: &Path) -> Result<Option<File>> {
+    let deadline = Instant::now() + Duration::from_secs(5);
+    loop {
+        match lock_folder(folder)? {
+            None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(20)),
+            lock => return Ok(lock),
+        }
+    }
 }
 
 /// Claims a folder until the returned file is closed. `None` means that another process has it.

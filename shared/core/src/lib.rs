@@ -28,7 +28,7 @@ pub use encoded::{Encoded, decode, encode, encode_behind_length, parse_code, rea
 pub use exit::{BadInput, exit_status};
 pub use file::{
     FileOnDemand, Stamp, create_file, create_private_folder, create_with_room, is_executable, lock_folder,
-    private_temporary_folder, reserve_room, sync_folder, write_private_file,
+    private_temporary_folder, reserve_room, sync_folder, wait_for_folder, write_private_file,
 };
 pub use ids::{BlockId, Hash, JobId, MemberId, TaskId, WorkerId};
 pub use job::{JobState, JobStatus, Sequence, TaskCounts, TaskReport};

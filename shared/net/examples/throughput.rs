@@ -19,7 +19,7 @@ fn main() -> Result<()> {
 
     let certificate = authority.certify_member(&key.public_key())?;
     let credentials = key.into_credentials(
-        Coordinator { addresses, fingerprint: authority.fingerprint() },
+        Coordinator::at(addresses, authority.fingerprint()),
         Membership { name: "pc".into(), role: Role::Worker, certificate },
     );
     runtime()?.block_on(async {

@@ -1,5 +1,7 @@
 //! The coordinator's own certificate authority.
 
+use crate::relaying::Licence;
+use crate::{Signature, Statement};
 use anyhow::Result;
 use gleaner_core::Hash;
 use rcgen::{
@@ -11,15 +13,25 @@ use serde::{Deserialize, Serialize};
 
 /// A coordinator is recognised by its authority, so one name serves at any address.
 pub(crate) const COORDINATOR_NAME: &str = "coordinator.gleaner.invalid";
+pub(crate) const RELAY_NAME: &str = "relay.gleaner.invalid";
 
 /// Certificates are valid at any date, so no clock matters. One ends by revocation, or when its successor is used.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Authority {
     key: Vec<u8>,
-    pub(crate) certificate: Vec<u8>,
-    /// Kept across restarts, so that clients learn at once that their connection is gone.
-    pub(crate) reset_key: [u8; 32],
-    pub(crate) connection_id_key: u64,
+    certificate: Vec<u8>,
+    reset_key: [u8; 32],
+    connection_id_key: u64,
+}
+
+/// All that a coordinator or a relay needs in order to listen.
+pub(crate) struct Host {
+    pub own: KeyAndCertificate,
+    pub authority: Vec<u8>,
+    pub is_relay: bool,
+    /// The same across restarts, so that clients learn at once that their connection is gone.
+    pub reset_key: [u8; 32],
+    pub connection_id_key: u64,
 }
 
 /// A private key in PKCS #8, and its certificate.
@@ -27,6 +39,23 @@ pub struct Authority {
 pub(crate) struct KeyAndCertificate {
     pub key: Vec<u8>,
     pub certificate: Vec<u8>,
+}
+
+impl KeyAndCertificate {
+    pub fn sign(&self, statement: &Statement) -> Result<Signature> {
+        Signature::new(&self.key[..].try_into()?, statement)
+    }
+
+    pub fn relay_host(&self, Licence { certificate, authority }: Licence) -> Host {
+        let derived = |purpose| blake3::derive_key(purpose, &self.key);
+        Host {
+            own: Self { key: self.key.clone(), certificate },
+            authority,
+            is_relay: true,
+            reset_key: derived("Gleaner relay's reset key"),
+            connection_id_key: u64::from_le_bytes(*derived("Gleaner relay's id key").first_chunk().expect("it has 32")),
+        }
+    }
 }
 
 impl Authority {
@@ -46,12 +75,22 @@ impl Authority {
         self.sign(params("Gleaner member"), ExtendedKeyUsagePurpose::ClientAuth, &MemberKey(public_key))
     }
 
-    pub(crate) fn certify_coordinator(&self) -> Result<KeyAndCertificate> {
-        let key = generate_key()?;
-        let mut params = params("Gleaner coordinator");
-        params.subject_alt_names.push(rcgen::SanType::DnsName(COORDINATOR_NAME.try_into()?));
-        let certificate = self.sign(params, ExtendedKeyUsagePurpose::ServerAuth, &key)?;
-        Ok(KeyAndCertificate { key: key.serialize_der(), certificate })
+    pub fn license_relay(&self, public_key: &[u8; 32]) -> Result<Licence> {
+        let certificate = self.certify_host("Gleaner relay", RELAY_NAME, &MemberKey(public_key))?;
+        Ok(Licence { certificate, authority: self.certificate.clone() })
+    }
+
+    pub(crate) fn coordinator_host(&self) -> Result<Host> {
+        let (key, &Self { reset_key, connection_id_key, .. }) = (generate_key()?, self);
+        let certificate = self.certify_host("Gleaner coordinator", COORDINATOR_NAME, &key)?;
+        let own = KeyAndCertificate { key: key.serialize_der(), certificate };
+        Ok(Host { own, authority: self.certificate.clone(), is_relay: false, reset_key, connection_id_key })
+    }
+
+    fn certify_host(&self, common_name: &str, dns_name: &str, key: &impl PublicKeyData) -> Result<Vec<u8>> {
+        let mut params = params(common_name);
+        params.subject_alt_names.push(rcgen::SanType::DnsName(dns_name.try_into()?));
+        self.sign(params, ExtendedKeyUsagePurpose::ServerAuth, key)
     }
 
     fn sign(

@@ -1,8 +1,8 @@
 //! What a member keeps in order to connect.
 
-use crate::Coordinator;
 use crate::authority::{KeyAndCertificate, generate_key};
 use crate::protocol::Role;
+use crate::{Coordinator, Signature, Statement};
 use anyhow::{Context, Result, ensure};
 use gleaner_core::{decode, encode, write_private_file};
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,10 @@ impl NewKey {
         self.0.public_key_raw().try_into().expect("an Ed25519 key has 32 bytes")
     }
 
+    pub fn sign(&self, statement: &Statement) -> Result<Signature> {
+        Signature::new(&self.0, statement)
+    }
+
     pub fn into_credentials(self, coordinator: Coordinator, membership: Membership) -> Credentials {
         let Membership { name, role, certificate } = membership;
         Credentials {
@@ -67,6 +71,14 @@ impl Credentials {
             Ok(Some(decode::<(u32, Self)>(&bytes)?.1))
         };
         load().with_context(|| format!("cannot read the credentials in {}", path.display()))
+    }
+
+    pub fn public_key(&self) -> Result<[u8; 32]> {
+        Ok(NewKey::of(self)?.public_key())
+    }
+
+    pub fn sign(&self, statement: &Statement) -> Result<Signature> {
+        self.identity.sign(statement)
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {

@@ -1,9 +1,10 @@
-//! One try at reaching the coordinator, by UDP or by a tunnel, at all of its addresses at once.
+//! One try at reaching the coordinator or a relay, by UDP or by a tunnel, at all of its addresses at once.
 
-use crate::authority::{COORDINATOR_NAME, KeyAndCertificate};
+use crate::authority::{COORDINATOR_NAME, KeyAndCertificate, RELAY_NAME};
 use crate::error::{Obstacle, Obstacles};
+use crate::routes::Route;
 use crate::tunnel::{self, Tunnel};
-use crate::{Coordinator, proxy, tls, udp};
+use crate::{proxy, tls, udp};
 use anyhow::Result;
 use quinn::crypto::rustls::QuicClientConfig;
 use quinn::{ConnectionError, Endpoint, EndpointConfig, TransportConfig};
@@ -28,6 +29,8 @@ const STAGGER: Duration = Duration::from_millis(100);
 #[derive(Clone)]
 pub struct Dialler {
     addresses: Vec<String>,
+    /// What the other end's certificate must call it.
+    name: &'static str,
     quic: Arc<QuicClientConfig>,
     outer: TlsConnector,
 }
@@ -40,11 +43,12 @@ pub struct Dialled {
 }
 
 impl Dialler {
-    pub fn new(coordinator: &Coordinator, identity: Option<KeyAndCertificate>, protocol: &[u8]) -> Result<Self> {
-        let mut inner = tls::client_config(coordinator.fingerprint, identity)?;
+    pub fn new(route: &Route, identity: Option<KeyAndCertificate>, protocol: &[u8]) -> Result<Self> {
+        let name = if route.is_relay { RELAY_NAME } else { COORDINATOR_NAME };
+        let mut inner = tls::client_config(route.fingerprint, name, identity)?;
         inner.alpn_protocols = vec![protocol.into()];
-        let outer = Arc::new(tls::client_config(coordinator.fingerprint, None)?).into();
-        Ok(Self { addresses: coordinator.addresses.clone(), quic: Arc::new(inner.try_into()?), outer })
+        let outer = Arc::new(tls::client_config(route.fingerprint, name, None)?).into();
+        Ok(Self { addresses: route.addresses.clone(), name, quic: Arc::new(inner.try_into()?), outer })
     }
 
     pub async fn by_udp(&self) -> Result<Dialled, Obstacles> {
@@ -107,7 +111,7 @@ impl Dialler {
         transport.max_concurrent_bidi_streams(0u8.into()).keep_alive_interval(Some(KEEP_ALIVE));
         let mut config = quinn::ClientConfig::new(self.quic.clone());
         config.transport_config(Arc::new(transport));
-        let connecting = endpoint.connect_with(config, address, COORDINATOR_NAME).map_err(Obstacle::other)?;
+        let connecting = endpoint.connect_with(config, address, self.name).map_err(Obstacle::other)?;
         timeout(STEP_TIMEOUT, connecting).await.ok().transpose().map_err(|error| match error {
             ConnectionError::TransportError(error) => Obstacle::Impostor(error.reason),
             error => Obstacle::other(error),

@@ -7,7 +7,7 @@ pub use crate::credentials::{Membership, NewKey};
 use crate::link::dial_patiently;
 use crate::protocol::Role;
 use crate::quic::Purpose;
-use crate::{Coordinator, Credentials, Invite, Refusal};
+use crate::{Coordinator, Credentials, Invite, Refusal, Signature, Statement};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -19,19 +19,23 @@ pub const MESSAGE_BYTES_MAX: u32 = 4096;
 pub enum Request {
     Enrol {
         secret: [u8; 16],
-        public_key: [u8; 32],
+        /// Of [`Statement::Enrolling`], by the key that is to be certified.
+        signature: Signature,
         wanted_name: String,
-        as_worker: bool,
+        joiner: Joiner,
     },
     /// For a PC with no secret, which then gets nothing until it is approved.
-    Apply {
-        public_key: [u8; 32],
-        wanted_name: String,
-    },
+    Apply { public_key: [u8; 32], wanted_name: String },
     /// Answered by a [`Verdict`] on this secret, and on the certificate that was shown. It changes nothing.
-    Examine {
-        invite: Option<[u8; 16]>,
-    },
+    Examine { invite: Option<[u8; 16]> },
+}
+
+/// An invite for another kind is refused, and not used up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Joiner {
+    Person,
+    Worker,
+    Relay,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,14 +59,19 @@ pub struct MemberFacts {
 
 /// With `earlier` credentials for the same grid it stays the same member, unless that one has been revoked.
 pub async fn enrol(
-    invite: Invite,
+    mut invite: Invite,
     wanted_name: String,
-    as_worker: bool,
+    joiner: Joiner,
     earlier: Option<&Credentials>,
 ) -> Result<Credentials> {
+    if joiner == Joiner::Person {
+        // The secret must not pass through one.
+        invite.coordinator.relays.clear();
+    }
     let present = async |key: NewKey| {
-        let (secret, public_key, wanted_name) = (invite.secret, key.public_key(), wanted_name.clone());
-        ask(&invite.coordinator, key, &Request::Enrol { secret, public_key, wanted_name, as_worker }).await
+        let (secret, wanted_name) = (invite.secret, wanted_name.clone());
+        let signature = key.sign(&Statement::Enrolling(secret))?;
+        ask(&invite.coordinator, key, &Request::Enrol { secret, signature, wanted_name, joiner }).await
     };
     if let Some(earlier) = earlier.filter(|earlier| earlier.coordinator.fingerprint == invite.coordinator.fingerprint) {
         match present(NewKey::of(earlier)?).await {

@@ -14,6 +14,11 @@ pub struct Disconnected(pub String);
 #[error("a block does not match its hash")]
 pub struct Damaged;
 
+/// The context of a [`Damaged`] that the coordinator has been told of.
+#[derive(Debug, thiserror::Error)]
+#[error("the transfer failed")]
+pub(crate) struct Examined(pub gleaner_core::BlockId);
+
 /// The coordinator's answer to a request that it will not carry out.
 /// Enrolment and the greeting use it too, so variants are only ever added at the end.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -58,11 +63,15 @@ pub enum Obstacle {
     Proxy(String),
     #[error("{0}")]
     Other(String),
-    #[error("no answer by UDP or TCP; check that `gleaner serve` is running and that its port is open")]
+    #[error(
+        "no answer by UDP or TCP; check that `gleaner serve` or `gleaner relay` is running there and that its port is open"
+    )]
     Silent,
     #[error("no answer by UDP")]
     SilentUdp,
-    #[error("no answer by TCP; check that `gleaner serve` is running and that its port is open")]
+    #[error(
+        "no answer by TCP; check that `gleaner serve` or `gleaner relay` is running there and that its port is open"
+    )]
     SilentTcp,
     #[error("the name in {0} does not resolve")]
     Unresolved(String),

@@ -1,6 +1,7 @@
 //! The one line that lets someone join a grid.
 
-use anyhow::Result;
+use crate::protocol::Role;
+use anyhow::{Result, ensure};
 use gleaner_core::{Hash, ReleaseKey, bad_input, parse_code, show_code};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -8,6 +9,8 @@ use std::net::IpAddr;
 use std::str::FromStr;
 
 pub const DEFAULT_PORT: u16 = 7390;
+/// Follows each relay in a list of addresses.
+const RELAY_MARK: char = '+';
 const SCHEME: &str = "gleaner://";
 /// No code has these letters, so an invite that is cut short cannot pass its key off as its secret.
 const KEY_MARK: &str = "zz";
@@ -15,6 +18,8 @@ const KEY_MARK: &str = "zz";
 /// How to find a coordinator and recognise it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Coordinator {
+    /// Each is `HOST:PORT`. They are tried in order, before the coordinator itself.
+    pub relays: Vec<String>,
     /// Each is `HOST:PORT`. The first to answer is used.
     pub addresses: Vec<String>,
     /// The hash of its authority's certificate.
@@ -22,28 +27,51 @@ pub struct Coordinator {
 }
 
 impl Coordinator {
+    pub fn at(addresses: Vec<String>, fingerprint: Hash) -> Self {
+        Self { relays: Vec::new(), addresses, fingerprint }
+    }
+
     /// From an administrator's settings: `HOST[:PORT]`, or several with commas between, and the fingerprint's text.
+    /// Relays come first, each with a `+` after it.
     pub fn named(addresses: &str, fingerprint: &str) -> Result<Self> {
-        let with_port = |text| parse_host(text).map(|(host, port)| format!("{host}:{}", port.unwrap_or(DEFAULT_PORT)));
-        let addresses = addresses.split([',', ';', ' ']).filter(|text| !text.is_empty()).map(with_port);
+        let list = |text: &str| -> Result<Vec<String>> {
+            let hosts = text.split([',', ';', ' ', RELAY_MARK]).filter(|text| !text.is_empty());
+            hosts.map(|text| parse_host(text).map(|host| with_port(&host, DEFAULT_PORT))).collect()
+        };
+        let (relays, direct) = addresses.rsplit_once(RELAY_MARK).unwrap_or(("", addresses));
+        let (relays, direct) = (list(relays)?, list(direct)?);
+        ensure!(!direct.is_empty(), bad_input!("the address `{addresses}` does not end with the coordinator's own"));
         let fingerprint = parse_code(fingerprint).ok_or_else(|| {
             bad_input!("the fingerprint is cut short or altered; `gleaner invite --no-secret` prints it")
         })?;
-        Ok(Self { addresses: addresses.collect::<Result<_>>()?, fingerprint: Hash(fingerprint) })
+        Ok(Self { relays, addresses: direct, fingerprint: Hash(fingerprint) })
+    }
+
+    pub fn via(self, relays: &[(String, Option<u16>)]) -> Self {
+        Self { relays: relays.iter().map(|relay| with_port(relay, DEFAULT_PORT)).collect(), ..self }
+    }
+
+    /// A relay is trusted only with what its PCs are.
+    pub fn require_use_by(&self, role: Role) -> Result<()> {
+        ensure!(self.relays.is_empty() || !role.is_person(), bad_input!("only PCs and relays connect through a relay"));
+        Ok(())
     }
 
     /// The same coordinator under these names, if any are given. By default they have its own port.
     pub fn reached_at(self, hosts: &[(String, Option<u16>)]) -> Self {
         let Some(own) = self.addresses.first().filter(|_| !hosts.is_empty()) else { return self };
         let own_port = own.rsplit(':').next().and_then(|port| port.parse().ok()).unwrap_or(DEFAULT_PORT);
-        let addresses = hosts.iter().map(|(host, port)| format!("{host}:{}", port.unwrap_or(own_port)));
-        Self { addresses: addresses.collect(), ..self }
+        Self { addresses: hosts.iter().map(|host| with_port(host, own_port)).collect(), ..self }
     }
 
     /// The lines of a PC's settings that [`Self::named`] reads.
     pub fn settings(&self) -> String {
         format!("address = \"{self}\"\nfingerprint = \"{}\"", show_code(&self.fingerprint.0))
     }
+}
+
+fn with_port((host, port): &(String, Option<u16>), default: u16) -> String {
+    format!("{host}:{}", port.unwrap_or(default))
 }
 
 /// Reads `HOST[:PORT]`.
@@ -60,6 +88,7 @@ pub fn parse_host(text: &str) -> Result<(String, Option<u16>)> {
 
 impl fmt::Display for Coordinator {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.relays.iter().try_for_each(|relay| write!(formatter, "{relay}{RELAY_MARK}"))?;
         formatter.write_str(&self.addresses.join(","))
     }
 }
@@ -99,8 +128,9 @@ impl FromStr for Invite {
                 _ => return None,
             };
             let (fingerprint, secret) = (Hash(parse_code(fingerprint)?), parse_code(secret)?);
-            let addresses = addresses.split(',').map(str::to_owned).collect();
-            Some(Self { coordinator: Coordinator { addresses, fingerprint }, release_key, secret })
+            let mut relays: Vec<String> = addresses.split(RELAY_MARK).map(str::to_owned).collect();
+            let addresses = relays.pop()?.split(',').map(str::to_owned).collect();
+            Some(Self { coordinator: Coordinator { relays, addresses, fingerprint }, release_key, secret })
         };
         parse().ok_or_else(|| bad_input!("the invite is cut short or altered; copy the whole line again"))
     }
@@ -112,7 +142,8 @@ mod tests {
 
     fn invite() -> Invite {
         let addresses = vec!["grid.example:7390".into(), "[::1]:7390".into()];
-        let coordinator = Coordinator { addresses, fingerprint: Hash::of(b"authority") };
+        let coordinator = Coordinator::at(addresses, Hash::of(b"authority"))
+            .via(&[("rack".into(), None), ("branch".into(), Some(1))]);
         Invite { coordinator, release_key: Some(ReleaseKey([9; 32])), secret: [7; 16] }
     }
 
@@ -123,6 +154,17 @@ mod tests {
         for pasted in [line.clone(), format!(" \"{line}\"\r\n"), format!("<{line}>."), line.to_uppercase(), wrapped] {
             assert_eq!(pasted.parse::<Invite>().unwrap(), invite(), "{pasted}");
         }
+    }
+
+    #[test]
+    fn settings_name_relays_as_an_invite_does() {
+        let coordinator = invite().coordinator;
+        let named = |addresses: &str| Coordinator::named(addresses, &show_code(&coordinator.fingerprint.0));
+        for typed in [&coordinator.to_string(), "rack + branch:1 + grid.example; ::1", "rack,branch:1+grid.example ::1"]
+        {
+            assert_eq!(named(typed).unwrap(), coordinator, "{typed}");
+        }
+        assert!(named("rack+").is_err());
     }
 
     #[test]

@@ -1,18 +1,20 @@
 //! A member's connection to the coordinator, made again whenever it breaks.
 
+use crate::error::Examined;
 use crate::protocol::{Greeting, VERSION};
 use crate::quic::Purpose;
-use crate::{Backoff, Connection, Coordinator, Credentials, Damaged, Disconnected};
+use crate::{Backoff, Connection, Coordinator, Credentials, Disconnected};
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::Mutex;
 
 /// How long a command tries to make its first connection. It covers a coordinator's restart.
 const FIRST_CONTACT_PATIENCE: Duration = Duration::from_secs(5);
-/// Damage on the coordinator's disk is mended or fails the job. More than this is this machine's fault.
+/// Damage on the coordinator's disk is mended or fails the job. More than this, of one block, is this machine's fault.
 const DAMAGED_FETCHES_MAX: u32 = 3;
 const REDIAL_PAUSE: Duration = Duration::from_millis(200);
 
@@ -57,11 +59,13 @@ impl Link {
         &self,
         mut exchange: impl FnMut(Connection) -> F,
     ) -> Result<T> {
-        let mut damaged_fetches = 0;
+        let mut damaged_fetches = HashMap::new();
         loop {
-            match self.persist(&mut exchange).await {
-                Err(error) if error.is::<Damaged>() && damaged_fetches < DAMAGED_FETCHES_MAX => damaged_fetches += 1,
-                outcome => return outcome,
+            let outcome = self.persist(&mut exchange).await;
+            let damaged = outcome.as_ref().err().and_then(|error| error.downcast_ref::<Examined>());
+            let Some(Examined(block)) = damaged else { return outcome };
+            if *damaged_fetches.entry(*block).and_modify(|count| *count += 1).or_insert(1) > DAMAGED_FETCHES_MAX {
+                return outcome;
             }
         }
     }
@@ -80,7 +84,7 @@ impl Link {
     async fn connection(&self) -> Result<Connection> {
         let mut connection = self.connection.lock().await;
         if connection.is_closed() {
-            let was_lost = !connection.has_left_tunnel();
+            let was_lost = !connection.has_given_way();
             if was_lost {
                 tracing::warn!("lost the coordinator; trying again until it is back");
             }
@@ -118,6 +122,14 @@ impl Credentials {
     pub async fn connect_as_version(&self, version: u32) -> Result<Connection> {
         let connection = self.dial().await?;
         connection.greet_as_version(version).await?;
+        Ok(connection)
+    }
+
+    /// One try, with the greeting, at the grid in which a relay runs its sub-nets.
+    pub async fn connect_to_relays_grid(&self, relay: &str) -> Result<Connection> {
+        let (route, purpose) = (self.coordinator.route_to_relay(relay), Purpose::Lend(self.identity.clone()));
+        let connection = Connection::dial_by(&route, &purpose).await?;
+        connection.greet().await?;
         Ok(connection)
     }
 

@@ -1,7 +1,9 @@
 //! Accepting connections on one port number, by UDP and through tunnels over TCP.
 
+use crate::authority::Host;
+use crate::relaying::Licence;
 use crate::tunnel::{self, Tunnel};
-use crate::{Authority, Connection, probe, quic, tls, udp};
+use crate::{Authority, Connection, Credentials, probe, quic, tls, udp};
 use anyhow::{Context, Result, bail};
 use gleaner_core::Hash;
 use parking_lot::Mutex;
@@ -56,12 +58,21 @@ pub enum Visitor {
     /// The hash of a certificate that this coordinator's authority signed.
     Certified(Hash),
     Enrolling,
+    /// The certificate's hash, of a PC that offers its cores to a relay's own grid.
+    Lending(Hash),
 }
 
 impl Listener {
     pub fn bind(address: SocketAddr, authority: &Authority) -> Result<Self> {
-        let mut server =
-            ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls::server_config(authority)?)?));
+        Self::bind_as(address, &authority.coordinator_host()?)
+    }
+
+    pub fn bind_relay(address: SocketAddr, credentials: &Credentials, licence: Licence) -> Result<Self> {
+        Self::bind_as(address, &credentials.identity.relay_host(licence))
+    }
+
+    fn bind_as(address: SocketAddr, host: &Host) -> Result<Self> {
+        let mut server = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls::server_config(host)?)?));
         let transports = [udp::transport(false), udp::transport(true), tunnel::transport()];
         let [remote, for_loopback, mut for_tunnels] = transports.map(|mut transport| {
             transport
@@ -71,9 +82,9 @@ impl Listener {
         });
         for_tunnels.max_incoming(1).incoming_buffer_size(STRANGER_WINDOW_BYTES.into());
         let mut config = EndpointConfig::default();
-        let connection_id_key = authority.connection_id_key;
+        let connection_id_key = host.connection_id_key;
         config
-            .reset_key(Arc::new(hmac::Key::new(hmac::HMAC_SHA256, &authority.reset_key)))
+            .reset_key(Arc::new(hmac::Key::new(hmac::HMAC_SHA256, &host.reset_key)))
             .cid_generator(move || Box::new(HashedConnectionIdGenerator::from_key(connection_id_key)))
             .min_reset_interval(Duration::ZERO);
         let (socket, tcp) = bind_both(address)?;
@@ -82,7 +93,7 @@ impl Listener {
                 .with_context(|| format!("cannot listen on UDP {address}"))?,
             for_loopback: Arc::new(for_loopback),
             tcp,
-            tls: Arc::new(tls::tunnel_server_config(authority)?).into(),
+            tls: Arc::new(tls::tunnel_server_config(host)?).into(),
             for_tunnels,
             strangers: Mutex::default(),
             handshakes: Arc::new(Semaphore::new(HANDSHAKES_MAX)),
@@ -195,7 +206,8 @@ async fn identify(quic: &quinn::Connection) -> Result<Visitor> {
         probe::answer(quic).await?;
         bail!("it was only a trial of UDP");
     }
-    Ok(Visitor::Certified(certificate))
+    let is_lending = protocol.as_deref() == Some(tls::LENDING_PROTOCOL);
+    Ok(if is_lending { Visitor::Lending(certificate) } else { Visitor::Certified(certificate) })
 }
 
 pub(crate) fn bind_both(address: SocketAddr) -> Result<(UdpSocket, TcpListener)> {

@@ -3,7 +3,7 @@
 //! A connection starts with a greeting. After that, each request has a stream of its own.
 
 use crate::audit::AuditQuery;
-use crate::upkeep;
+use crate::{relaying, upkeep};
 use gleaner_core::{
     Block, BlockId, Capacity, Encoded, Failure, JobId, Lease, Outcome, Piece, ReleaseName, Rules, Sequence, Ticket,
     Timing, WorkerId,
@@ -30,14 +30,30 @@ pub enum Request {
     Upkeep(upkeep::Request),
     /// [`Welcome`]. Then batches of [`Report`] go up and batches of [`Order`] come down.
     Work(Offer),
-    /// `()`, then the pieces.
-    FetchInputs { worker: WorkerId, ticket: Ticket, pieces: Vec<Piece> },
+    /// `()`, then the pieces. A relay names those that it has as `cached`: they must be in the lease too, and are not sent.
+    FetchInputs {
+        worker: WorkerId,
+        ticket: Ticket,
+        pieces: Vec<Piece>,
+        cached: Vec<Piece>,
+    },
     /// `()`. The worker sends each output's sections, and a second `()` says that the result is durable.
-    Deliver { worker: WorkerId, ticket: Ticket, section_bytes: Vec<Vec<u64>>, outcome: Outcome, timing: Timing },
+    Deliver {
+        worker: WorkerId,
+        ticket: Ticket,
+        section_bytes: Vec<Vec<u64>>,
+        outcome: Outcome,
+        timing: Timing,
+    },
     /// `()`. The worker sends one section, and a second `()` says that it is durable.
-    Checkpoint { worker: WorkerId, ticket: Ticket, bytes: u64 },
+    Checkpoint {
+        worker: WorkerId,
+        ticket: Ticket,
+        bytes: u64,
+    },
     /// `()`. The worker is stopping, so its tasks need not wait for their leases to expire.
     Leave(WorkerId),
+    Relay(relaying::Request),
 
     /// `bool`: whether to send the sections. If so, a `()` says that they are durable.
     Upload(Block),
@@ -48,14 +64,26 @@ pub enum Request {
     /// `JobStatus`, again whenever it changes, until the job has ended.
     Watch(JobId),
     /// `Option<Part>` once that part is ready, then its piece if it names one. `None` if the job ended without it.
-    FetchResult { job: JobId, part: u32 },
+    FetchResult {
+        job: JobId,
+        part: u32,
+    },
     /// Batches of `Vec<(u64, TaskReport)>`, each with the position after it, until an empty batch.
     /// After each come its tasks' sections that are not empty, leaving out their files unless `with_files`.
-    FetchTasks { job: JobId, sequence: Sequence, from: u64, count: u64, with_files: bool },
+    FetchTasks {
+        job: JobId,
+        sequence: Sequence,
+        from: u64,
+        count: u64,
+        with_files: bool,
+    },
     /// `Vec<(TaskId, String, Tails)>`: each running task that has printed something, and its worker.
     LiveOutput(JobId),
     /// [`Description`]
-    Describe { job: JobId, record: Option<u64> },
+    Describe {
+        job: JobId,
+        record: Option<u64>,
+    },
     /// `String`: the job's page as a self-contained file.
     Report(JobId),
     /// `()`. A message for the job's bag.
@@ -67,38 +95,69 @@ pub enum Request {
     /// `()`
     Forget(JobId),
     /// `()`. The submitter has the whole result of the job that ran for so long, which may therefore expire.
-    Fetched { job: JobId, seconds: f64 },
+    Fetched {
+        job: JobId,
+        seconds: f64,
+    },
     /// `Vec<WorkerStatus>`
     Workers,
+    /// `Vec<RelayStatus>`
+    Relays,
     /// [`SignInLink`]
     SignIn,
     /// The token's secret, a `String`.
-    CreateToken { name: String, is_read_only: bool, lifetime: Option<Duration> },
+    CreateToken {
+        name: String,
+        is_read_only: bool,
+        lifetime: Option<Duration>,
+    },
     /// `Vec<TokenStatus>`
     Tokens,
     /// `()`
     RevokeToken(u64),
 
     /// `()`
-    Drain { worker: String, draining: bool },
+    Drain {
+        worker: String,
+        draining: bool,
+    },
     /// `Vec<String>`: the copies that were made of it, which stay.
-    Revoke { member: String },
+    Revoke {
+        member: String,
+    },
     /// `Vec<String>`: those of these workers that were awaiting approval. A name may have `*` in it.
-    Decide { workers: Vec<String>, approves: bool },
+    Decide {
+        workers: Vec<String>,
+        approves: bool,
+    },
     /// `()`
-    Label { workers: Vec<String>, added: BTreeSet<String>, removed: BTreeSet<String> },
+    Label {
+        workers: Vec<String>,
+        added: BTreeSet<String>,
+        removed: BTreeSet<String>,
+    },
     /// `String`
     Policy,
     /// `()`
     SetPolicy(String),
     /// `()`. The file is sent as one section, and a second `()` says that it is durable.
-    Publish { name: ReleaseName, bytes: u64, stage_time: Duration, trial_time: Duration },
+    Publish {
+        name: ReleaseName,
+        bytes: u64,
+        stage_time: Duration,
+        trial_time: Duration,
+    },
     /// `Vec<ReleaseStatus>`
     Releases,
     /// `()`. For the rollouts of this version.
     Steer(String, Steering),
     /// The invite's secret, `[u8; 16]`.
-    Invite { role: Role, uses: u32, lifetime: Duration, name: Option<String> },
+    Invite {
+        role: Role,
+        uses: u32,
+        lifetime: Duration,
+        name: Option<String>,
+    },
     /// `AuditPage`
     Audit(AuditQuery),
     /// `String`: a folder on the coordinator's machine with its records. Blocks stay until a `()` has gone each way.
@@ -122,24 +181,30 @@ pub enum Role {
     Worker,
     Submitter,
     Admin,
+    Relay,
 }
 
 impl Role {
+    pub fn is_person(self) -> bool {
+        matches!(self, Self::Submitter | Self::Admin)
+    }
+
     pub fn may(self, request: &Request) -> bool {
         use Request::*;
         match request {
-            Upkeep(_) | Work(_) | FetchInputs { .. } | Deliver { .. } | Checkpoint { .. } | Leave(_) => {
-                self == Self::Worker
-            }
+            Upkeep(_) | Checkpoint { .. } => self == Self::Worker,
+            // A relay's own tasks are sub-nets.
+            Work(_) | FetchInputs { .. } | Deliver { .. } | Leave(_) => !self.is_person(),
+            Relay(_) => self == Self::Relay,
             ReportDamage(_) => true,
             Upload(_) | Submit(_) | Jobs | Watch(_) | FetchResult { .. } | Cancel(_) | Forget(_) | Workers => {
-                self != Self::Worker
+                self.is_person()
             }
-            FetchTasks { .. } | LiveOutput(_) | Describe { .. } | Report(_) | Tell(..) => self != Self::Worker,
-            SignIn | CreateToken { .. } | Tokens | RevokeToken(_) => self != Self::Worker,
+            FetchTasks { .. } | LiveOutput(_) | Describe { .. } | Report(_) | Tell(..) => self.is_person(),
+            SignIn | CreateToken { .. } | Tokens | RevokeToken(_) => self.is_person(),
             Drain { .. } | Revoke { .. } | Invite { .. } | Decide { .. } | Label { .. } => self == Self::Admin,
             Audit(_) | Snapshot | WithdrawInvites => self == Self::Admin,
-            Fetched { .. } => self != Self::Worker,
+            Fetched { .. } | Relays => self.is_person(),
             Policy | SetPolicy(_) | Publish { .. } | Releases | Steer(..) => self == Self::Admin,
         }
     }
@@ -151,6 +216,7 @@ impl fmt::Display for Role {
             Self::Worker => "worker",
             Self::Submitter => "submitter",
             Self::Admin => "admin",
+            Self::Relay => "relay",
         })
     }
 }
@@ -207,6 +273,8 @@ pub enum Report {
     Failed(WorkerId, Ticket, Failure),
     /// What it offers from now on.
     Changed(WorkerId, Box<Capacity>, Withheld),
+    /// Only of a relay: each kind of worker that it has for sub-nets from now on.
+    Office(WorkerId, Vec<Capacity>),
 }
 
 impl Report {
@@ -216,7 +284,8 @@ impl Report {
         | Self::Finished(worker, ..)
         | Self::Printed(worker, ..)
         | Self::Failed(worker, ..)
-        | Self::Changed(worker, ..)) = self;
+        | Self::Changed(worker, ..)
+        | Self::Office(worker, _)) = self;
         *worker
     }
 }
@@ -287,6 +356,8 @@ pub struct WorkerStatus {
     pub name: String,
     pub state: String,
     pub reason: Option<String>,
+    /// The one through which it is connected.
+    pub relay: Option<String>,
     pub platform: String,
     /// Its client's, if it is one.
     pub version: Option<String>,

@@ -22,13 +22,24 @@ const STREAM_WINDOW_BYTES: u32 = 4 << 20;
 /// Bounds the memory that one peer can fill.
 const CONNECTION_WINDOW_BYTES: u32 = 32 << 20;
 /// Requests under way on one connection. Further ones wait. quinn keeps room for each, used or not.
-pub(crate) const STREAMS_USUAL: u32 = 32;
-const STREAMS_MAX: u32 = 1024;
+pub const STREAMS_USUAL: u32 = 32;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 
+#[derive(Clone)]
 pub(crate) enum Purpose {
     Enrol,
     Member(KeyAndCertificate),
+    /// To a relay's own grid.
+    Lend(KeyAndCertificate),
+}
+
+impl Purpose {
+    pub fn identity(&self) -> Option<&KeyAndCertificate> {
+        match self {
+            Self::Member(identity) | Self::Lend(identity) => Some(identity),
+            Self::Enrol => None,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -37,6 +48,7 @@ pub struct Connection {
     endpoint: Endpoint,
     /// The other end of its TCP stream, if it has one.
     tunnel_peer: Option<IpAddr>,
+    relay: Option<Arc<str>>,
     compression: Arc<Compression>,
     bandwidth: Arc<Bandwidth>,
     traffic: Arc<Traffic>,
@@ -47,7 +59,16 @@ pub struct Connection {
 impl Connection {
     pub(crate) fn new(quic: quinn::Connection, endpoint: Endpoint, tunnel_peer: Option<IpAddr>) -> Self {
         let (bandwidth, (compression, traffic, in_use)) = (Arc::new(Bandwidth::new(quic.clone())), Default::default());
-        Self { quic, endpoint, tunnel_peer, compression, bandwidth, traffic, in_use }
+        Self { quic, endpoint, tunnel_peer, relay: None, compression, bandwidth, traffic, in_use }
+    }
+
+    pub(crate) fn through_relay(self, address: &str) -> Self {
+        Self { relay: Some(address.into()), ..self }
+    }
+
+    /// The address of the relay through which it was dialled.
+    pub fn relay(&self) -> Option<&str> {
+        self.relay.as_deref()
     }
 
     /// Whether it runs over TCP and not UDP. That never changes for one connection.
@@ -65,8 +86,8 @@ impl Connection {
         peer_certificate(&self.quic)
     }
 
-    /// Whether this end closed it only because UDP works again. Dial again, and report no fault.
-    pub fn has_left_tunnel(&self) -> bool {
+    /// Whether this end closed it only because UDP or a relay works again. Dial again, and report no fault.
+    pub fn has_given_way(&self) -> bool {
         self.traffic.has_given_way()
     }
 
@@ -92,9 +113,9 @@ impl Connection {
         self.quic.set_receive_window(CONNECTION_WINDOW_BYTES.into());
     }
 
-    /// Each of a worker's cores may fetch and deliver at once.
-    pub fn allow_streams_for(&self, cores: u16) {
-        self.quic.set_max_concurrent_bi_streams((STREAMS_USUAL + 2 * u32::from(cores)).min(STREAMS_MAX).into());
+    /// In place of [`STREAMS_USUAL`].
+    pub fn allow_streams(&self, count: u32) {
+        self.quic.set_max_concurrent_bi_streams(count.into());
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, request: &impl Serialize) -> Result<T> {
@@ -144,6 +165,22 @@ impl Connection {
     pub(crate) fn dropped(&self) -> impl Future<Output = ()> + use<> {
         let mut in_use = self.in_use.subscribe();
         async move { _ = in_use.changed().await }
+    }
+
+    /// Closes it at a quiet moment once there is a better way. This does not keep it open.
+    pub(crate) fn give_way_after<F: Future>(&self, better_way: F) -> impl Future<Output = ()> + use<F> {
+        let (quic, traffic, dropped) = (self.quic.clone(), self.traffic.clone(), self.dropped());
+        async move {
+            let give_way = async {
+                better_way.await;
+                traffic.give_way().await;
+            };
+            tokio::select! {
+                () = give_way => quic.close(0u8.into(), b""),
+                _ = quic.closed() => {}
+                () = dropped => {}
+            }
+        }
     }
 
     fn stream(&self, halves: Result<(quinn::SendStream, quinn::RecvStream), ConnectionError>) -> Result<Stream> {

@@ -4,6 +4,7 @@ use crate::error::disconnected;
 use crate::transfer::Source;
 use crate::{Connection, Refusal};
 use anyhow::{Result, ensure};
+use bytes::Bytes;
 use gleaner_core::{decode, encode_behind_length};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -11,6 +12,8 @@ use serde::de::DeserializeOwned;
 /// A sweep's description holds all of its parameters.
 pub const MESSAGE_BYTES_MAX: u32 = 96 << 20;
 const FIRST_READ_BYTES: usize = 16 << 10;
+/// A chunk is what one packet has brought.
+const CHUNKS_AT_ONCE: usize = 16;
 
 /// One request and its answers.
 pub struct Stream {
@@ -61,6 +64,15 @@ impl Sender {
         self.quic.write_chunk(framed.into()).await.map_err(disconnected)
     }
 
+    /// Sends on whatever arrives, until either stream ends.
+    pub async fn pass_on(&mut self, source: &mut Receiver) -> Result<()> {
+        let mut chunks = [const { Bytes::new() }; CHUNKS_AT_ONCE];
+        while let Some(count) = source.quic.read_chunks(&mut chunks).await.map_err(disconnected)? {
+            self.quic.write_all_chunks(&mut chunks[..count]).await.map_err(disconnected)?;
+        }
+        Ok(())
+    }
+
     pub async fn answer(&mut self, answer: &impl Serialize) -> Result<()> {
         self.send(&Ok::<_, Refusal>(answer)).await
     }
@@ -82,6 +94,10 @@ impl Sender {
 }
 
 impl Receiver {
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
         self.receive_at_most(MESSAGE_BYTES_MAX).await
     }

@@ -1,9 +1,11 @@
 //! Trying every way to a coordinator apart from the others, and asking what it makes of a certificate or an invite.
 
+use crate::authority::KeyAndCertificate;
 use crate::dial::{Dialled, Dialler, look_up};
 use crate::enrolment::{Request, Verdict};
 use crate::error::{Obstacle, Obstacles};
-use crate::{Connection, Coordinator, Credentials, probe, tls};
+use crate::routes::Route;
+use crate::{Connection, Coordinator, Credentials, probe, relaying, tls};
 use anyhow::Result;
 use quinn::ConnectionError;
 use std::net::SocketAddr;
@@ -22,6 +24,7 @@ const ALERTS: Range<u64> = 0x100..0x200;
 /// What was found at one `HOST:PORT`.
 pub struct Survey {
     pub address: String,
+    pub is_relay: bool,
     /// Empty if the name does not resolve.
     pub resolved: Vec<SocketAddr>,
     pub udp: Result<Verdict, Obstacle>,
@@ -37,6 +40,8 @@ struct Surveyor {
     dialler: Dialler,
     /// Only a member may try UDP with more than a handshake.
     prober: Option<Dialler>,
+    identity: Option<KeyAndCertificate>,
+    is_relay: bool,
     invite: Option<[u8; 16]>,
     deadline: Instant,
 }
@@ -49,11 +54,14 @@ pub async fn survey(
 ) -> Result<Vec<Survey>> {
     let (identity, deadline) = (credentials.map(|it| it.identity.clone()), Instant::now() + TIME_MAX);
     let mut surveys = JoinSet::new();
-    for (place, address) in coordinator.addresses.iter().take(ADDRESSES_MAX).cloned().enumerate() {
-        let alone = Coordinator { addresses: vec![address.clone()], ..coordinator.clone() };
+    let relays = coordinator.relays.iter().map(|address| (address.clone(), true));
+    let all = relays.chain(coordinator.addresses.iter().map(|address| (address.clone(), false)));
+    for (place, (address, is_relay)) in all.take(ADDRESSES_MAX).enumerate() {
+        let alone = Route { addresses: vec![address.clone()], fingerprint: coordinator.fingerprint, is_relay };
         let dialler = |protocol| Dialler::new(&alone, identity.clone(), protocol);
         let prober = identity.is_some().then(|| dialler(tls::PROBE_PROTOCOL)).transpose()?;
-        let surveyor = Surveyor { dialler: dialler(tls::ENROLMENT_PROTOCOL)?, prober, invite, deadline };
+        let (dialler, identity) = (dialler(tls::ENROLMENT_PROTOCOL)?, identity.clone());
+        let surveyor = Surveyor { dialler, prober, identity, is_relay, invite, deadline };
         surveys.spawn(async move { (place, surveyor.survey(address).await) });
     }
     let mut surveys = surveys.join_all().await;
@@ -86,7 +94,7 @@ impl Surveyor {
             Some(asked.map(|(verdict, proxy)| (verdict, proxy.unwrap_or_default())))
         };
         let ((resolved, udp, is_udp_choked, tcp), proxy) = tokio::join!(directly, proxied);
-        Survey { address, resolved, udp, is_udp_choked, tcp, proxy }
+        Survey { address, is_relay: self.is_relay, resolved, udp, is_udp_choked, tcp, proxy }
     }
 
     /// Also returns the proxy, if there was one.
@@ -102,8 +110,13 @@ impl Surveyor {
             if let Some(tunnel) = tunnel {
                 tokio::spawn(tunnel.carry(quic.clone(), connection.dropped()));
             }
-            let verdict = connection.ask(&Request::Examine { invite: self.invite }).await;
-            let verdict = verdict.map_err(|error| match quic.close_reason() {
+            let verdict = async {
+                if self.is_relay {
+                    relaying::knock(&connection, self.identity.as_ref()).await?;
+                }
+                connection.ask(&Request::Examine { invite: self.invite }).await
+            };
+            let verdict = verdict.await.map_err(|error| match quic.close_reason() {
                 Some(ConnectionError::ConnectionClosed(close)) if ALERTS.contains(&close.error_code.into()) => {
                     Obstacle::CertificateRefused
                 }

@@ -61,7 +61,7 @@ async fn the_tunnel_is_left_once_udp_works_but_not_in_mid_section() {
     let (mut near, mut far) = open_stream(&pc, &coordinator).await;
     transfer(&mut far, &mut near, &noise(500_000)).await;
     timeout(PATIENCE, pc.closed()).await.unwrap();
-    assert!(pc.has_left_tunnel());
+    assert!(pc.has_given_way());
     assert!(!office.connect().await.0.is_tunnelled());
 }
 

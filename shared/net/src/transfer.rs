@@ -3,11 +3,11 @@
 //! Both ends know the section's length beforehand, and so that of each frame. A frame comes behind
 //! its length on the wire, which is smaller than its own if it is compressed.
 
-use crate::error::disconnected;
+use crate::error::{Examined, disconnected};
 use crate::frame::FrameBuffer;
 use crate::protocol::Request;
 use crate::{Connection, Damaged, Receiver, Sender, frame};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use gleaner_core::{BlockId, Data, Hash, Sink};
 use std::ops::Range;
@@ -118,6 +118,7 @@ impl Connection {
     pub async fn report_any_damage<T>(&self, block: BlockId, received: Result<T>) -> Result<T> {
         if received.as_ref().is_err_and(|error| error.is::<Damaged>()) {
             self.ask::<()>(&Request::ReportDamage(block)).await?;
+            return received.context(Examined(block));
         }
         received
     }

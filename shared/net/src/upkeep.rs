@@ -3,6 +3,7 @@
 //! Like enrolment, this never changes, and nor does the form of a section on the wire. A PC whose greeting was refused
 //! for its version can still use it, and so can catch up. Variants are only ever added at the end.
 
+use crate::Signature;
 use gleaner_core::{Hash, ReleaseKey, ReleaseName};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -17,8 +18,8 @@ pub enum Request {
     /// [`Advice`], and again whenever that changes.
     CheckIn(CheckIn),
     /// A `Membership` for this new public key: the same one if the advice was to renew, and a new one for a copy.
-    /// It is safe to repeat with the same key.
-    Rekey(CheckIn, [u8; 32]),
+    /// It is safe to repeat with the same key. The present key signs for it, so that a relay cannot put in its own.
+    Rekey(CheckIn, [u8; 32], Signature),
     /// Its length, a `u64`, and then its file as one section.
     FetchRelease(ReleaseName),
 }

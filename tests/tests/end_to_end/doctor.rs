@@ -151,6 +151,7 @@ async fn another_version_says_which_end_to_upgrade() {
         let authority = Authority::generate().unwrap();
         let listener = Listener::bind("127.0.0.1:0".parse().unwrap(), &authority).unwrap();
         let coordinator = Coordinator {
+            relays: Vec::new(),
             addresses: vec![listener.address().unwrap().to_string()],
             fingerprint: authority.fingerprint(),
         };

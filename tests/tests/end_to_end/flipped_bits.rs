@@ -20,7 +20,7 @@ fn flip(path: &Path, place: impl FnOnce(u64) -> u64) -> Option<()> {
 }
 
 /// Flips the first byte of the text in each of the files that hold it.
-fn flip_text(files: Vec<PathBuf>, text: &str) {
+pub fn flip_text(files: Vec<PathBuf>, text: &str) {
     let flip_there = |path: &&PathBuf| {
         let bytes = fs::read(path).unwrap_or_default();
         let offset = bytes.windows(text.len()).position(|window| window == text.as_bytes());
@@ -29,16 +29,21 @@ fn flip_text(files: Vec<PathBuf>, text: &str) {
     assert!(files.iter().filter(flip_there).count() > 0, "no file holds `{text}`");
 }
 
-/// A client whose tasks can see the admin's folder `gate`, and a line of shell that waits until `gate/open` exists.
-fn gated_grid() -> (Grid, String) {
-    let mut grid = Grid::start(0);
+/// An option that lets a client's tasks see the admin's folder `gate`, and a line of shell that waits until `gate/open` exists.
+pub fn gate(grid: &Grid) -> (String, String) {
     grid.admin.write("gate/closed", "");
     let gate = grid.admin.path("gate").display().to_string();
-    grid.add_client(&format!("--allow-write {gate}"));
-    (grid, format!("touch {gate}/reached; until [ -e {gate}/open ]; do sleep 0.05; done"))
+    (format!("--allow-write {gate}"), format!("touch {gate}/reached; until [ -e {gate}/open ]; do sleep 0.05; done"))
 }
 
-fn wait_at_gate(desk: &Desk) {
+fn gated_grid() -> (Grid, String) {
+    let mut grid = Grid::start(0);
+    let (opening, wait) = gate(&grid);
+    grid.add_client(&opening);
+    (grid, wait)
+}
+
+pub fn wait_at_gate(desk: &Desk) {
     wait_until("a task is at the gate", || desk.path("gate/reached").exists().then_some(()));
 }
 
@@ -46,8 +51,12 @@ fn wait_at_gate(desk: &Desk) {
 fn every_kind_of_job_mends_its_damaged_blocks_or_says_that_it_cannot() {
     let (mut grid, mut random) = (Grid::start(1), Rng::with_seed(1));
     let damage_found = |grid: &Grid| grid.coordinator.as_ref().unwrap().stderr().matches("is damaged").count();
-    let mut mended = Vec::new();
-    for (workload, id) in Workload::all(&grid.admin).iter().zip(1..) {
+    let (workloads, mut mended) = (Workload::all(&grid.admin), Vec::new());
+    // A job that ends before its client is killed has nothing to mend, so one round may not show any mending.
+    for (workload, id) in workloads.iter().cycle().take(5 * workloads.len()).zip(1..) {
+        if id > workloads.len() as u64 && !mended.is_empty() {
+            break;
+        }
         grid.admin.run("gleaner worker drain pc0").succeeds();
         grid.admin.run(&workload.line.replace(" out", " out --detach")).succeeds();
         let inputs = grid.block_files();
@@ -132,7 +141,7 @@ fn a_task_whose_checkpoint_is_damaged_starts_afresh() {
     grid.admin.script("task.sh", &format!(r#"cat "$GLEANER_CHECKPOINT" 2>/dev/null; {save}; {wait}; echo afresh"#));
     let run = grid.admin.start("gleaner run -- ./task.sh");
     run.wait_for_message("safe to disconnect");
-    wait_until("the checkpoint arrives", || (grid.job(1)["bytes_from_workers"] == 9).then_some(()));
+    wait_until("the checkpoint arrives", || (grid.job(1)["bytes_from_workers"].as_u64() >= Some(9)).then_some(()));
     let client = grid.clients[0].0.take().unwrap();
     client.signal(Signal::TERM);
     client.finish().succeeds();

@@ -111,14 +111,17 @@ fn certificates_renew_in_mid_job_and_an_old_one_no_longer_works() {
 #[tokio::test(flavor = "multi_thread")]
 async fn other_hardware_gives_a_clone_away_before_it_meets_its_original() -> anyhow::Result<()> {
     let grid = Grid::start(0);
-    let connection = enrolment::enrol(grid.invite("").parse()?, "image".into(), true, None).await?.connect().await?;
+    let credentials =
+        enrolment::enrol(grid.invite("").parse()?, "image".into(), enrolment::Joiner::Worker, None).await?;
+    let connection = credentials.connect().await?;
     let boots = [(None, Standing::Good), (Some(1), Standing::Good), (Some(2), Standing::Copy), (None, Standing::Good)];
     for (run, (hardware, standing)) in (0..).zip(boots) {
         let check_in = CheckIn { run: [run; 16], hardware: hardware.map(|id| Hash([id; 32])), ..check_in() };
         let advice: Advice = connection.ask(&Request::Upkeep(upkeep::Request::CheckIn(check_in.clone()))).await?;
         // The second time stands for a client whose first answer was lost.
         for _ in 0..2 {
-            let request = Request::Upkeep(upkeep::Request::Rekey(check_in.clone(), [run; 32]));
+            let signature = credentials.sign(&gleaner_net::Statement::Rekeying([run; 32]))?;
+            let request = Request::Upkeep(upkeep::Request::Rekey(check_in.clone(), [run; 32], signature));
             let name = connection.ask::<Membership>(&request).await.ok().map(|membership| membership.name);
             assert_eq!((advice.standing, name), (standing, (standing == Standing::Copy).then(|| "old".into())));
         }

@@ -2,13 +2,19 @@
 
 use anyhow::Result;
 use gleaner_core::{Block, Capacity, Encoded, JobId, Lease, Piece, WorkerId};
+use gleaner_net::enrolment::Joiner;
 use gleaner_net::protocol::{Offer, Order, Request, Submission, Submitted, VERSION, Welcome};
 use gleaner_net::{Connection, Credentials, Stream, enrolment};
 use gleaner_tests::{Grid, Sample};
 
 pub async fn enrol(grid: &Grid, role: &str, name: &str) -> Credentials {
     let invite = grid.invite(&format!("--role {role}")).parse().unwrap();
-    enrolment::enrol(invite, name.into(), role == "worker", None).await.unwrap()
+    let joiner = match role {
+        "worker" => Joiner::Worker,
+        "relay" => Joiner::Relay,
+        _ => Joiner::Person,
+    };
+    enrolment::enrol(invite, name.into(), joiner, None).await.unwrap()
 }
 
 pub async fn connect(grid: &Grid, role: &str, name: &str) -> Connection {
@@ -43,7 +49,11 @@ pub struct Rogue {
 
 impl Rogue {
     pub async fn join(grid: &Grid, name: &str) -> Result<Self> {
-        let connection = enrol(grid, "worker", name).await.connect_eventually().await?;
+        Self::start(&enrol(grid, "worker", name).await).await
+    }
+
+    pub async fn start(credentials: &Credentials) -> Result<Self> {
+        let connection = credentials.connect_eventually().await?;
         let mut session = connection.start(&Request::Work(offer())).await?;
         let Welcome { worker, .. } = session.receiver.answer().await?;
         let lease = loop {
@@ -54,8 +64,8 @@ impl Rogue {
         Ok(Self { connection, worker, lease, _session: session })
     }
 
-    async fn fetch(&self, worker: WorkerId, lease: &Lease, pieces: Vec<Piece>) -> Result<Vec<u8>> {
-        let request = Request::FetchInputs { worker, ticket: lease.ticket, pieces: pieces.clone() };
+    pub async fn fetch(&self, worker: WorkerId, lease: &Lease, pieces: Vec<Piece>) -> Result<Vec<u8>> {
+        let request = Request::FetchInputs { worker, ticket: lease.ticket, pieces: pieces.clone(), cached: Vec::new() };
         let (mut stream, mut bytes) = (self.connection.start(&request).await?, Vec::new());
         stream.receiver.answer::<()>().await?;
         for piece in pieces {

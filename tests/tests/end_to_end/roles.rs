@@ -9,7 +9,7 @@ use gleaner_core::{
 use gleaner_net::enrolment::{self, NewKey};
 use gleaner_net::protocol::{Request, Role, Steering, Submission, TokenStatus};
 use gleaner_net::upkeep::{self, Advice, CheckIn, Standing};
-use gleaner_net::{Connection, Credentials, Disconnected};
+use gleaner_net::{Connection, Credentials, Disconnected, Statement, relaying};
 use gleaner_tests::{Desk, Grid};
 use serde::de::DeserializeOwned;
 use std::collections::BTreeSet;
@@ -18,6 +18,7 @@ use std::time::Duration;
 const WORKER: &str = "worker";
 const SUBMITTER: &str = "submitter";
 const ADMIN: &str = "admin";
+const RELAY: &str = "relay";
 const UNAPPROVED: &str = "unapproved";
 const REPLACED: &str = "replaced";
 
@@ -29,17 +30,23 @@ fn table() -> Vec<(Request, &'static [&'static str])> {
     let (outcome, timing) = Default::default();
     let block = BlockId(Hash([1; 32]));
     let nobody = || "nobody".to_owned();
-    let public_key = NewKey::generate().unwrap().public_key();
+    let (key, address) = (NewKey::generate().unwrap(), [127, 0, 0, 1].into());
+    let (public_key, signature) = (key.public_key(), key.sign(&Statement::Rekeying(key.public_key())).unwrap());
     let mut rows: Vec<(Request, &[&str])> = vec![
         (Upkeep(upkeep::Request::CheckIn(check_in())), &[WORKER, UNAPPROVED, REPLACED]),
-        (Upkeep(upkeep::Request::Rekey(check_in(), public_key)), &[WORKER, UNAPPROVED, REPLACED]),
+        (Upkeep(upkeep::Request::Rekey(check_in(), public_key, signature)), &[WORKER, UNAPPROVED, REPLACED]),
         (Upkeep(upkeep::Request::FetchRelease(release())), &[WORKER]),
-        (Work(offer()), &[WORKER]),
-        (FetchInputs { worker, ticket, pieces: Vec::new() }, &[WORKER]),
-        (Deliver { worker, ticket, section_bytes: Vec::new(), outcome, timing }, &[WORKER]),
+        (Work(offer()), &[WORKER, RELAY]),
+        (FetchInputs { worker, ticket, pieces: Vec::new(), cached: Vec::new() }, &[WORKER, RELAY]),
+        (Deliver { worker, ticket, section_bytes: Vec::new(), outcome, timing }, &[WORKER, RELAY]),
         (Checkpoint { worker, ticket, bytes }, &[WORKER]),
-        (Leave(worker), &[WORKER]),
-        (ReportDamage(block), &[WORKER, SUBMITTER, ADMIN]),
+        (Leave(worker), &[WORKER, RELAY]),
+        (Relay(relaying::Request::Open(public_key)), &[RELAY]),
+        (Relay(relaying::Request::Admit { address, pass: None, is_enrolling: true }), &[RELAY]),
+        (Relay(relaying::Request::Carry(1)), &[RELAY]),
+        (Relay(relaying::Request::Ended(vec![ticket.job])), &[RELAY]),
+        (Relays, &[SUBMITTER, ADMIN]),
+        (ReportDamage(block), &[WORKER, RELAY, SUBMITTER, ADMIN]),
         (Upload(Block { id: block, section_bytes: [bytes].into() }), &[SUBMITTER, ADMIN]),
         (Jobs, &[SUBMITTER, ADMIN]),
         (Workers, &[SUBMITTER, ADMIN]),
@@ -90,6 +97,8 @@ fn every_request_has_a_row() {
     assert_eq!(BTreeSet::from_iter(shown.iter().map(|shown| name(shown))), variants::<Request>());
     let upkeep = shown.iter().filter_map(|shown| shown.strip_prefix("Upkeep("));
     assert_eq!(BTreeSet::from_iter(upkeep.map(name)), variants::<upkeep::Request>());
+    let relaying = shown.iter().filter_map(|shown| shown.strip_prefix("Relay("));
+    assert_eq!(BTreeSet::from_iter(relaying.map(name)), variants::<relaying::Request>());
 }
 
 /// Serde lists them when it meets another.
@@ -105,6 +114,7 @@ async fn each_kind_of_member_can_make_its_own_requests_and_no_others() -> Result
     renew(&replaced).await?;
     let members = [
         (WORKER, enrol(&grid, WORKER, WORKER).await, "has the role worker"),
+        (RELAY, enrol(&grid, RELAY, RELAY).await, "has the role relay"),
         (SUBMITTER, enrol(&grid, SUBMITTER, SUBMITTER).await, "has the role submitter"),
         (ADMIN, enrol(&grid, ADMIN, ADMIN).await, "has the role admin"),
         (UNAPPROVED, enrolment::apply(&replaced.coordinator, UNAPPROVED.into()).await?, "awaiting an administrator"),
@@ -126,7 +136,7 @@ async fn each_kind_of_member_can_make_its_own_requests_and_no_others() -> Result
 #[tokio::test(flavor = "multi_thread")]
 async fn a_revoked_member_can_make_no_request_however_early_it_began() -> Result<()> {
     let grid = Grid::start(0);
-    for role in [WORKER, SUBMITTER, ADMIN] {
+    for role in [WORKER, RELAY, SUBMITTER, ADMIN] {
         let credentials = enrol(&grid, role, &format!("stolen-{role}")).await;
         let (rows, mut begun) = (table(), Vec::new());
         // One connection carries 32 streams at once.
@@ -205,7 +215,8 @@ async fn renew(old: &Credentials) -> Result<()> {
     let (connection, key) = (old.connect_eventually().await?, NewKey::generate()?);
     let mut advice = connection.start(&Request::Upkeep(upkeep::Request::CheckIn(check_in()))).await?;
     while advice.receiver.answer::<Advice>().await?.standing != Standing::DueForRenewal {}
-    let membership = connection.ask(&Request::Upkeep(upkeep::Request::Rekey(check_in(), key.public_key()))).await?;
+    let rekey = upkeep::Request::Rekey(check_in(), key.public_key(), old.sign(&Statement::Rekeying(key.public_key()))?);
+    let membership = connection.ask(&Request::Upkeep(rekey)).await?;
     key.into_credentials(old.coordinator.clone(), membership).connect_eventually().await.map(drop)
 }
 
@@ -222,6 +233,6 @@ pub fn check_in() -> CheckIn {
     }
 }
 
-fn release() -> ReleaseName {
+pub fn release() -> ReleaseName {
     ReleaseName::new("9.9.9", "linux-x86_64").unwrap()
 }

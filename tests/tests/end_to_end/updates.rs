@@ -183,8 +183,15 @@ async fn a_pc_that_speaks_another_version_can_still_fetch_its_update() -> anyhow
     let grid = grid_that_trusts(0);
     let file = sign_script(&grid, "6.0.0", "true", "key");
     grid.admin.run(&format!("gleaner release publish {file}")).succeeds();
-    let connection =
-        gleaner_net::enrolment::enrol(grid.invite("").parse()?, "old".into(), true, None).await?.dial().await?;
+    let connection = gleaner_net::enrolment::enrol(
+        grid.invite("").parse()?,
+        "old".into(),
+        gleaner_net::enrolment::Joiner::Worker,
+        None,
+    )
+    .await?
+    .dial()
+    .await?;
     assert!(connection.ask::<()>(&Greeting { version: VERSION - 1 }).await.is_err());
     let check_in = CheckIn { trusted_key: Some(signer().1.parse()?), ..crate::identities::check_in() };
     let advice: Advice = connection.ask(&Request::Upkeep(upkeep::Request::CheckIn(check_in))).await?;

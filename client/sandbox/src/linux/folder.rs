@@ -43,10 +43,13 @@ impl Emptying<'_> {
                 continue;
             }
             found = true;
-            match fs::unlinkat(folder, name, AtFlags::empty()) {
-                Err(Errno::ISDIR) => self.remove_folder(folder, name, depth + 1)?,
-                Err(Errno::NOENT) => {}
-                other => other?,
+            let removed = match fs::unlinkat(folder, name, AtFlags::empty()) {
+                Err(Errno::ISDIR) => self.remove_folder(folder, name, depth + 1),
+                other => other,
+            };
+            // A killed client's runners clear their folders while the next client clears the whole cache.
+            if removed != Err(Errno::NOENT) {
+                removed?;
             }
         }
         Ok(found)

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+const REMOVAL_TRIES: u32 = 8;
+
 /// A file or a folder. When dropped, it becomes a spare or is deleted.
 pub struct CacheFile {
     path: PathBuf,
@@ -76,5 +78,12 @@ impl Spares {
 
 /// Whatever cannot be deleted now goes at the next start.
 pub fn remove_all(path: &Path) {
-    let _ = fs::remove_file(path).or_else(|_| gleaner_sandbox::empty_folder(path).and_then(|()| fs::remove_dir(path)));
+    let remove =
+        || fs::remove_file(path).or_else(|_| gleaner_sandbox::empty_folder(path).and_then(|()| fs::remove_dir(path)));
+    // A runner that is just ending may make one more file.
+    for _ in 0..REMOVAL_TRIES {
+        if !remove().is_err_and(|error| error.kind() == std::io::ErrorKind::DirectoryNotEmpty) {
+            break;
+        }
+    }
 }

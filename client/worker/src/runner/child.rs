@@ -55,8 +55,6 @@ fn perform(
         *stage = Some(Stage::new(setup, folder)?);
     }
     let join = |inputs: &[Vec<Location>]| inputs.iter().map(|input| FileOnDemand::join(input)).collect::<Vec<Data>>();
-    // A grid's worker may still be sending a file when the runner has gone.
-    let handover_folder = if setup.sandbox.is_some() { &setup.parent_folder } else { folder };
     match assignment {
         Assignment::Builtin { procedure, inputs, outputs } => {
             let open = |path: &PathBuf| {
@@ -66,11 +64,11 @@ fn perform(
             procedure.decode::<Procedure>()?.run(&join(&inputs), &mut outputs, memory.workspace()?).map(Message::Done)
         }
         Assignment::Program { run, inputs } => {
-            program::run(stage.as_mut().expect("just made"), &run, &join(&inputs), handover_folder).map(Message::Ran)
+            program::run(stage.as_mut().expect("just made"), &run, &join(&inputs), folder).map(Message::Ran)
         }
         Assignment::Step { job, operation, run, inputs } => {
             let programs = stage.as_mut().zip(run.as_ref());
-            step::run(job, &operation.decode()?, &join(&inputs), programs, memory, handover_folder).map(Message::Ran)
+            step::run(job, &operation.decode()?, &join(&inputs), programs, memory, folder).map(Message::Ran)
         }
         Assignment::TestSandbox => {
             stage.as_mut().expect("just made").test_sandbox().map(|()| Message::Done(Vec::new()))

@@ -107,6 +107,6 @@ impl Output {
 #[derive(Serialize, Deserialize)]
 pub enum Spooled {
     Small(Vec<u8>),
-    /// The file is the worker's to delete.
+    /// The file lies in the runner's folder, so it goes with the runner unless the worker takes it.
     Large(PathBuf, u64),
 }

@@ -48,7 +48,7 @@ impl Actor {
     }
 
     pub fn via_quic(role: Role) -> Via {
-        if role == Role::Worker { Via::Client } else { Via::CommandLine }
+        if role.is_person() { Via::CommandLine } else { Via::Client }
     }
 }
 
@@ -114,7 +114,7 @@ impl<K: Eq + Hash> Tally<K> {
 
 /// Ties an enrolment to its invite by the start of the secret's hash.
 pub fn invite_title(secret: &[u8; 16]) -> String {
-    format!("invite {}", data_encoding::HEXLOWER.encode(&gleaner_core::Hash::of(secret).0[..4]))
+    data_encoding::HEXLOWER.encode(&gleaner_core::Hash::of(secret).0[..4])
 }
 
 /// The variant's name and none of its content, which may be huge or secret.

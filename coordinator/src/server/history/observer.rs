@@ -26,7 +26,7 @@ impl State {
                 return false;
             };
             if let Some(member) = members.starting_at(id).next().filter(|it| it.id == id && it.role == Role::Worker) {
-                let Sighting { state, reason, cores, view } = Sighting::of(member, scheduler, sessions);
+                let Sighting { state, reason, cores, view, .. } = Sighting::of(member, scheduler, sessions);
                 let (tasks_running, tasks_finished, core_time) = (view.leases(), view.tasks_finished, view.core_time);
                 history.observe(id, Observation { state, cores, tasks_running, tasks_finished, core_time }, reason);
             }

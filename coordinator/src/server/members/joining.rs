@@ -4,7 +4,7 @@ use super::{Member, Members};
 use crate::server::records::Table;
 use gleaner_core::{Hash, MemberId};
 use gleaner_net::Refusal;
-use gleaner_net::enrolment::Membership;
+use gleaner_net::enrolment::{Joiner, Membership};
 use gleaner_net::protocol::Role;
 use serde::{Deserialize, Serialize};
 
@@ -59,7 +59,7 @@ impl Members {
     }
 
     /// A member that joins again with its key stays the same member, and so keeps its jobs.
-    pub fn enrol(&mut self, applicant: Applicant, secret: [u8; 16], as_worker: bool) -> Result<Membership, Refusal> {
+    pub fn enrol(&mut self, applicant: Applicant, secret: [u8; 16], joiner: Joiner) -> Result<Membership, Refusal> {
         let (key, known) = (Hash::of(&secret), self.owner_of(&applicant));
         match &known {
             Some(Member { name, revoked: true, invite, .. }) if *invite == Some(key) => {
@@ -74,7 +74,7 @@ impl Members {
             }
             _ => {}
         }
-        let (role, name) = self.use_invite(key, as_worker, applicant.now_unix_ms)?;
+        let (role, name) = self.use_invite(key, joiner, applicant.now_unix_ms)?;
         let member =
             known.unwrap_or_else(|| self.newcomer(name.as_ref().unwrap_or(&applicant.wanted_name), &applicant));
         Ok(self.welcome(Member { role, invite: Some(key), unapproved: None, ..member }, applicant))
@@ -109,7 +109,8 @@ impl Members {
     pub fn split(&mut self, original: &Member, applicant: Applicant) -> Result<Membership, Refusal> {
         self.require_new_key(&applicant)?;
         let invite = original.invite.filter(|_| original.unapproved.is_none());
-        let member = match invite.is_some_and(|key| self.use_invite(key, true, applicant.now_unix_ms).is_ok()) {
+        let member = match invite.is_some_and(|key| self.use_invite(key, Joiner::Worker, applicant.now_unix_ms).is_ok())
+        {
             true => self.newcomer(&applicant.wanted_name, &applicant),
             false => self
                 .awaiting_approval(format!("it is a copy of {}, at {}", original.name, applicant.origin), &applicant)?,
@@ -128,6 +129,14 @@ impl Members {
             Err(_) => fresh,
         };
         self.welcome(member, applicant)
+    }
+
+    /// For a relay's grid, whose workers the coordinator has approved and named.
+    pub fn enrol_vouched(&mut self, name: &str, certificate: Hash, now_unix_ms: u64) {
+        let (wanted_name, origin) = Default::default();
+        let newcomer = |_| self.newcomer("", &Applicant { certificate: Vec::new(), wanted_name, origin, now_unix_ms });
+        let member = self.named(name).unwrap_or_else(newcomer);
+        self.save(Member { name: name.into(), certificates: vec![certificate], ..member });
     }
 
     /// The role that enrolling would give whoever has this certificate.
@@ -159,16 +168,19 @@ impl Members {
     }
 
     /// Returns its role and name.
-    fn use_invite(&mut self, key: Hash, as_worker: bool, now_unix_ms: u64) -> Result<(Role, Option<String>), Refusal> {
-        let refuse = |cause: &str| Err(Refusal::BadRequest(cause.into()));
-        match (self.usable_invite(key, now_unix_ms)?.role, as_worker) {
-            (Role::Worker, false) => {
-                return refuse("this invite is for a worker; to log in, ask for one made with --role submitter");
-            }
-            (Role::Submitter | Role::Admin, true) => {
-                return refuse("this invite is for `gleaner login`; a PC needs one made with --role worker");
-            }
-            _ => {}
+    fn use_invite(&mut self, key: Hash, joiner: Joiner, now_unix_ms: u64) -> Result<(Role, Option<String>), Refusal> {
+        let (meant_for, name) = match self.usable_invite(key, now_unix_ms)?.role {
+            Role::Worker => (Joiner::Worker, "a worker"),
+            Role::Relay => (Joiner::Relay, "`gleaner relay`"),
+            Role::Submitter | Role::Admin => (Joiner::Person, "`gleaner login`"),
+        };
+        let remedy = match joiner {
+            Joiner::Person => "to log in, ask for one made with --role submitter",
+            Joiner::Worker => "a PC needs one made with --role worker",
+            Joiner::Relay => "a relay needs one made with --role relay",
+        };
+        if joiner != meant_for {
+            return Err(Refusal::BadRequest(format!("this invite is for {name}; {remedy}")));
         }
         let invitation = self.invites.get_mut(&key).expect("it is usable");
         invitation.uses_left -= 1;

@@ -51,7 +51,7 @@ impl Office {
 
         let key = NewKey::generate().unwrap();
         let certificate = authority.certify_member(&key.public_key()).unwrap();
-        let coordinator = Coordinator { addresses: vec![outside.to_string()], fingerprint: authority.fingerprint() };
+        let coordinator = Coordinator::at(vec![outside.to_string()], authority.fingerprint());
         let credentials =
             key.into_credentials(coordinator, Membership { name: "pc".into(), role: Role::Worker, certificate });
         Self { authority, listener, credentials, udp_packets_max, accepted }

@@ -19,6 +19,22 @@ fn a_folder_is_emptied_whatever_a_task_left() {
 }
 
 #[test]
+fn a_folder_is_emptied_while_others_remove_parts_of_it() {
+    let top = tempfile::tempdir().unwrap();
+    for _ in 0..20 {
+        for number in 0..40 {
+            fs::create_dir_all(top.path().join(format!("{number}/a/b"))).unwrap();
+            fs::write(top.path().join(format!("file-{number}")), "").unwrap();
+        }
+        std::thread::scope(|scope| {
+            scope.spawn(|| empty_folder(top.path()).unwrap());
+            empty_folder(top.path()).unwrap();
+        });
+        assert_eq!(fs::read_dir(top.path()).unwrap().count(), 0);
+    }
+}
+
+#[test]
 fn only_a_settled_regular_file_opens() {
     in_helper(|| {
         let mut rig = Rig::new(Launcher::unconfined().unwrap());

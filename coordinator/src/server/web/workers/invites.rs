@@ -27,6 +27,8 @@ struct InviteOptions {
     name: Option<String>,
     /// Each `HOST[:PORT]` at which the coordinator is reached. By default its machine's name and addresses.
     addresses: Vec<String>,
+    /// Each `HOST[:PORT]` of a relay to connect through. They are tried in turn, and then the coordinator.
+    relays: Vec<String>,
     /// Lets the PCs update themselves to releases signed with this key.
     release_key: Option<String>,
     /// Give the address and fingerprint for Group Policy instead. PCs that use them await approval.
@@ -53,15 +55,18 @@ async fn create_invite(Admin(caller): Admin, Json(options): Json<InviteOptions>)
 
 impl InviteOptions {
     fn print(mut self, caller: &Caller) -> Result<String> {
-        let hosts: Vec<_> = self.addresses.drain(..).map(|text| parse_host(&text)).collect::<Result<_>>()?;
+        let take = |hosts: &mut Vec<String>| hosts.drain(..).map(|text| parse_host(&text)).collect::<Result<Vec<_>>>();
+        let (hosts, relays, role) =
+            (take(&mut self.addresses)?, take(&mut self.relays)?, self.role.unwrap_or(Role::Worker));
         let addresses = caller.grid.addresses.get().cloned().unwrap_or_default();
         let coordinator =
-            Coordinator { addresses, fingerprint: caller.grid.authority.fingerprint() }.reached_at(&hosts);
+            Coordinator::at(addresses, caller.grid.authority.fingerprint()).reached_at(&hosts).via(&relays);
+        coordinator.require_use_by(role)?;
         if self.no_secret {
             let is_alone = self == Self { no_secret: true, ..Self::default() };
             return is_alone
                 .then(|| coordinator.settings())
-                .ok_or_else(|| bad_input!("no_secret goes only with addresses"));
+                .ok_or_else(|| bad_input!("no_secret goes only with addresses and relays"));
         }
         let lifetime = humantime::parse_duration(self.expires.as_deref().unwrap_or("7d"))
             .map_err(|_| bad_input!("the expiry is not a time such as 12h or 30d"))?;
@@ -69,7 +74,7 @@ impl InviteOptions {
         let release_key = release_key.map_err(|error| bad_input!("the release key is wrong: {error}"))?;
         let uses = Some(self.uses.unwrap_or(1)).filter(|uses| *uses > 0);
         let uses = uses.ok_or_else(|| bad_input!("an invite needs at least 1 use"))?;
-        let secret = caller.invite(self.role.unwrap_or(Role::Worker), uses, lifetime, self.name)?;
+        let secret = caller.invite(role, uses, lifetime, self.name)?;
         Ok(Invite { coordinator, release_key, secret }.to_string())
     }
 }

@@ -3,8 +3,9 @@
 use crate::dial::{Dialled, Dialler};
 use crate::error::Obstacles;
 use crate::quic::Purpose;
+use crate::routes::Route;
 use crate::traffic::Traffic;
-use crate::{Connection, Coordinator, Disconnected, probe, tls};
+use crate::{Connection, Disconnected, probe, tls};
 use anyhow::Result;
 use parking_lot::Mutex;
 use quinn::ConnectionError;
@@ -24,7 +25,7 @@ const PROVEN_AFTER: Duration = Duration::from_secs(300);
 const STRIKES_MAX: u32 = 2;
 
 /// It outlasts connections, or each would fall for the same useless path.
-static HISTORIES: Mutex<Vec<(Coordinator, Arc<Mutex<History>>)>> = Mutex::new(Vec::new());
+static HISTORIES: Mutex<Vec<(Route, Arc<Mutex<History>>)>> = Mutex::new(Vec::new());
 
 #[derive(Default)]
 struct History {
@@ -34,10 +35,10 @@ struct History {
 }
 
 impl History {
-    fn of(coordinator: &Coordinator) -> Arc<Mutex<Self>> {
+    fn of(route: &Route) -> Arc<Mutex<Self>> {
         let mut histories = HISTORIES.lock();
-        let index = histories.iter().position(|(known, _)| known == coordinator).unwrap_or_else(|| {
-            histories.push((coordinator.clone(), Arc::default()));
+        let index = histories.iter().position(|(known, _)| known == route).unwrap_or_else(|| {
+            histories.push((route.clone(), Arc::default()));
             histories.len() - 1
         });
         histories[index].1.clone()
@@ -78,18 +79,19 @@ impl History {
 }
 
 impl Connection {
-    pub(crate) async fn dial(coordinator: &Coordinator, purpose: &Purpose) -> Result<Self> {
-        let (identity, protocol) = match purpose {
-            Purpose::Member(identity) => (Some(identity), tls::MAIN_PROTOCOL),
-            Purpose::Enrol => (None, tls::ENROLMENT_PROTOCOL),
+    pub(crate) async fn dial_by(route: &Route, purpose: &Purpose) -> Result<Self> {
+        let protocol = match purpose {
+            Purpose::Member(_) => tls::MAIN_PROTOCOL,
+            Purpose::Lend(_) => tls::LENDING_PROTOCOL,
+            Purpose::Enrol => tls::ENROLMENT_PROTOCOL,
         };
-        let (dialler, history) = (Dialler::new(coordinator, identity.cloned(), protocol)?, History::of(coordinator));
+        let (identity, history) = (purpose.identity(), History::of(route));
+        let dialler = Dialler::new(route, identity.cloned(), protocol)?;
         // Lets the watcher of a connection that has just broken note it first.
         tokio::task::yield_now().await;
         let shuns_udp = history.lock().shuns_udp();
         let dialled = if shuns_udp { tunnel_first(&dialler).await } else { udp_first(&dialler).await };
-        let dialled = dialled
-            .map_err(|obstacles| Disconnected(format!("cannot reach the coordinator at {coordinator}: {obstacles}")))?;
+        let dialled = dialled.map_err(|obstacles| Disconnected(format!("cannot reach {route}: {obstacles}")))?;
         history.lock().took(&dialled);
 
         let Dialled { quic, endpoint, tunnel, .. } = dialled;
@@ -99,10 +101,11 @@ impl Connection {
             (None, _) => tokio::spawn(watch_udp(quic, dropped, history)),
             (Some(tunnel), None) => tokio::spawn(tunnel.carry(quic, dropped)),
             (Some(tunnel), Some(identity)) => {
-                let prober = Dialler::new(coordinator, Some(identity.clone()), tls::PROBE_PROTOCOL)?;
+                let prober = Dialler::new(route, Some(identity.clone()), tls::PROBE_PROTOCOL)?;
+                let route = route.clone();
                 tokio::spawn(tunnel.carry(quic, async move {
                     tokio::select! {
-                        () = wait_to_leave_tunnel(prober, history, traffic) => {}
+                        () = wait_to_leave_tunnel(prober, route, traffic) => {}
                         () = dropped => {}
                     }
                 }))
@@ -110,6 +113,11 @@ impl Connection {
         };
         Ok(connection)
     }
+}
+
+pub(crate) async fn pause_before_probe(route: &Route) {
+    let pause = History::of(route).lock().next_probe_pause();
+    sleep(pause).await;
 }
 
 async fn udp_first(dialler: &Dialler) -> Result<Dialled, Obstacles> {
@@ -153,13 +161,12 @@ async fn watch_udp(quic: quinn::Connection, dropped: impl Future<Output = ()>, h
 
 /// The connection is then closed and its users dial again. Migrating it would keep the tunnel's packet size
 /// and congestion control, which quinn fixes at the handshake.
-async fn wait_to_leave_tunnel(prober: Dialler, history: Arc<Mutex<History>>, traffic: Arc<Traffic>) {
+async fn wait_to_leave_tunnel(prober: Dialler, route: Route, traffic: Arc<Traffic>) {
     loop {
-        let pause = history.lock().next_probe_pause();
-        sleep(pause).await;
+        pause_before_probe(&route).await;
         let Ok(dialled) = prober.by_udp().await else { continue };
         let has_passed = probe::run(&dialled.quic).await.is_ok();
-        history.lock().probed(has_passed);
+        History::of(&route).lock().probed(has_passed);
         if has_passed {
             break;
         }
