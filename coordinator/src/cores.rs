@@ -90,6 +90,7 @@ impl Core<'_> {
             (Work::Program(program) | Work::Step(_, Some(program)), _) => {
                 self.run_program(lease, program, &inputs, terms)
             }
+            (Work::SubNet(_), _) => anyhow::bail!("only a relay runs a sub-net"),
         }
     }
 }

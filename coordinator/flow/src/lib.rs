@@ -5,6 +5,7 @@
 mod command;
 mod compile;
 mod expression;
+mod handing;
 mod inputs;
 mod kind;
 mod names;
@@ -16,6 +17,7 @@ mod value;
 
 pub use compile::Mistake;
 pub use expression::Syntax;
+pub use handing::{Call, HANDED_BYTES_MAX, Handed, Relay, encode_handed};
 pub use kind::Kind;
 pub use names::{check_identifier, check_name};
 pub use net::{Action, Edge, Graph, JobCommand, Needs, Net, Parameter, Place, Runs, Transition};

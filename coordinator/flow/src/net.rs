@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::handing::{Handed, Relay};
 use crate::inputs::Input;
 use crate::kind::Kind;
 use crate::rule::{Gift, Rule, Watcher, Work};
@@ -65,6 +66,10 @@ pub struct Transition {
     pub gives: Vec<Edge>,
     pub guard: Option<String>,
     pub runs: Runs,
+    /// Where it asks for its sub-net to run.
+    pub relay: Option<Relay>,
+    /// The action that hands its sub-net over. See [`Net::hand_to_relays`].
+    pub handed_as: Option<usize>,
     /// The command, job, step or sub-net in a few words. Empty if it runs nothing.
     pub label: String,
     /// Why it can never fire.
@@ -73,6 +78,11 @@ pub struct Transition {
 }
 
 impl Transition {
+    /// An index into [`Net::actions`], if its firings are tasks.
+    pub fn action(&self) -> Option<usize> {
+        if let Runs::Action(action) = self.runs { Some(action) } else { self.handed_as }
+    }
+
     /// The arcs from it to its sub-net's input places.
     pub fn sub_net_inputs(&self) -> Vec<Edge> {
         let Work::Net { inputs, .. } = &self.rule.work else { return Vec::new() };
@@ -126,6 +136,7 @@ pub struct Action {
     pub program: Option<String>,
     /// Every word that has no placeholder.
     pub literal_words: Vec<String>,
+    pub handed: Option<Handed>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@ mod agenda;
 mod batch;
 mod census;
 mod firing;
+mod handed;
 mod instance;
 mod ledger;
 mod limits;

@@ -1,6 +1,7 @@
 //! What a token holds.
 
 mod json;
+mod nesting;
 mod show;
 mod size;
 mod written;
@@ -20,8 +21,8 @@ pub enum Value {
     Int(i64),
     Float(f64),
     Text(Arc<str>),
-    List(Arc<[Value]>),
-    Map(Arc<BTreeMap<String, Value>>),
+    List(#[serde(deserialize_with = "nesting::one_deeper")] Arc<[Value]>),
+    Map(#[serde(deserialize_with = "nesting::one_deeper")] Arc<BTreeMap<String, Value>>),
     File(Arc<File>),
 }
 
@@ -85,6 +86,15 @@ impl Value {
             Self::File(file) => visit(file),
             Self::List(items) => items.iter().for_each(|item| item.for_each_file(visit)),
             Self::Map(entries) => entries.values().for_each(|value| value.for_each_file(visit)),
+            _ => {}
+        }
+    }
+
+    pub fn replace_files(&mut self, replace: &mut impl FnMut(&File) -> File) {
+        match self {
+            Self::File(file) => *file = replace(file).into(),
+            Self::List(items) => Arc::make_mut(items).iter_mut().for_each(|item| item.replace_files(replace)),
+            Self::Map(entries) => Arc::make_mut(entries).values_mut().for_each(|value| value.replace_files(replace)),
             _ => {}
         }
     }

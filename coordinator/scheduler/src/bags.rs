@@ -14,6 +14,7 @@ use crate::{Bag, BagRecords, Input, Selection, Task};
 use anyhow::Result;
 pub use fed::{Fed, Feed};
 pub use flow::{Chunk, Ending, Flow, FlowJob, Given, Layout, MapReducePlan, PartFiles, Placed, Start};
+pub use flow::{Returned, sub_net_bag, with_relays};
 use gleaner_core::{Block, Encoded, OutputUse, Work};
 use gleaner_kernels::{Check, Collation, Procedure};
 pub use launch::{Launch, Shipment, Shipped};

@@ -42,6 +42,7 @@ impl Caller {
         inputs.extend(new_inputs.iter().cloned());
         let sections: usize = inputs.iter().map(|input| input.section_bytes.len()).sum();
         ensure!(inputs.len() <= INPUTS_MAX && sections <= INPUT_SECTIONS_MAX, too_many_inputs());
+        let bag = if retries_job.is_none() { bags::with_relays(bag, || self.relay_names()).map_err(bad)? } else { bag };
         let (opened, input_bytes) = (bags::open_sent(&bag, &inputs, &records).map_err(bad)?, distinct_bytes(&inputs));
         let command = describe_command(&bag);
 
@@ -73,6 +74,10 @@ impl Caller {
             self.record(state, action, &format!("job {job}"), &command);
             Ok(Submitted::Job(job))
         })
+    }
+
+    fn relay_names(&self) -> Vec<String> {
+        self.relays().into_iter().filter(|relay| relay.state != "revoked").map(|relay| relay.name).collect()
     }
 
     /// The blocks, or else the places of those that this member has not uploaded.

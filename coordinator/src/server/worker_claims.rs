@@ -10,6 +10,8 @@ use gleaner_net::protocol::{Offer, Report};
 /// Also of its GPUs, and of the tasks that it fetches ahead.
 const CORES_MAX: u16 = 1024;
 pub const LABELS_MAX: usize = 256;
+/// That a relay may list.
+pub const KINDS_OF_WORKER_MAX: usize = 64;
 /// Of its running tasks, and of the jobs in its cache. It is more than its cores can be given.
 const LISTED_MAX: usize = 50_000;
 /// Enough for all that one offer can cause. A worker that leaves more unread is cut off.
@@ -27,8 +29,10 @@ pub async fn receive_reports(receiver: &mut Receiver) -> Result<Vec<Report>> {
     let mut reports: Vec<Report> = receiver.receive_at_most(WORKERS_MESSAGE_BYTES_MAX).await?;
     ensure!(reports.len() <= REPORTS_PER_MESSAGE_MAX, "a message has at most {REPORTS_PER_MESSAGE_MAX} reports");
     for report in &mut reports {
-        if let Report::Changed(_, capacity, _) = report {
-            **capacity = tamed_capacity(capacity);
+        match report {
+            Report::Changed(_, capacity, _) => **capacity = tamed_capacity(capacity),
+            Report::Office(_, kinds) => *kinds = kinds.iter().take(KINDS_OF_WORKER_MAX).map(tamed_capacity).collect(),
+            _ => {}
         }
     }
     Ok(reports)

@@ -30,12 +30,14 @@ pub enum Work {
     Program(Arc<Program>),
     /// A step of MapReduce. If it runs users' programs, they get this folder and environment, and it has a log.
     Step(Encoded, Option<Arc<Program>>),
+    /// A whole sub-net of a workflow, which a relay runs as a job of its own.
+    SubNet(Encoded),
 }
 
 impl Work {
     pub fn program(&self) -> Option<&Arc<Program>> {
         match self {
-            Self::Builtin(_) => None,
+            Self::Builtin(_) | Self::SubNet(_) => None,
             Self::Program(program) => Some(program),
             Self::Step(_, program) => program.as_ref(),
         }

@@ -5,6 +5,7 @@
 
 mod bags;
 mod mutation;
+mod sub_nets;
 mod targets;
 
 use anyhow::Result;

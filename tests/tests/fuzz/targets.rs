@@ -1,6 +1,6 @@
 //! Every parser that is fuzzed, with samples of what it reads. Most targets also use what they have parsed.
 
-use crate::{Target, bags};
+use crate::{Target, bags, sub_nets};
 use anyhow::{Context, Error, Result};
 use gleaner_core::{Hash, Pager, ReleaseKey, ReleaseName, decode, encode, show_code, units};
 use gleaner_editor::{Edit, Outline};
@@ -122,6 +122,7 @@ pub fn all() -> Vec<Target> {
         texts("pbs-hosts", &["a\na\nb.example\na\n"], |input| {
             gleaner_launch::parse_node_file(&text(input)).first().map(drop).context("no host")
         }),
+        binary("sub-net", sub_nets::samples(), sub_nets::run),
         binary("bag", bags::samples(), |input| bags::run(input, None)),
         binary(
             "retried-bag",

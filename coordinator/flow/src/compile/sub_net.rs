@@ -1,11 +1,13 @@
 //! `net`, and `job`, which runs a shipped net.
 
 use anyhow::Result;
+use gleaner_document::Item;
 use gleaner_parameters::shell_line;
 
 use super::transition::{Compiled, Site};
 use super::{Compiler, Context, NETS_NESTED_MAX, Origin, expressions, needs, program};
 use crate::expression::Expression;
+use crate::handing::Relay;
 use crate::inputs::Input;
 use crate::kind::Kind;
 use crate::net::{Graph, JobCommand};
@@ -14,6 +16,7 @@ use crate::value::shortened;
 
 /// Each is a variable of the caller, and those are looked up one by one.
 const OUTPUTS_MAX: usize = 64;
+const RELAY_CHARACTERS_MAX: usize = 100;
 
 impl Compiler<'_> {
     pub(super) fn sub_net(&mut self, site: &Site) -> Result<Compiled> {
@@ -63,6 +66,16 @@ impl Compiler<'_> {
         let inputs = vec![(Input::Place(input), Gift::One(files))];
         let work = Work::Net { graph, inputs, outputs: vec![Output::OnlyToken(output)] };
         Ok(Compiled { work, label, results: vec![("stdout".to_owned(), Kind::File)] })
+    }
+}
+
+pub fn relay(item: Item) -> Result<Option<Relay>> {
+    match (item.value.as_bool(), item.value.as_str()) {
+        (Some(is_wanted), _) => Ok(is_wanted.then_some(Relay::Any)),
+        (_, Some(name)) if !name.is_empty() && name.chars().count() <= RELAY_CHARACTERS_MAX => {
+            Ok(Some(Relay::Named(name.replace(char::is_control, " "))))
+        }
+        _ => Err(item.error("`relay` must be true, false or the name of a relay")),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Compiler, Context, arcs, expressions, groups, places};
+use super::{Compiler, Context, arcs, expressions, groups, places, sub_net};
 use crate::expression::{Expression, Scope};
 use crate::kind::Kind;
 use crate::net::{Action, Graph, Runs, Transition};
@@ -15,8 +15,8 @@ const COMMON_KEYS: [&str; 5] = ["take", "read", "guard", "give", "give_each"];
 /// Each action, and the further keys that it allows.
 const ACTIONS: [(&str, &[&str]); 4] = [
     ("run", &["input", "env", "ok", "needs"]),
-    ("job", &["input", "needs"]),
-    ("net", &["with", "with_each"]),
+    ("job", &["input", "needs", "relay"]),
+    ("net", &["with", "with_each", "relay"]),
     ("step", &["with"]),
 ];
 
@@ -82,6 +82,8 @@ impl Compiler<'_> {
                 Work::Program { action, .. } | Work::Step { action, .. } => Runs::Action(action),
                 Work::Net { graph, .. } => Runs::Net(graph),
             },
+            relay: item.get("relay").map_or(Ok(None), sub_net::relay)?,
+            handed_as: None,
             label,
             why_dropped: is_never_true.then(|| "its guard is never true".to_owned()),
             rule,

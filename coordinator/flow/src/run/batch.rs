@@ -1,10 +1,11 @@
 //! Tokens that are evaluated and checked, but in no place yet. That is what makes a firing atomic.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::instance::Instance;
 use super::marking::Token;
 use crate::expression::{Evaluator, Expression, Frame};
+use crate::handing::Call;
 use crate::inputs::Input;
 use crate::kind::typed;
 use crate::net::Graph;
@@ -102,8 +103,19 @@ impl<'a> Start<'a> {
     }
 
     pub fn set_plain(&mut self, place: usize, count: i64) -> Result<(), String> {
+        self.set_all(place, (0..count).map(|_| Value::Null))
+    }
+
+    pub fn set_all(&mut self, place: usize, values: impl IntoIterator<Item = Value>) -> Result<(), String> {
         self.given.insert(place);
-        (0..count).try_for_each(|_| self.batch.add(self.graph, place, Value::Null).map(drop))
+        values.into_iter().try_for_each(|value| self.batch.add(self.graph, place, value).map(drop))
+    }
+
+    /// Before the defaults are added. `graph` is the number of its graph.
+    pub fn into_call(self, graph: usize) -> Call {
+        let mut places = BTreeMap::from_iter(self.given.iter().map(|place| (*place, Vec::new())));
+        self.batch.tokens.into_iter().for_each(|(place, token)| places.entry(place).or_default().push(token.value));
+        Call { graph, parameters: self.parameters, places: places.into_iter().collect() }
     }
 
     pub fn evaluate(&mut self, input: Input, gift: &Gift, giver: &mut Giver) -> Result<(), String> {

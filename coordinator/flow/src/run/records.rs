@@ -13,7 +13,7 @@ use super::ledger::Journal;
 use super::marking::Token;
 use super::tasks::Task;
 use super::{Id, Limits, ROOT, Run};
-use crate::net::{Net, Runs};
+use crate::net::{Net, Runs, Transition};
 use crate::value::Value;
 
 const COUNTERS: Id = 0;
@@ -119,20 +119,20 @@ impl Run {
             Record::Instance { graph, parameters, caller } => {
                 net.graphs.get(graph).filter(|graph| graph.parameters.len() == parameters.len())?;
                 let caller = match caller {
-                    Some(caller) => Some(self.hold_again(net, &caller, |runs| runs == Runs::Net(graph))?),
+                    Some(caller) => Some(self.hold_again(net, &caller, |it| it.runs == Runs::Net(graph))?),
                     None => None,
                 };
                 self.add_instance(net, id, graph, parameters, caller);
             }
             Record::Task { task, firing } => {
-                let firing = self.hold_again(net, &firing, |runs| matches!(runs, Runs::Action(_)))?;
+                let firing = self.hold_again(net, &firing, |it| it.action().is_some())?;
                 self.tasks.insert(task, Task { id, firing });
             }
         }
         Some(())
     }
 
-    fn hold_again(&mut self, net: &Net, saved: &SavedFiring, may_run: impl Fn(Runs) -> bool) -> Option<Firing> {
-        self.hold(net, saved.instance, saved.transition, &saved.tokens).filter(|it| may_run(it.transition(net).runs))
+    fn hold_again(&mut self, net: &Net, saved: &SavedFiring, fits: impl Fn(&Transition) -> bool) -> Option<Firing> {
+        self.hold(net, saved.instance, saved.transition, &saved.tokens).filter(|it| fits(it.transition(net)))
     }
 }

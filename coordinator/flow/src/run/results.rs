@@ -1,10 +1,12 @@
 //! What a task hands back, as the variables that its gives see.
 
+use anyhow::{Result, bail};
 use std::sync::Arc;
 
 use crate::expression::Meter;
 use crate::kind::Kind;
-use crate::rule::{Gift, Rule};
+use crate::net::{Net, Transition};
+use crate::rule::{Gift, Rule, Work};
 use crate::value::{File, Value, map_bytes, shortened};
 
 /// Memory for one line or one JSON value, besides its text.
@@ -20,6 +22,8 @@ pub enum Results {
         status: i32,
     },
     Step(Value),
+    /// The tokens of each of its output places.
+    SubNet(Vec<Vec<Value>>),
 }
 
 type Reader = fn(&str, &mut Meter) -> Result<Value, String>;
@@ -78,10 +82,24 @@ impl Outcome {
         self.values.push(value);
     }
 
-    pub fn add_results(&mut self, results: Results, rule: &Rule, meter: &mut Meter) {
-        let (stdout, text, files, status) = match results {
-            Results::Step(value) => return self.values.push(value),
-            Results::Program { stdout, text, files, status } => (stdout, text, files, status),
+    pub fn add_results(
+        &mut self,
+        results: Results,
+        net: &Net,
+        transition: &Transition,
+        meter: &mut Meter,
+    ) -> Result<()> {
+        let rule = &transition.rule;
+        let (stdout, text, files, status) = match (results, &rule.work) {
+            (Results::Program { stdout, text, files, status }, Work::Program { .. }) => (stdout, text, files, status),
+            (Results::Step(value), Work::Step { .. }) => {
+                self.values.push(value);
+                return Ok(());
+            }
+            (Results::SubNet(returned), Work::Net { graph, outputs, .. }) => {
+                return self.add_returned(&net.graphs[*graph], outputs, returned);
+            }
+            _ => bail!("`{}` got the wrong kind of result", transition.name),
         };
         let files = Value::Map(Arc::new(files.into_iter().map(|file| (file.name.clone(), file.into())).collect()));
         self.values.extend([stdout.into(), files, Value::Int(status.into())]);
@@ -93,6 +111,7 @@ impl Outcome {
                 Ok(Value::Null)
             });
         }
+        Ok(())
     }
 }
 

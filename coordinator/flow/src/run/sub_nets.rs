@@ -12,7 +12,7 @@ use super::trial::Binding;
 use super::{Id, Run};
 use crate::expression::Frame;
 use crate::inputs::Input;
-use crate::net::Net;
+use crate::net::{Graph, Net};
 use crate::rule::{Gift, Output, Work};
 use crate::value::Value;
 
@@ -49,6 +49,24 @@ impl Run {
         inputs: &[(Input, Gift)],
         binding: &Binding,
     ) -> Result<()> {
+        let mut start = self.start_of(net, (id, index), graph, inputs, binding)?;
+        start.add_defaults();
+        start.batch.bytes += Firing::bytes_for(binding.tokens.len());
+        self.check_room(net, graph, &start.batch)?;
+        let firing = self.hold(net, id, index, &binding.tokens).expect("the search has just found these tokens");
+        self.instantiate(net, graph, start, Some(firing));
+        Ok(())
+    }
+
+    /// Evaluates a transition's `with` and `with_each`.
+    pub(super) fn start_of<'a>(
+        &mut self,
+        net: &'a Net,
+        (id, index): (Id, usize),
+        graph: usize,
+        inputs: &[(Input, Gift)],
+        binding: &Binding,
+    ) -> Result<Start<'a>> {
         let caller = &self.instances[&id];
         let transition = &net.graphs[caller.graph].transitions[index];
         self.evaluator.meter.renew();
@@ -64,12 +82,7 @@ impl Run {
                 .evaluate(*input, gift, &mut giver)
                 .map_err(|problem| failure(problem, transition, &binding.values))?;
         }
-        start.add_defaults();
-        start.batch.bytes += Firing::bytes_for(binding.tokens.len());
-        self.check_room(net, graph, &start.batch)?;
-        let firing = self.hold(net, id, index, &binding.tokens).expect("the search has just found these tokens");
-        self.instantiate(net, graph, start, Some(firing));
-        Ok(())
+        Ok(start)
     }
 
     pub(super) fn instantiate(&mut self, net: &Net, graph: usize, start: Start, caller: Option<Firing>) {
@@ -108,7 +121,10 @@ impl Run {
         let transition = caller.transition(net);
         let mut outcome = Outcome::of(caller.values(net));
         if let Work::Net { outputs, .. } = &transition.rule.work {
-            outputs.iter().for_each(|output| outcome.add(output_of(net, instance, *output)));
+            for output in outputs {
+                let tokens = instance.places[output.place()].iter().map(|(_, token)| &token.value);
+                outcome.add(output.value(&net.graphs[instance.graph], tokens));
+            }
         }
         self.give(net, (caller.instance, caller.transition), &outcome.values, &outcome.missing)?;
 
@@ -127,15 +143,20 @@ impl Run {
     }
 }
 
-fn output_of(net: &Net, instance: &Instance, output: Output) -> Result<Value, String> {
-    let (Output::OnlyToken(place) | Output::AllTokens(place)) = output;
-    let (graph, count) = (&net.graphs[instance.graph], instance.places[place].len());
-    let mut values = instance.places[place].iter().map(|(_, token)| token.value.clone());
-    match output {
-        Output::AllTokens(_) => Ok(Value::list(values)),
-        Output::OnlyToken(_) => values.next().filter(|_| count == 1).ok_or_else(|| {
+impl Output {
+    pub(super) fn place(self) -> usize {
+        let (Self::OnlyToken(place) | Self::AllTokens(place)) = self;
+        place
+    }
+
+    /// `tokens` are those that its place has ended with.
+    pub(super) fn value<'a>(self, graph: &Graph, mut tokens: impl Iterator<Item = &'a Value>) -> Result<Value, String> {
+        let Self::OnlyToken(place) = self else { return Ok(Value::list(tokens.cloned())) };
+        let first = tokens.next();
+        let count = usize::from(first.is_some()) + tokens.count();
+        first.filter(|_| count == 1).cloned().ok_or_else(|| {
             let name = &graph.places[place].name;
             format!("{} ended with {count} tokens in `{name}`, not one: results.{name} lists them all", graph.name)
-        }),
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! Firings that are tasks: bound, then launched, then completed or aborted.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -11,7 +11,8 @@ use super::results::{Outcome, Results};
 use super::trial::Binding;
 use super::{Id, Run, instance_in};
 use crate::expression::{Evaluator, Expression, Frame};
-use crate::net::{Net, Runs};
+use crate::handing::{Call, encode_handed};
+use crate::net::Net;
 use crate::rule::Work;
 use crate::value::{BlockName, File, Value};
 
@@ -28,6 +29,7 @@ pub enum Launch {
     Step {
         with: BTreeMap<String, Value>,
     },
+    SubNet(Call),
 }
 
 /// A firing that holds its tokens and waits for a task.
@@ -93,27 +95,34 @@ impl Run {
 
     /// The task must be running.
     pub fn action_of(&self, task: u64) -> usize {
-        match self.tasks[&task].firing.transition(&self.net).runs {
-            Runs::Action(action) => action,
-            _ => unreachable!("only an action is launched"),
-        }
+        self.tasks[&task].firing.transition(&self.net).action().expect("only an action is launched")
     }
 
     pub(super) fn bind(&mut self, net: &Net, (id, index): (Id, usize), action: usize, binding: &Binding) -> Result<()> {
         let instance = &self.instances[&id];
-        let transition = &net.graphs[instance.graph].transitions[index];
+        let (graph, transition) = (instance.graph, &net.graphs[instance.graph].transitions[index]);
         self.check_firings(transition)?;
         let frame = Frame::new(&instance.parameters, &binding.values);
         self.evaluator.meter.renew();
+        let mut token_bytes = 0;
         let launch = match &transition.rule.work {
             Work::Program { command, .. } => command.launch(&frame, &net.ship, &mut self.evaluator),
             Work::Step { with, .. } => step(with, &frame, &mut self.evaluator),
-            Work::Nothing | Work::Net { .. } => unreachable!("only an action is bound"),
+            Work::Net { graph, inputs, .. } => {
+                let start = self.start_of(net, (id, index), *graph, inputs, binding)?;
+                self.check_room(net, *graph, &start.batch)?;
+                token_bytes = start.batch.bytes;
+                let call = start.into_call(*graph);
+                let fits =
+                    encode_handed(&call, "inputs").map_err(|problem| format!("{}: {problem}", transition.location));
+                fits.map(|_| Launch::SubNet(call))
+            }
+            Work::Nothing => unreachable!("only an action is bound"),
         };
         let launch = launch.map_err(|problem| failure(problem, transition, &binding.values))?;
-        let launch_bytes = self.evaluator.meter.allocated_bytes();
+        let launch_bytes = self.evaluator.meter.allocated_bytes().max(token_bytes);
         let bytes = launch_bytes + Firing::bytes_for(binding.tokens.len());
-        self.check_room(net, instance.graph, &Batch { tokens: Vec::new(), bytes })?;
+        self.check_room(net, graph, &Batch { tokens: Vec::new(), bytes })?;
         self.ledger.bytes += launch_bytes;
         let firing = self.hold(net, id, index, &binding.tokens).expect("the search has just found these tokens");
         self.bound[action].push_back(Bound { firing, launch, launch_bytes });
@@ -128,10 +137,8 @@ impl Run {
 
     fn give_results(&mut self, net: &Net, firing: &Firing, results: Results) -> Result<()> {
         let transition = firing.transition(net);
-        let is_step = matches!(transition.rule.work, Work::Step { .. });
-        ensure!(is_step == matches!(results, Results::Step(_)), "`{}` got the wrong kind of result", transition.name);
         let mut outcome = Outcome::of(firing.values(net));
-        outcome.add_results(results, &transition.rule, &mut self.evaluator.meter);
+        outcome.add_results(results, net, transition, &mut self.evaluator.meter)?;
         self.give(net, (firing.instance, firing.transition), &outcome.values, &outcome.missing)
     }
 }

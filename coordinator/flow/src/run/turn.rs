@@ -82,14 +82,12 @@ impl Run {
             let problem = "every weight is 0, so it would fire for ever: let it take a token from another place too";
             return Err(failure(format!("{}: {problem}", transition.location), transition, &binding.values));
         }
-        match &rule.work {
-            Work::Nothing => self.fire_at_once(net, (id, index), binding).map(|()| Outcome::GoesOn),
-            Work::Net { graph, inputs, .. } => {
+        match (transition.action(), &rule.work) {
+            (Some(action), _) => self.bind(net, (id, index), action, binding).map(|()| Outcome::Bound),
+            (None, Work::Net { graph, inputs, .. }) => {
                 self.call_sub_net(net, (id, index), *graph, inputs, binding).map(|()| Outcome::GoesOn)
             }
-            Work::Program { action, .. } | Work::Step { action, .. } => {
-                self.bind(net, (id, index), *action, binding).map(|()| Outcome::Bound)
-            }
+            (None, _) => self.fire_at_once(net, (id, index), binding).map(|()| Outcome::GoesOn),
         }
     }
 

@@ -7,7 +7,7 @@ use super::{Extent, File, Value};
 pub const VALUE_BYTES: u64 = size_of::<Value>() as u64;
 const BYTES_MAX: u64 = 256 * MIB;
 /// Values are compared, encoded and dropped by recursion.
-const DEPTH_MAX: u32 = 64;
+pub const DEPTH_MAX: u32 = 64;
 /// The counts of an `Arc`, and what the allocator adds.
 const ALLOCATION_BYTES: u64 = 32;
 

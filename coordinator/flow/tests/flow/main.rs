@@ -4,6 +4,7 @@ mod bounds;
 mod errors;
 mod expressions;
 mod firing;
+mod handing;
 mod junk;
 mod mapreduce;
 mod matching;

@@ -1,7 +1,9 @@
 //! A Petri net as a bag: each firing that runs something is a task. Every MapReduce job is one too.
 
+mod at_relay;
 mod ending;
 mod files;
+mod handing;
 mod map_reduce;
 mod pages;
 mod programs;
@@ -11,10 +13,12 @@ mod steps;
 use super::Shipment;
 use crate::{Bag, BagRecords, Ended, Kind, LatePart, Outline, Shape, Task, Wanted};
 use anyhow::{Result, ensure};
+pub use at_relay::{Returned, sub_net_bag};
 pub use ending::Ending;
 use gleaner_core::{Block, Counters, Needs, OutputUse, Program, TaskId, Work};
 use gleaner_flow::{BlockName, Launch, Limits, Net, Results, Run};
 use gleaner_steps::Computation;
+pub use handing::with_relays;
 pub use map_reduce::{Chunk, Layout, MapReducePlan, PartFiles};
 use serde::{Deserialize, Serialize};
 pub use start::{Given, Start};
@@ -56,7 +60,7 @@ pub struct Placed {
     pub withheld: Vec<usize>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct FlowJob {
     pub computation: Computation,
     /// `None` if it runs no programs. Otherwise it has any command that starts the submitter's own, and its variables.
@@ -95,9 +99,11 @@ impl Flow {
                 self.limits,
                 pages::load(records)?.iter().map(|(key, value)| (*key, &value[..])),
             )?,
-            None => Run::start(net.clone(), self.start.tokens(&net, &self.jobs, inputs)?, self.limits)?,
+            None => self.start.run(net.clone(), &self.jobs, inputs, self.limits)?,
         };
-        Ok(Box::new(FlowBag { plan: self, net, run, state: state.unwrap_or_default() }))
+        let bag = FlowBag { plan: self, net, run, state: state.unwrap_or_default() };
+        bag.check_handed()?;
+        Ok(Box::new(bag))
     }
 }
 
@@ -110,8 +116,27 @@ impl FlowBag {
         );
         match &ended.description.work {
             Work::Step(operation, _) => self.step_results(&operation.decode()?, ended),
+            Work::SubNet(_) => handing::results(ended),
             _ => programs::results(&self.net.actions[usize::from(ended.description.kind)], ended),
         }
+    }
+
+    fn kind(&self, number: usize) -> Kind {
+        let (action, job) = (&self.net.actions[number], self.job_with_programs(number));
+        if let Some(handed) = &action.handed {
+            return self.handed_kind(&action.name, handed);
+        }
+        let (own, base) = (&action.needs, job.map_or_else(Needs::default, |job| job.needs.clone()));
+        let needs = Needs {
+            cores: own.cores.max(base.cores),
+            memory_bytes: own.memory_bytes.or(base.memory_bytes),
+            gpus: own.gpus.max(base.gpus),
+            labels: &own.labels | &base.labels,
+            platforms: self.plan.actions.get(number).map_or(base.platforms, |placed| placed.platforms.clone()),
+            runs_programs: action.job.is_none() || job.is_some(),
+        };
+        let retries = own.retries.or(job.and_then(|job| job.retries)).unwrap_or(RETRIES_DEFAULT);
+        Kind { name: action.name.clone(), needs, retries: Some(retries), for_relay: None }
     }
 }
 
@@ -132,6 +157,7 @@ impl Bag for FlowBag {
                 self.program_task(kind, arguments, environment, stdin, mounts)
             }
             Launch::Step { with } => self.step_task(kind, &with),
+            Launch::SubNet(call) => self.sub_net_task(kind, call),
         };
         self.equip(id, &mut task);
         (id, task)
@@ -147,7 +173,7 @@ impl Bag for FlowBag {
     fn outline(&self) -> Outline {
         match &self.plan.start {
             Start::MapReduce(plan) => plan.outline(self.state.made),
-            Start::Net { .. } => Outline { plan: "workflow".into(), tasks: self.state.made, result_parts: Some(0) },
+            _ => Outline { plan: "workflow".into(), tasks: self.state.made, result_parts: Some(0) },
         }
     }
 
@@ -156,21 +182,7 @@ impl Bag for FlowBag {
     }
 
     fn kinds(&self) -> Option<Vec<Kind>> {
-        let kind = |(number, action): (usize, &gleaner_flow::Action)| {
-            let (own, job) = (&action.needs, self.job_with_programs(number));
-            let base = job.map_or_else(Needs::default, |job| job.needs.clone());
-            let needs = Needs {
-                cores: own.cores.max(base.cores),
-                memory_bytes: own.memory_bytes.or(base.memory_bytes),
-                gpus: own.gpus.max(base.gpus),
-                labels: &own.labels | &base.labels,
-                platforms: self.plan.actions.get(number).map_or(base.platforms, |placed| placed.platforms.clone()),
-                runs_programs: action.job.is_none() || job.is_some(),
-            };
-            let retries = own.retries.or(job.and_then(|job| job.retries)).unwrap_or(RETRIES_DEFAULT);
-            Kind { name: action.name.clone(), needs, retries: Some(retries) }
-        };
-        Some(self.net.actions.iter().enumerate().map(kind).collect())
+        Some((0..self.net.actions.len()).map(|action| self.kind(action)).collect())
     }
 
     fn is_planning(&self) -> bool {
@@ -195,13 +207,16 @@ impl Bag for FlowBag {
         match self.plan.start {
             Start::MapReduce(_) => Ok(Vec::new()),
             Start::Net { .. } => Ok(Ending::of(&self.net.graphs[0], &self.run)?.into_parts()),
+            Start::SubNet { .. } => at_relay::conclude(&self.run),
         }
     }
 
     fn counters(&self) -> Counters {
         let mut counters = self.state.counters.clone();
-        if let Start::Net { .. } = self.plan.start {
-            counters.entry("Net".into()).or_default().insert("Firings".into(), self.run.firings() as i64);
+        if !matches!(self.plan.start, Start::MapReduce(_)) {
+            // Relays have counted those of their sub-nets.
+            let firings = counters.entry("Net".into()).or_default().entry("Firings".into()).or_default();
+            *firings = firings.saturating_add(self.run.firings() as i64);
         }
         counters
     }

@@ -31,6 +31,7 @@ pub fn open_sent(description: &Encoded, inputs: &[Block], records: &BagRecords) 
         Builtin::Fed(fed) => check_launch(&fed.launch, &[], 0)?,
         Builtin::Flow(flow) => {
             check_shipments(&flow.shipments, &[])?;
+            ensure!(!matches!(flow.start, Start::SubNet { .. }), "only a relay runs a sub-net by itself");
             // MapReduce's own net has a few tokens for each chunk.
             let is_bounded =
                 flow.limits.marking_bytes <= SENT_MARKING_BYTES_MAX || matches!(flow.start, Start::MapReduce(_));

@@ -49,7 +49,7 @@ impl Workflow {
                 shipper.note(format!("{}: {} can never fire: {why}", transition.location, transition.name));
             }
         }
-        let start = Start::Net { sources, inputs };
+        let start = Start::Net { sources, inputs, uses_relays: false };
         Ok(Encoded::new(&Builtin::Flow(Flow { start, limits, shipments, actions, jobs, timeout: None })))
     }
 }

@@ -23,7 +23,7 @@ fn describe_flow(flow: &Flow) -> String {
         Computation::Own(_) => job.program.iter().map(|program| shell_line(&program.arguments)).collect(),
     });
     let written = match &flow.start {
-        Start::Net { sources, .. } => sources.commands(),
+        Start::Net { sources, .. } | Start::SubNet { sources, .. } => sources.commands(),
         Start::MapReduce(_) => Vec::new(),
     };
     let line = |words: &Vec<String>| if let [whole] = &words[..] { whole.clone() } else { shell_line(words) };

@@ -3,7 +3,7 @@
 use super::NetPicture;
 use super::states::{NodeState, StateCounts};
 use gleaner_core::{JobState, TaskId};
-use gleaner_flow::{Census, Graph, GraphCensus, PlaceCensus, Runs, TransitionCensus};
+use gleaner_flow::{Census, Graph, GraphCensus, PlaceCensus, Runs, Transition, TransitionCensus};
 use gleaner_scheduler::Survey;
 use gleaner_scheduler::bags::Launch;
 use serde::Serialize;
@@ -58,7 +58,7 @@ pub(super) fn live_nets(census: &Census, survey: &Survey) -> Vec<LiveNet> {
         let path = std::mem::take(&mut paths[number]);
         let mut transitions = Vec::new();
         for (transition, counted) in graph.transitions.iter().zip(&counted.transitions) {
-            let live = live_transition(transition.runs, counted, census, survey);
+            let live = live_transition(transition, counted, census, survey);
             if let Some(sub_net) = live.sub_net {
                 paths[sub_net] = [&path[..], std::slice::from_ref(&transition.name)].concat();
             }
@@ -71,7 +71,13 @@ pub(super) fn live_nets(census: &Census, survey: &Survey) -> Vec<LiveNet> {
     census.net.graphs.iter().zip(&census.graphs).enumerate().map(live_net).collect()
 }
 
-fn live_transition(runs: Runs, counted: &TransitionCensus, census: &Census, survey: &Survey) -> LiveTransition {
+fn live_transition(
+    transition: &Transition,
+    counted: &TransitionCensus,
+    census: &Census,
+    survey: &Survey,
+) -> LiveTransition {
+    let (runs, action) = (transition.runs, transition.action());
     let mut firings = StateCounts { finished: counted.firings, ..Default::default() };
     firings.add(NodeState::unmade(survey), counted.bound);
     let sub_net = if let Runs::Net(graph) = runs { Some(graph).filter(|it| *it < census.graphs.len()) } else { None };
@@ -81,7 +87,7 @@ fn live_transition(runs: Runs, counted: &TransitionCensus, census: &Census, surv
     let listed = |task| TransitionTask { number: Launch::number(task), state: NodeState::of(task, survey) };
     let mut tasks: Vec<_> = counted.tasks.iter().map(|task| listed(TaskId(*task))).collect();
     tasks.iter().for_each(|task| firings.add(task.state, 1));
-    let ended = survey.recent.iter().filter(|(_, kind)| runs == Runs::Action((*kind).into()));
+    let ended = survey.recent.iter().filter(|(_, kind)| action == Some((*kind).into()));
     tasks.extend(ended.map(|(task, _)| listed(*task)));
     firings.failed = tasks.iter().filter(|task| task.state == NodeState::Failed).count() as u64;
     tasks.sort_by_key(|task| (task.state != NodeState::Failed, task.state != NodeState::Started));

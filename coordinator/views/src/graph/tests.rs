@@ -45,7 +45,7 @@ impl Run {
     }
 
     fn net(files: &[(&str, &str)], cores: u16) -> Self {
-        let start = Start::Net { sources: Sources::from_texts(files).unwrap(), inputs: Vec::new() };
+        let start = Start::Net { sources: Sources::from_texts(files).unwrap(), inputs: Vec::new(), uses_relays: false };
         let (limits, (shipments, actions, jobs)) =
             (Limits { marking_bytes: 1 << 26, firings: 1000 }, Default::default());
         Self::of(&Builtin::Flow(Flow { start, limits, shipments, actions, jobs, timeout: None }), 0, cores)

@@ -1,6 +1,6 @@
 //! Firings that run programs: their tasks, their results, and their failures.
 
-use super::{FlowBag, FlowJob, files};
+use super::{FlowBag, FlowJob, files, handing};
 use crate::bags::Launch;
 use crate::{Ended, Input, Task};
 use anyhow::{Context, Result, ensure};
@@ -47,6 +47,7 @@ impl FlowBag {
 
     /// Gives a task's programs what a retry may change: the shipped files, which come last, and the time limit.
     pub(super) fn equip(&self, id: TaskId, task: &mut Task) {
+        self.equip_sub_net(task);
         let (Work::Program(program) | Work::Step(_, Some(program))) = &mut task.work else { return };
         let program = Arc::make_mut(program);
         let tars = program.mounts.iter().filter(|mount| matches!(mount.origin, Origin::Input(_))).count();
@@ -68,6 +69,9 @@ impl FlowBag {
     }
 
     pub(super) fn describe_failure(&self, Ended { task, description, outcome, .. }: &Ended) -> String {
+        if let (Work::SubNet(_), Some(answer)) = (&description.work, &outcome.answer) {
+            return handing::describe_failure(&self.run.describe(task.0), &answer.text);
+        }
         let what = match &description.work {
             Work::Step(operation, _) => self.describe_step(description.kind, operation),
             _ => self.run.describe(task.0),

@@ -1,15 +1,26 @@
 //! Which net a job runs, and the tokens that it starts with.
 
 use super::{FlowJob, MapReducePlan, files};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use gleaner_core::Block;
-use gleaner_flow::{File, Net, Sources, Value};
+use gleaner_flow::{Call, File, Limits, Net, Run, Sources, Value};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 #[derive(Serialize, Deserialize)]
 pub enum Start {
-    Net { sources: Sources, inputs: Vec<(String, Given)> },
+    Net {
+        sources: Sources,
+        inputs: Vec<(String, Given)>,
+        /// Otherwise `relay` is ignored. A grid sets it as it takes the job.
+        uses_relays: bool,
+    },
     MapReduce(MapReducePlan),
+    /// One firing's instance, on the relay that it was handed to.
+    SubNet {
+        sources: Sources,
+        call: Call,
+    },
 }
 
 /// One token for an input place, or a parameter's value.
@@ -22,23 +33,32 @@ pub enum Given {
 
 impl Start {
     pub(super) fn compile(&self) -> Result<Net> {
-        match self {
-            Self::Net { sources, .. } => {
-                Some(Net::compile(sources)?).filter(|net| !net.graphs[0].is_shipped).context("the net has no text")
-            }
-            Self::MapReduce(_) => Net::compile(&Sources::mapreduce()),
+        let (Self::Net { sources, .. } | Self::SubNet { sources, .. }) = self else {
+            return Net::compile(&Sources::mapreduce());
+        };
+        let mut net = Net::compile(sources)?;
+        ensure!(!net.graphs[0].is_shipped, "the net has no text");
+        if let Self::Net { uses_relays: true, .. } = self {
+            net.hand_to_relays();
         }
+        Ok(net)
     }
 
-    pub(super) fn tokens(&self, net: &Net, jobs: &[FlowJob], blocks: &[Block]) -> Result<Vec<(String, Value)>> {
+    pub(super) fn run(&self, net: Arc<Net>, jobs: &[FlowJob], blocks: &[Block], limits: Limits) -> Result<Run> {
         let tokens = match self {
-            Self::MapReduce(plan) => plan.tokens(&jobs.first().context("the job has no plan")?.layout)?,
-            Self::Net { inputs, .. } => {
-                inputs.iter().map(|(name, given)| Ok((name.clone(), given.value(net, name)?))).collect::<Result<_>>()?
+            Self::SubNet { call, .. } => {
+                let mut call = call.clone();
+                call.values_mut().try_for_each(|value| files::check_inputs(value, blocks))?;
+                return Run::answer(net, call, limits);
             }
+            Self::MapReduce(plan) => plan.tokens(&jobs.first().context("the job has no plan")?.layout)?,
+            Self::Net { inputs, .. } => inputs
+                .iter()
+                .map(|(name, given)| Ok((name.clone(), given.value(&net, name)?)))
+                .collect::<Result<_>>()?,
         };
         tokens.iter().try_for_each(|(_, value)| files::check_inputs(value, blocks))?;
-        Ok(tokens)
+        Run::start(net, tokens, limits)
     }
 }
 

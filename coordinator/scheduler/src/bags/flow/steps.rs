@@ -104,7 +104,9 @@ impl FlowBag {
             _ => self.net.actions[usize::from(kind)].step.clone().unwrap_or_default(),
         };
         match (&self.plan.start, self.net.actions[usize::from(kind)].job.and_then(|job| self.net.jobs.get(job))) {
-            (Start::Net { .. }, Some(job)) => format!("{}: `{}`: {step}", job.location, job.words.join(" ")),
+            (Start::Net { .. } | Start::SubNet { .. }, Some(job)) => {
+                format!("{}: `{}`: {step}", job.location, job.words.join(" "))
+            }
             _ => step,
         }
     }
@@ -135,7 +137,7 @@ impl FlowBag {
                 let chunk = &plan.chunks[with.number("index") as usize];
                 (chunk.sources.clone(), chunk.codec)
             }
-            Start::Net { .. } => {
+            Start::Net { .. } | Start::SubNet { .. } => {
                 let source =
                     |file: &File| Source { name: file.name.clone(), offset: with.number("offset"), bytes: file.bytes };
                 (with.files("input").map(source).collect(), Codec::Plain)
