@@ -1,36 +1,53 @@
 //! Choosing which task goes to which worker.
 
+use crate::fairness::Turn;
 use crate::job::Job;
+use crate::lines::FRONT_JOBS;
 use crate::matching::{Fit, Matcher};
+use crate::queue::Queue;
 use crate::task::{Attempt, Ready};
 use crate::workers::Workers;
-use crate::{BlockStore, Effect, Scheduler, Wanted};
-use gleaner_core::{JobId, Ticket, WorkerId};
-use std::collections::{BTreeSet, VecDeque};
-use std::time::Duration;
+use crate::{Effect, Scheduler, Wanted};
+use gleaner_core::{JobId, TaskId, Ticket, WorkerId};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How many of a job's ready tasks are made ahead and compared.
-const WINDOW: usize = 16;
-/// A straggler has run for this many times as long as the job's other tasks, and for at least this long.
-const STRAGGLER_FACTOR: u32 = 2;
-const STRAGGLER_TIME_MIN: Duration = Duration::from_secs(5);
+pub(crate) const WINDOW: usize = 16;
+/// A job may come to a grid with 100,000 idle PCs. See [`Scheduler::is_planning`].
+const LEASES_PER_EVENT_MAX: u64 = 512;
 
 impl Scheduler {
     /// Leases tasks until the workers or the tasks run out.
     pub fn assign(&mut self) {
-        let mut candidates: Vec<JobId> = self.running.iter().copied().collect();
         // A job that must wait holds a worker back from those after it, or small tasks would starve large ones.
         let mut reserved = BTreeSet::new();
+        let (mut turn, mut refused_jobs, mut refusals) = (None, BTreeSet::new(), BTreeMap::new());
+        let last_lease = self.leases_given + LEASES_PER_EVENT_MAX;
         loop {
-            candidates.sort_by_cached_key(|id| std::cmp::Reverse(self.accounts.rank(&self.jobs[id])));
-            loop {
-                let Some(&id) = candidates.last() else { return };
-                if let Some((ready, worker)) = self.next_for(id, &mut reserved) {
-                    let attempt = self.start_attempt(id, &ready, worker, None);
-                    self.effects.push(Effect::Run(worker, self.jobs[&id].lease(&attempt, ready.inputs).into()));
-                    break;
-                }
-                candidates.pop();
+            self.place_changed_jobs();
+            self.attention.has_more_leases = self.leases_given == last_lease;
+            if self.attention.has_more_leases {
+                return;
+            }
+            if !self.workers.has_free_core() && self.accounts.jobs_that_can_queue == 0 {
+                return;
+            }
+            turn = self.accounts.turns(turn).find(|Turn { place, .. }| {
+                !refused_jobs.contains(&place.job) && refusals.get(&place.demand).is_none_or(|it| *it < FRONT_JOBS)
+            });
+            let Some(id) = turn.map(|turn| turn.place.job) else { return };
+            if let Some((ready, worker)) = self.next_for(id, &mut reserved) {
+                let attempt = self.start_attempt(id, &ready, worker, None);
+                self.effects.push(Effect::Run(worker, self.jobs[&id].lease(&attempt, ready.inputs).into()));
+                continue;
+            }
+            refused_jobs.insert(id);
+            // It may have made tasks, and those are what no worker suits.
+            self.place_changed_jobs();
+            // A person who is at their limit says nothing of the workers.
+            let job = &self.jobs[&id];
+            if let Some(place) = job.place.filter(|_| !self.keeping.is_full(job.definition.submitter)) {
+                *refusals.entry(place.demand).or_insert(0) += 1;
             }
         }
     }
@@ -44,21 +61,20 @@ impl Scheduler {
         let (is_adopted, number) = (number.is_some(), number.unwrap_or(entry.attempts_made));
         entry.attempts_made = entry.attempts_made.max(number.saturating_add(1));
         let ticket = Ticket { job: id, task: ready.task, attempt: number, digest: ready.digest };
-        let attempt = Attempt { worker, ticket, share, started: self.now.uptime };
+        let attempt = Attempt { worker, ticket, share, started: self.now.uptime, has_begun: false };
         entry.attempts.reserve_exact(1);
         entry.attempts.push(attempt);
         self.leases_given += 1;
         job.last_served = self.leases_given;
         self.index_attempt(attempt);
         self.record_lease(&attempt, is_adopted);
-        self.unsaved.insert(id);
         attempt
     }
 
-    pub(crate) fn index_attempt(&mut self, Attempt { worker, ticket, share, started }: Attempt) {
+    pub(crate) fn index_attempt(&mut self, Attempt { worker, ticket, share, started, .. }: Attempt) {
         let job = self.jobs.get_mut(&ticket.job).expect("an attempt has a job");
         job.attempts += 1;
-        if job.tasks[&ticket.task].attempts.len() == 1 {
+        if !job.count_handed(worker, ticket.task, 1) && job.tasks[&ticket.task].attempts.len() == 1 {
             job.lone_attempts.insert((started, ticket));
         }
         self.accounts.attempt_started(job.definition.submitter, share.cores, self.leases_given);
@@ -67,14 +83,17 @@ impl Scheduler {
             worker.leases.insert(ticket, share);
             worker.programs_leased += u32::from(runs_program);
         });
+        self.note_change(ticket.job);
     }
 
     fn next_for(&mut self, id: JobId, reserved: &mut BTreeSet<WorkerId>) -> Option<(Ready, WorkerId)> {
         let job = self.jobs.get_mut(&id).expect("a running job exists");
         let kinds: Vec<u16> = job.waiting_kinds().collect();
         if kinds.is_empty() {
-            let is_allowed = self.settings.blocks == BlockStore::Durable;
-            return is_allowed.then(|| second_copy(job, &self.workers, reserved, self.now.uptime))?;
+            return job.second_copy(&self.workers, reserved, self.now.uptime);
+        }
+        if self.keeping.is_full(job.definition.submitter) {
+            return None;
         }
         let retried = job.progress.retried;
         let found = kinds.into_iter().find_map(|kind| self.next_of_kind(id, kind, reserved));
@@ -83,17 +102,17 @@ impl Scheduler {
     }
 
     fn next_of_kind(&mut self, id: JobId, kind: u16, reserved: &mut BTreeSet<WorkerId>) -> Option<(Ready, WorkerId)> {
-        let (job, workers) = (self.jobs.get_mut(&id).expect("a running job exists"), &self.workers);
         // Built-in tasks are made ahead, to compare where their inputs lie. Programs are made for a waiting worker.
-        let (queue, is_made_ahead) = (usize::from(kind), !job.kinds[usize::from(kind)].needs.runs_programs);
+        let (queue, is_made_ahead) = (usize::from(kind), !self.jobs[&id].kinds[usize::from(kind)].needs.runs_programs);
         loop {
+            let (job, workers) = (self.jobs.get_mut(&id).expect("a running job exists"), &self.workers);
             let can_make = job.ready[queue].len() < WINDOW && job.bag.has_task_of(kind);
             let mut waiting_worker = None;
             if !(can_make && is_made_ahead) {
                 let choice = choose(job, &job.ready[queue], workers, reserved);
-                if let Some((Fit::Starts | Fit::Queues, place, worker)) = choice {
+                if let Some((Fit::Starts | Fit::Queues, task, worker)) = choice {
                     job.next_kind = (kind + 1) % job.kinds.len() as u16;
-                    return Some((job.ready[queue].remove(place).expect("the place was just found"), worker));
+                    return Some((job.ready[queue].remove(task).expect("it was just found"), worker));
                 }
                 reserved.extend(choice.map(|(.., worker)| worker));
                 match can_make.then(|| Matcher { job, kind, ready: None, workers }.best(reserved))?? {
@@ -105,7 +124,7 @@ impl Scheduler {
                 }
             }
             job.make_task(Wanted { kind, worker: waiting_worker });
-            self.unsaved.insert(id);
+            self.note_change(id);
         }
     }
 }
@@ -113,10 +132,10 @@ impl Scheduler {
 /// Prefers the worker that holds a task's input, unless the task would wait there longer than elsewhere.
 fn choose(
     job: &Job,
-    queue: &VecDeque<Ready>,
+    queue: &Queue,
     workers: &Workers,
     reserved: &BTreeSet<WorkerId>,
-) -> Option<(Fit, usize, WorkerId)> {
+) -> Option<(Fit, TaskId, WorkerId)> {
     let window = || queue.iter().take(WINDOW).map(|ready| Matcher::of_task(job, ready, workers)).enumerate();
     let anywhere = window()
         .filter_map(|(place, matcher)| matcher.best(reserved).map(|(fit, worker)| (fit, place, worker)))
@@ -125,27 +144,6 @@ fn choose(
         let holder = matcher.ready?.holder.filter(|holder| !reserved.contains(holder))?;
         (matcher.fit_on(holder)? <= anywhere.0).then_some((anywhere.0, place, holder))
     });
-    at_its_holder.filter(|_| anywhere.0 != Fit::Later).or(Some(anywhere))
-}
-
-/// Near a job's end, an idle worker races the oldest attempt if that is far slower than the others were.
-/// The coordinator's own cores race a built-in task as soon as they would have finished it.
-fn second_copy(
-    job: &mut Job,
-    workers: &Workers,
-    reserved: &BTreeSet<WorkerId>,
-    now: Duration,
-) -> Option<(Ready, WorkerId)> {
-    let &(started, ticket) = job.lone_attempts.first()?;
-    let usual = *job.progress.task_times.get(&job.tasks[&ticket.task].task.kind)?;
-    let is_straggling = now - started >= STRAGGLER_TIME_MIN.max(usual * STRAGGLER_FACTOR);
-    if !is_straggling && job.kind_of(ticket.task).needs.runs_programs {
-        return None;
-    }
-    let ready = job.resolve(ticket.task);
-    let matcher = Matcher::of_task(job, &ready, workers);
-    let is_overdue = matcher.home(reserved).is_some_and(|home| now - started > home.time_for(ready.input_bytes()));
-    let (Fit::Starts, worker) = (is_straggling || is_overdue).then(|| matcher.best(reserved))?? else { return None };
-    job.lone_attempts.pop_first();
-    Some((ready, worker))
+    let (fit, place, worker) = at_its_holder.filter(|_| anywhere.0 != Fit::Later).unwrap_or(anywhere);
+    Some((fit, queue.iter().nth(place)?.task, worker))
 }

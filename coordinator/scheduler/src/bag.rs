@@ -1,6 +1,6 @@
 //! What the scheduler needs from a kind of job.
 
-use crate::{Selection, Shape, Task};
+use crate::{ForRelay, Selection, Shape, Task};
 use anyhow::{Result, bail};
 use gleaner_core::{Block, Counters, Encoded, Needs, Outcome, TaskId, WorkerId, decode, encode};
 use serde::Serialize;
@@ -85,7 +85,7 @@ pub trait Bag: Send {
     }
 
     /// Takes a message from the job's submitter.
-    fn tell(&mut self, _message: &Encoded, _records: &mut BagRecords) -> Result<()> {
+    fn tell(&mut self, _message: Message, _records: &mut BagRecords) -> Result<()> {
         bail!("this kind of job takes no messages")
     }
 
@@ -99,6 +99,14 @@ pub struct Wanted {
     pub kind: u16,
     /// A bag of programs is told which worker is waiting, though the task may end up on another.
     pub worker: Option<WorkerId>,
+}
+
+/// What a submitter tells a bag. It may be large, so its tasks and its planner are already in the form of their records.
+pub struct Message {
+    pub(crate) number: u64,
+    pub(crate) tasks: Vec<Vec<u8>>,
+    pub(crate) planner: Option<Vec<u8>>,
+    pub(crate) is_last: bool,
 }
 
 pub struct Ended<'a> {
@@ -116,6 +124,8 @@ pub struct Kind {
     pub needs: Needs,
     /// See [`gleaner_core::Rules`].
     pub retries: Option<u32>,
+    /// Only if each is a whole sub-net.
+    pub for_relay: Option<ForRelay>,
 }
 
 pub enum LatePart {
@@ -156,7 +166,11 @@ impl BagRecords {
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: u64) -> Result<Option<T>> {
-        self.values.get(&key).map(|bytes| decode(bytes)).transpose()
+        self.get_encoded(key).map(decode).transpose()
+    }
+
+    pub fn get_encoded(&self, key: u64) -> Option<&[u8]> {
+        self.values.get(&key).map(Vec::as_slice)
     }
 
     pub fn encoded(&self) -> impl Iterator<Item = (u64, &[u8])> {

@@ -29,7 +29,9 @@ pub(crate) struct Home<'a> {
 impl Scheduler {
     /// This worker needs no network to reach the blocks.
     pub fn set_own_worker(&mut self, id: WorkerId) {
-        self.workers.own = Some(id);
+        if self.workers.own.replace(id).is_none() {
+            self.attention.changed.extend(&self.running);
+        }
     }
 
     /// Follows an attempt that has finished, or that another has outrun.
@@ -38,7 +40,7 @@ impl Scheduler {
         if self.workers.own.is_none() || job.kind_of(task).needs.runs_programs {
             return;
         }
-        let bytes = job.resolve(task).input_bytes();
+        let bytes = job.input_bytes(task);
         if bytes >= MEASURED_BYTES_MIN {
             let pace = (self.now.uptime - attempt.started).as_secs_f64() / bytes as f64;
             self.workers
@@ -56,9 +58,8 @@ impl<'a> Matcher<'a> {
         if view.programs_leased > 0 && !has_room(self.share(&view.capacity)) {
             return None;
         }
-        let progress = &self.job.progress;
-        let tasks_left = self.job.bag.outline().tasks.saturating_sub(progress.finished + progress.failed);
-        let rounds_left = tasks_left as f64 / (f64::from(view.capacity.cores) + f64::from(view.capacity.prefetch));
+        let rounds_left =
+            self.job.tasks_left() as f64 / (f64::from(view.capacity.cores) + f64::from(view.capacity.prefetch));
         Some(Home { id, view, pace_max: SHARE_OF_TIME_LEFT * rounds_left * view.pace.unwrap_or(OWN_PACE_ASSUMED) })
     }
 }

@@ -17,7 +17,8 @@ impl Scheduler {
     /// The part of [`Self::forget`] that is quick however many tasks an ended job has.
     pub fn detach(&mut self, id: JobId) -> Option<Forgotten> {
         self.cancel(id);
-        let job = self.jobs.remove(&id)?;
+        let mut job = self.jobs.remove(&id)?;
+        self.keeping.refund(&mut job);
         self.unsaved.insert(id);
         Some(Forgotten(job))
     }

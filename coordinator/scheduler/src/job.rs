@@ -1,15 +1,18 @@
 //! One job: its bag, its graph of tasks, and how far it has come.
 
 use crate::inspection::{Causes, Pace};
+use crate::keeping::Kept;
+use crate::lines::Place;
+use crate::queue::Queue;
 use crate::records::Batches;
 use crate::task::{Ready, TaskEntry};
 use crate::timeline::Timeline;
 use crate::{Bag, BagRecords, Kind, Outline, Wanted};
 use gleaner_core::{
-    Block, Encoded, JobId, JobState, JobStatus, MemberId, OutputUse, Part, Rules, TaskCounts, TaskId, Ticket,
+    Block, Encoded, JobId, JobState, JobStatus, MemberId, OutputUse, Part, Rules, TaskCounts, TaskId, Ticket, WorkerId,
 };
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// What a job is. Only a retry changes it.
@@ -66,11 +69,19 @@ pub(crate) struct Job {
     pub bag: Box<dyn Bag>,
     pub records: BagRecords,
     pub kinds: Vec<Kind>,
+    /// One for each kind.
+    pub digests_of_needs: Vec<u64>,
+    /// As the bag's outline last gave it.
+    pub tasks_total: u64,
+    /// Among the jobs that want a worker.
+    pub place: Option<Place>,
+    /// When it may come to want one with no other change.
+    pub alarm: Option<Duration>,
     pub has_result_per_task: bool,
     /// Boxed, since a tree that is filled in order stays half empty.
     pub tasks: BTreeMap<TaskId, Box<TaskEntry>>,
     /// A queue for each kind.
-    pub ready: Vec<VecDeque<Ready>>,
+    pub ready: Vec<Queue>,
     /// The kind that is offered a worker first, so that kinds take turns.
     pub next_kind: u16,
     /// The tasks that have a result, in the order in which they got it.
@@ -81,11 +92,14 @@ pub(crate) struct Job {
     pub attempts: u64,
     /// Running attempts that have no second copy, oldest first.
     pub lone_attempts: BTreeSet<(Duration, Ticket)>,
+    /// How many sub-nets of each kind each relay holds.
+    pub handed: BTreeMap<(WorkerId, u16), i32>,
     /// The task and output behind each part of the result.
     pub result_parts: BTreeMap<u32, (TaskId, usize)>,
     /// Instead of those, the parts that the bag named at its end.
     pub late_parts: Vec<Part>,
     pub is_delivered: bool,
+    pub kept: Kept,
     /// The number of the lease that it was last given, so that jobs take turns.
     pub last_served: u64,
     pub timeline: Timeline,
@@ -97,16 +111,21 @@ pub(crate) struct Job {
 impl Job {
     pub fn new(id: JobId, definition: NewJob, progress: Progress, bag: Box<dyn Bag>, records: BagRecords) -> Self {
         let Rules { needs, retries, .. } = definition.rules.clone();
-        let kinds = bag.kinds().unwrap_or_else(|| vec![Kind { name: String::new(), needs, retries }]);
+        let kinds = bag.kinds().unwrap_or_else(|| vec![Kind { name: String::new(), needs, retries, for_relay: None }]);
+        let outline = bag.outline();
         Self {
             id,
             definition,
             progress,
-            has_result_per_task: bag.outline().result_parts.is_none(),
+            digests_of_needs: kinds.iter().map(Kind::digest_of_needs).collect(),
+            tasks_total: outline.tasks,
+            place: None,
+            alarm: None,
+            has_result_per_task: outline.result_parts.is_none(),
             bag,
             records,
             tasks: BTreeMap::new(),
-            ready: kinds.iter().map(|_| VecDeque::new()).collect(),
+            ready: kinds.iter().map(|_| Queue::default()).collect(),
             kinds,
             next_kind: 0,
             ended_tasks: Vec::new(),
@@ -115,9 +134,11 @@ impl Job {
             unfinished: 0,
             attempts: 0,
             lone_attempts: BTreeSet::new(),
+            handed: BTreeMap::new(),
             result_parts: BTreeMap::new(),
             late_parts: Vec::new(),
             is_delivered: false,
+            kept: Kept::default(),
             last_served: 0,
             timeline: Timeline::default(),
             unsaved_definition: false,
@@ -138,14 +159,26 @@ impl Job {
         &self.kinds[usize::from(self.tasks[&task].task.kind)]
     }
 
-    pub fn queue_of(&mut self, task: TaskId) -> &mut VecDeque<Ready> {
+    pub fn queue_of(&mut self, task: TaskId) -> &mut Queue {
         &mut self.ready[usize::from(self.tasks[&task].task.kind)]
     }
 
     /// Those with a task that is ready or can be made, starting with the one whose turn it is.
     pub fn waiting_kinds(&self) -> impl Iterator<Item = u16> {
         let kinds = (self.next_kind..self.kinds.len() as u16).chain(0..self.next_kind);
-        kinds.filter(|kind| !self.ready[usize::from(*kind)].is_empty() || self.bag.has_task_of(*kind))
+        kinds.filter(|kind| self.is_waiting(*kind))
+    }
+
+    pub fn ready_tasks(&self) -> impl Iterator<Item = &Ready> {
+        self.ready.iter().flat_map(Queue::iter)
+    }
+
+    pub fn is_waiting(&self, kind: u16) -> bool {
+        !self.ready[usize::from(kind)].is_empty() || self.bag.has_task_of(kind)
+    }
+
+    pub fn tasks_left(&self) -> u64 {
+        self.tasks_total.saturating_sub(self.progress.finished + self.progress.failed)
     }
 
     /// The entry, which will be stored again.
@@ -159,7 +192,7 @@ impl Job {
         self.add_task(id, TaskEntry::new(task).into());
         self.unsaved_tasks.insert(id);
         self.enqueue(id);
-        if let Some(ready) = self.queue_of(id).back_mut().filter(|ready| ready.task == id) {
+        if let Some(ready) = self.queue_of(id).get_mut(id) {
             ready.holder = ready.holder.or(wanted.worker);
         }
     }

@@ -5,15 +5,19 @@ use crate::{BlockStore, Effect, LatePart, Scheduler};
 use gleaner_core::{AttemptState, JobId, JobState, OutputUse, Part, TaskId};
 
 impl Scheduler {
-    /// Whether some bag has work of its own to do. The driver then calls [`Self::plan`], letting other events between.
+    /// Whether some bag has work of its own to do, or an event has left more to do than fits a few milliseconds.
+    /// The driver then makes an event of [`Self::plan`], letting others between.
     pub fn is_planning(&self) -> bool {
-        self.running.iter().any(|id| self.jobs[id].bag.is_planning())
+        !self.attention.planning.is_empty()
+            || self.attention.has_more_leases
+            || self.workers.first_due(self.now.uptime).is_some()
     }
 
     /// Gives one such bag a few milliseconds. They take turns.
     pub fn plan(&mut self) {
-        let mut in_turn = self.running.range(JobId(self.last_planned.0 + 1)..).chain(&self.running);
-        let Some(&id) = in_turn.find(|id| self.jobs[id].bag.is_planning()) else { return };
+        self.attention.has_more_leases = false;
+        let planning = &self.attention.planning;
+        let Some(&id) = planning.range(JobId(self.last_planned.0 + 1)..).chain(planning).next() else { return };
         self.last_planned = id;
         match self.jobs.get_mut(&id).expect("a running job exists").bag.plan() {
             Ok(()) => self.review(id),
@@ -53,11 +57,12 @@ impl Scheduler {
     pub(crate) fn start(&mut self, id: JobId) {
         self.running.insert(id);
         self.accounts.job_started(self.jobs[&id].definition.submitter);
+        self.note_change(id);
     }
 
     /// Follows every change to a job.
     pub(crate) fn review(&mut self, id: JobId) {
-        self.unsaved.insert(id);
+        self.note_change(id);
         let job = self.jobs.get_mut(&id).expect("only a known job changes");
         for task in job.bag.take_spent() {
             if job.tasks[&task].task.outputs[0] == OutputUse::Intermediate {
@@ -67,6 +72,7 @@ impl Scheduler {
                 }
             }
         }
+        self.keeping.charge(job);
         if !job.is_running() || !job.is_complete() {
             return;
         }
@@ -115,12 +121,9 @@ impl Scheduler {
             self.effects.push(Effect::Stop(attempt.worker, attempt.ticket));
         }
         let job = self.jobs.get_mut(&id).expect("only a known job ends");
-        if self.running.remove(&id) {
-            self.accounts.job_ended(job.definition.submitter);
-        }
         let unix_ms = job.progress.ended.as_ref().map_or(self.now.unix_ms, |end| end.unix_ms);
         job.progress.ended = Some(End { state, failure, unix_ms });
-        job.ready.iter_mut().for_each(|queue| queue.clear());
+        job.ready.fill_with(Default::default);
         let may_resume = state != JobState::Finished && job.bag.can_resume();
         if state == JobState::Finished || !(job.has_result_per_task || may_resume) {
             job.drop_inputs(&mut self.effects);
@@ -136,7 +139,13 @@ impl Scheduler {
         for (task, place) in job.held_outputs(|_, usage| is_spent(usage) && !may_resume) {
             job.drop_output(task, place, &mut self.effects);
         }
-        self.unsaved.insert(id);
+        job.count_late_bytes();
+        self.keeping.charge(job);
+        self.note_change(id);
+        self.place(id);
+        if self.running.remove(&id) {
+            self.accounts.job_ended(self.jobs[&id].definition.submitter);
+        }
         self.effects.push(Effect::JobEnded(id));
     }
 }

@@ -1,6 +1,7 @@
 //! The blocks that join a job's tasks: finding them, dropping them once used, and making lost ones again.
 
 use crate::job::Job;
+use crate::keeping::bytes_of;
 use crate::task::{Attempt, Output, Ready, TaskEntry};
 use crate::{Effect, Selection, Source};
 use gleaner_core::{Block, BlockId, Hash, Lease, OutputUse, Part, Piece, TaskId, TaskInput, WorkerId, encode};
@@ -65,6 +66,11 @@ impl Job {
         Ready { task, kind: description.kind, inputs, digest, disk_bytes: 2 * bytes, holder }
     }
 
+    pub fn input_bytes(&self, task: TaskId) -> u64 {
+        let selections = self.tasks[&task].task.inputs.iter().flat_map(|input| &input.selections);
+        selections.flat_map(|selection| self.select(selection)).map(|(piece, _)| piece.bytes).sum()
+    }
+
     /// Each piece comes with the worker that made it.
     pub fn select(&self, selection: &Selection) -> impl Iterator<Item = (Piece, Option<WorkerId>)> {
         selection.numbers.clone().map(|number| {
@@ -98,6 +104,7 @@ impl Job {
         }
         self.replace_checkpoint(task, None, effects);
         effects.extend(blocks.iter().map(|block| Effect::Hold(block.id)));
+        self.kept.made += blocks.iter().map(bytes_of).sum::<u128>();
         let entry = self.task_mut(task);
         let output = |(place, block): (usize, &Block)| {
             let sections_used = entry.outputs.get(place).map_or(0, |earlier| earlier.sections_used);
@@ -118,7 +125,9 @@ impl Job {
     pub fn replace_checkpoint(&mut self, task: TaskId, new: Option<Block>, effects: &mut Vec<Effect>) {
         if new.is_some() || self.tasks[&task].checkpoint().is_some() {
             effects.extend(new.iter().map(|block| Effect::Hold(block.id)));
+            self.kept.made += new.as_ref().map_or(0, bytes_of);
             let old = std::mem::replace(&mut self.task_mut(task).setbacks().checkpoint, new);
+            self.kept.made -= old.as_ref().map_or(0, bytes_of);
             effects.extend(old.map(|block| Effect::Drop(block.id)));
         }
     }
@@ -158,9 +167,8 @@ impl Job {
         let is_stale = |ready: &Ready| {
             ready.inputs.iter().flat_map(|input| &input.pieces).any(|piece| lost.contains(&piece.block))
         };
-        let stale: Vec<TaskId> =
-            self.ready.iter().flatten().filter(|ready| is_stale(ready)).map(|ready| ready.task).collect();
-        self.ready.iter_mut().for_each(|queue| queue.retain(|ready| !is_stale(ready)));
+        let stale: Vec<TaskId> = self.ready_tasks().filter(|ready| is_stale(ready)).map(|ready| ready.task).collect();
+        stale.iter().for_each(|task| _ = self.queue_of(*task).remove(*task));
         stale.into_iter().for_each(|task| self.enqueue(task));
         Ok(readers)
     }
@@ -196,6 +204,7 @@ impl Job {
         let output = &mut self.task_mut(task).outputs[place];
         if std::mem::take(&mut output.held) {
             effects.push(Effect::Drop(output.block.id));
+            self.kept.made -= bytes_of(&output.block);
         }
     }
 

@@ -14,8 +14,6 @@ const CANDIDATES_MAX: usize = 64;
 /// A worker holds about this much waiting work for each core, so that short tasks never wait for the network.
 const QUEUED_TIME: Duration = Duration::from_millis(25);
 const QUEUED_PER_CORE_MAX: u128 = 32;
-/// A task that has lost this many workers gets one to itself, so that its neighbours are not blamed.
-pub(crate) const CRASHES_BEFORE_ISOLATION: u32 = 2;
 
 /// From best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +55,17 @@ pub fn unmet_need<'a>(
     })
 }
 
+impl Job {
+    /// How many of its programs may wait on a worker, for each core.
+    pub fn queued_per_core(&self, kind: u16) -> i64 {
+        let time = self.progress.task_times.get(&kind).filter(|_| self.kinds[usize::from(kind)].needs.runs_programs);
+        time.map_or(0, |time| (QUEUED_TIME.as_micros() / time.as_micros().max(1)).min(QUEUED_PER_CORE_MAX) as i64)
+    }
+}
+
 /// One job's view of the workers. Without a task, it speaks for one that has yet to be made.
+///
+/// Whatever it reads of the job must be part of the job's [`crate::demand`].
 pub(crate) struct Matcher<'a> {
     pub job: &'a Job,
     pub kind: u16,
@@ -72,6 +80,9 @@ impl<'a> Matcher<'a> {
 
     /// The most ordinary worker that can start the task, or else the least loaded that could run it at all.
     pub fn best(&self, reserved: &BTreeSet<WorkerId>) -> Option<(Fit, WorkerId)> {
+        if let Some(wanted) = self.for_relay() {
+            return self.best_relay(wanted);
+        }
         let home = self.home(reserved);
         // Its class may have more idle PCs than are considered.
         let own = home.as_ref().filter(|home| !reserved.contains(&home.id));
@@ -79,7 +90,13 @@ impl<'a> Matcher<'a> {
         if let Some((Fit::Starts, _, id)) = best {
             return Some((Fit::Starts, id));
         }
-        for class in self.classes() {
+        let queued_per_core = self.job.queued_per_core(self.kind);
+        for class in self.workers.classes() {
+            // There may be hundreds, and this is far quicker than a look at a member.
+            let hope = (self.best_fit_in(class, queued_per_core), -class.most_free_cores);
+            if best.is_some_and(|(fit, load, _)| (fit, load) <= hope) || !self.suits(&class.capacity) {
+                continue;
+            }
             let candidates =
                 class.members().take(CANDIDATES_MAX).filter(|id| !reserved.contains(id) && self.may_run(*id));
             let candidates = candidates.filter_map(|id| Some((id, self.workers.get(id)?)));
@@ -104,9 +121,8 @@ impl<'a> Matcher<'a> {
 
     pub fn share(&self, capacity: &Capacity) -> Share {
         let share = capacity.share(self.needs());
-        let crashes =
-            self.ready.and_then(|ready| self.job.tasks[&ready.task].setbacks.as_ref()).map_or(0, |past| past.crashes);
-        if crashes < CRASHES_BEFORE_ISOLATION { share } else { Share { cores: capacity.cores, ..share } }
+        let past = self.ready.and_then(|ready| self.job.tasks[&ready.task].setbacks.as_ref());
+        if past.is_some_and(|past| past.needs_isolation()) { Share { cores: capacity.cores, ..share } } else { share }
     }
 
     pub fn able_workers(&self) -> usize {
@@ -115,6 +131,9 @@ impl<'a> Matcher<'a> {
 
     /// `None` if the job is only waiting for its turn.
     pub fn obstacle(&self) -> Option<String> {
+        if let Some(wanted) = self.for_relay() {
+            return self.relay_obstacle(wanted);
+        }
         if self.workers.classes().is_empty() {
             return Some("no worker is available".into());
         }
@@ -129,18 +148,29 @@ impl<'a> Matcher<'a> {
         }
     }
 
+    /// No member does better.
+    fn best_fit_in(&self, class: &Class, queued_per_core: i64) -> Fit {
+        let Capacity { cores, prefetch, .. } = class.capacity;
+        let depth = if self.needs().runs_programs { queued_per_core * i64::from(cores) } else { prefetch.into() };
+        match class.most_free_cores {
+            free if free >= self.needs().cores.into() => Fit::Starts,
+            free if free + depth > 0 => Fit::Queues,
+            _ => Fit::Later,
+        }
+    }
+
+    fn suits(&self, capacity: &Capacity) -> bool {
+        first_unmet(capacity, self.needs(), self.disk_bytes()).is_none()
+    }
+
     fn fit(&self, worker: &WorkerView) -> Fit {
         let share = self.share(&worker.capacity);
         if worker.can_start(share) {
             return Fit::Starts;
         }
-        let depth = match self.job.progress.task_times.get(&self.kind) {
-            _ if !self.needs().runs_programs => worker.capacity.prefetch.into(),
-            Some(time) => {
-                (QUEUED_TIME.as_micros() / time.as_micros().max(1)).min(QUEUED_PER_CORE_MAX) as i64
-                    * i64::from(worker.capacity.cores)
-            }
-            None => 0,
+        let depth = match self.needs().runs_programs {
+            true => self.job.queued_per_core(self.kind) * worker.cores_offered(),
+            false => worker.capacity.prefetch.into(),
         };
         // Only plain tasks queue, and only behind each other, so that any of them can take any core.
         let plain = worker.capacity.share(&Needs::default());
@@ -163,14 +193,11 @@ impl<'a> Matcher<'a> {
     }
 
     fn classes(&self) -> impl Iterator<Item = &Class> {
-        self.workers
-            .classes()
-            .iter()
-            .filter(|class| first_unmet(&class.capacity, self.needs(), self.disk_bytes()).is_none())
+        self.workers.classes().iter().filter(|class| self.suits(&class.capacity))
     }
 
     pub fn is_able(&self, worker: &WorkerView) -> bool {
-        worker.is_willing() && first_unmet(&worker.capacity, self.needs(), self.disk_bytes()).is_none()
+        worker.is_willing() && self.for_relay().is_none() && self.suits(&worker.capacity)
     }
 
     pub fn needs(&self) -> &Needs {

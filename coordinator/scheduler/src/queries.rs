@@ -26,7 +26,7 @@ impl Scheduler {
 
     pub fn status(&self, job: JobId) -> Option<JobStatus> {
         let job = self.jobs.get(&job)?;
-        Some(job.status(self.now.unix_ms, self.why_waiting(job)))
+        Some(job.status(self.now.unix_ms, self.trouble_at_relays(job).or_else(|| self.why_waiting(job))))
     }
 
     pub fn result_part(&self, job: JobId, part: u32) -> Option<Part> {
@@ -104,7 +104,8 @@ impl Scheduler {
     fn why_waiting(&self, job: &Job) -> Option<String> {
         job.waiting_kinds().next().filter(|_| job.is_running())?;
         let matcher = |kind| Matcher { job, kind, ready: job.ready[usize::from(kind)].front(), workers: &self.workers };
-        let obstacle = job.waiting_kinds().find_map(|kind| matcher(kind).obstacle());
+        let excess = self.excess_of_results(job.definition.submitter);
+        let obstacle = excess.or_else(|| job.waiting_kinds().find_map(|kind| matcher(kind).obstacle()));
         obstacle.or_else(|| (job.last_served == 0).then(|| "the workers that suit it are busy with other jobs".into()))
     }
 }

@@ -5,6 +5,7 @@
 mod batches;
 
 use crate::job::{Job, Progress};
+use crate::keeping::bytes_of;
 use crate::task::TaskEntry;
 use crate::timeline::Timeline;
 use crate::{BagRecords, Effect, Moment, NewJob, Scheduler, Settings};
@@ -120,7 +121,10 @@ impl Scheduler {
         let (mut ended, mut attempts) = (Vec::new(), Vec::new());
         for (task, entry) in stored.tasks {
             let held = entry.outputs.iter().filter(|output| output.held).map(|output| &output.block);
-            self.effects.extend(held.chain(entry.checkpoint()).map(|block| Effect::Hold(block.id)));
+            for block in held.chain(entry.checkpoint()) {
+                self.effects.push(Effect::Hold(block.id));
+                job.kept.made += bytes_of(block);
+            }
             ended.extend(entry.result.iter().map(|result| (result.sequence, task)));
             attempts.extend_from_slice(&entry.attempts);
             job.add_task(task, entry);
@@ -128,6 +132,8 @@ impl Scheduler {
         ended.sort_unstable();
         job.ended_tasks = ended.into_iter().map(|(_, task)| task).collect();
         job.index_failures();
+        job.count_late_bytes();
+        self.keeping.charge(&mut job);
         let is_running = job.is_running();
         // One that has ended may yet be retried.
         if is_running || job.progress.holds_inputs {
@@ -142,8 +148,7 @@ impl Scheduler {
         }
         for attempt in attempts {
             self.index_attempt(attempt);
-            self.heartbeat(attempt.worker, 0);
-            self.worker_disconnected(attempt.worker);
+            self.worker_cut_off(attempt.worker);
         }
         Ok(())
     }

@@ -86,20 +86,23 @@ impl Scheduler {
         job.handed.keys().find_map(|(relay, kind)| {
             let Kind { name, for_relay, .. } = &job.kinds[usize::from(*kind)];
             let relay = self.workers.get(*relay)?;
-            let office = relay.office.as_ref()?;
-            let lack = if relay.connected { office.lack(for_relay.as_ref()?)? } else { "is not connected".into() };
-            Some(format!("{name} is at the relay {}, which {lack}", office.name))
+            let lack = if relay.connected { relay.lack(for_relay.as_ref()?)? } else { "is not connected".into() };
+            Some(format!("{name} is at the relay {}, which {lack}", relay.office.as_ref()?.name))
         })
     }
 }
 
-impl Office {
+impl WorkerView {
     fn lack(&self, wanted: &ForRelay) -> Option<String> {
-        if self.workers.is_empty() {
+        let workers = &self.office.as_ref()?.workers;
+        if workers.is_empty() {
             return Some("has no available worker".into());
         }
+        if self.capacity.disk_bytes == 0 {
+            return Some("has a full disk".into());
+        }
         wanted.inside.iter().find_map(|Kind { name, needs, .. }| {
-            let need = unmet_need(self.workers.iter(), needs, 0)?;
+            let need = unmet_need(workers.iter(), needs, 0)?;
             Some(format!("has no available worker with {need} for {name}"))
         })
     }
@@ -155,7 +158,7 @@ impl Matcher<'_> {
     fn objection(&self, id: WorkerId, wanted: &ForRelay) -> Option<String> {
         let relay = self.workers.get(id).expect("no worker is ever removed");
         let disk_bytes = self.ready.map_or(0, |ready| ready.disk_bytes);
-        relay.office.as_ref().and_then(|office| office.lack(wanted)).or_else(|| match relay.quarantine {
+        relay.lack(wanted).or_else(|| match relay.quarantine {
             Some((_, cause)) => Some(format!("is quarantined, because {cause}")),
             None if !relay.takes_tasks() => Some("takes no tasks".into()),
             None if relay.capacity.disk_bytes < disk_bytes => Some(format!("lacks {} of disk", show_size(disk_bytes))),

@@ -1,7 +1,8 @@
 //! Judging how an attempt ended: accept its result, try again, or give the task up.
 
+use crate::blame::Fate;
 use crate::job::{Job, Opening};
-use crate::matching::{CRASHES_BEFORE_ISOLATION, Matcher};
+use crate::matching::Matcher;
 use crate::task::{Accepted, Output};
 use crate::{BlockStore, Effect, Ended, Scheduler};
 use gleaner_core::{
@@ -10,7 +11,6 @@ use gleaner_core::{
 };
 use std::time::Duration;
 
-const CRASHES_MAX: u32 = CRASHES_BEFORE_ISOLATION + 2;
 const VOTES_MAX: usize = 3;
 const STRIKES_MAX: u32 = 3;
 /// A job whose first tasks all fail alike stops after this many.
@@ -36,7 +36,7 @@ impl Scheduler {
         self.accounts.charge(job.definition.submitter, attempt.share.cores, time.min(leased_for));
         let core_time = Duration::from_micros(outcome.microseconds).min(leased_for) * attempt.share.cores.into();
         self.accounts.note_computed(job.definition.submitter, core_time);
-        self.workers.update(worker, |worker| worker.core_time += core_time);
+        self.workers.count_result(worker, core_time, outcome.failure.is_none());
 
         if outcome.failure.is_some() {
             let has_colleague = Matcher { job, kind, ready: None, workers: &self.workers }.able_workers() > 1;
@@ -52,8 +52,6 @@ impl Scheduler {
             }
         } else {
             job.progress.task_times.entry(kind).and_modify(|mean| *mean = (*mean * 7 + time) / 8).or_insert(time);
-            self.workers
-                .update(worker, |worker| (worker.tasks_finished, worker.strikes) = (worker.tasks_finished + 1, 0));
             if job.definition.rules.verify && !self.is_confirmed(worker, ticket, &outputs) {
                 return true;
             }
@@ -65,7 +63,7 @@ impl Scheduler {
     pub fn attempt_failed(&mut self, worker: WorkerId, ticket: Ticket, failure: Failure) {
         let ending = match failure {
             Failure::Interrupted => AttemptState::HandedBack,
-            Failure::WorkerLost => AttemptState::Lost,
+            Failure::WorkerLost => return self.attempt_lost(worker, ticket, Fate::Silent),
             Failure::Error(_) | Failure::Rejected(_) => AttemptState::Failed,
         };
         if self.release(worker, ticket, ending).is_none() {
@@ -73,12 +71,6 @@ impl Scheduler {
         }
         let (job, errors_max) = (self.jobs.get_mut(&ticket.job).expect("a lease has a job"), self.settings.errors_max);
         let verdict = match &failure {
-            // Built-in tasks are known to be harmless.
-            Failure::WorkerLost if job.kind_of(ticket.task).needs.runs_programs => {
-                let past = job.task_mut(ticket.task).setbacks();
-                past.crashes += 1;
-                (past.crashes >= CRASHES_MAX).then(|| format!("its worker died {CRASHES_MAX} times while running it"))
-            }
             Failure::WorkerLost | Failure::Interrupted => None,
             Failure::Error(cause) | Failure::Rejected(cause) => {
                 let past = job.task_mut(ticket.task).setbacks();
@@ -93,6 +85,14 @@ impl Scheduler {
         }
         if matches!(failure, Failure::Rejected(_)) {
             self.quarantine(worker, "it returned a wrong result");
+        }
+    }
+
+    pub(crate) fn attempt_lost(&mut self, worker: WorkerId, ticket: Ticket, fate: Fate) {
+        let Some(attempt) = self.release(worker, ticket, AttemptState::Lost) else { return };
+        match self.blame_loss(&attempt, fate) {
+            Some(cause) => self.give_up(ticket, worker, cause),
+            None => self.try_again(ticket),
         }
     }
 
@@ -127,7 +127,7 @@ impl Scheduler {
             job.enqueue(ticket.task);
             // Later tasks, and whoever reads the result in order, are waiting for this one.
             let queue = job.queue_of(ticket.task);
-            queue.rotate_right(queue.len() - queued);
+            queue.bring_forward(queue.len() - queued);
         }
         self.review(ticket.job);
     }

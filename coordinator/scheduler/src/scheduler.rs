@@ -1,9 +1,11 @@
 //! The scheduler's state, and the events that concern whole jobs.
 
+use crate::demand::Attention;
 use crate::fairness::Accounts;
 use crate::job::{Job, Opening, Progress};
+use crate::keeping::Keeping;
 use crate::workers::Workers;
-use crate::{Bag, BagRecords, NewJob, OpenBag};
+use crate::{Bag, BagRecords, Message, NewJob, OpenBag};
 use anyhow::{Context, Result, ensure};
 use gleaner_core::{Block, BlockId, Encoded, Failure, JobId, JobState, Lease, Ticket, WorkerId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,8 +18,10 @@ pub struct Scheduler {
     pub(crate) last_job: JobId,
     pub(crate) last_planned: JobId,
     pub(crate) running: BTreeSet<JobId>,
+    pub(crate) attention: Attention,
     pub(crate) workers: Workers,
     pub(crate) accounts: Accounts,
+    pub(crate) keeping: Keeping,
     pub(crate) leases_given: u64,
     pub(crate) keeps_timelines: bool,
     /// Jobs to store again, or to delete if they are gone.
@@ -74,7 +78,7 @@ pub enum Effect {
 
 impl Scheduler {
     pub fn new(settings: Settings, now: Moment) -> Self {
-        let (jobs, running, workers, accounts, unsaved, effects) = Default::default();
+        let (jobs, running, attention, workers, accounts, unsaved, effects) = Default::default();
         let (last_job, last_planned) = (JobId(0), JobId(0));
         Self {
             settings,
@@ -83,8 +87,10 @@ impl Scheduler {
             last_job,
             last_planned,
             running,
+            attention,
             workers,
             accounts,
+            keeping: Keeping::default(),
             leases_given: 0,
             keeps_timelines: false,
             unsaved,
@@ -169,7 +175,7 @@ impl Scheduler {
     }
 
     /// Passes the submitter's message to a running job's bag.
-    pub fn tell(&mut self, id: JobId, message: &Encoded) -> Result<()> {
+    pub fn tell(&mut self, id: JobId, message: Message) -> Result<()> {
         if let Some(job) = self.jobs.get_mut(&id).filter(|job| job.is_running()) {
             job.bag.tell(message, &mut job.records)?;
             self.review(id);

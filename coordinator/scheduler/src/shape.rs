@@ -65,7 +65,7 @@ impl Scheduler {
         let mut doubtful: Vec<TaskId> = match &shape {
             // Its queue and attempts may have tasks that run again, to replace a lost block.
             Shape::Dag(dag) => {
-                let queued = job.ready.iter().flatten().map(|ready| ready.task);
+                let queued = job.ready_tasks().map(|ready| ready.task);
                 let running = job.lone_attempts.iter().map(|(_, ticket)| ticket.task);
                 dag.open_tasks().into_iter().chain(queued).chain(running).collect()
             }

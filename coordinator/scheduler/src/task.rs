@@ -1,6 +1,6 @@
 //! A task as a bag describes it, and as the scheduler keeps it.
 
-use gleaner_core::{Block, Encoded, Hash, Outcome, OutputUse, Piece, Share, TaskId, TaskInput, Ticket, Work, WorkerId};
+use gleaner_core::{Block, Encoded, Hash, Outcome, OutputUse, Share, TaskId, TaskInput, Ticket, Work, WorkerId};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::time::Duration;
@@ -69,6 +69,9 @@ pub(crate) struct Attempt {
     pub share: Share,
     #[serde(skip)]
     pub started: Duration,
+    /// Whether the worker has said that it is computing.
+    #[serde(skip)]
+    pub has_begun: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -87,8 +90,9 @@ pub(crate) struct Setbacks {
     pub errors: u32,
     /// Attempts in which the program failed.
     pub failures: u32,
-    /// Attempts whose worker was lost.
+    /// Attempts whose worker was lost, and the sum of their [`crate::blame`].
     pub crashes: u32,
+    pub blame: u32,
     /// Results that wait for a second worker to agree.
     pub votes: Vec<(WorkerId, Hash)>,
     pub checkpoint: Option<Block>,
@@ -125,12 +129,6 @@ impl Task {
         let selections = self.inputs.iter().flat_map(|input| input.selections.iter().map(|own| (own, input.last_use)));
         selections
             .flat_map(|(selection, last_use)| selection.outputs().map(move |(task, place)| (task, place, last_use)))
-    }
-}
-
-impl Ready {
-    pub fn input_bytes(&self) -> u64 {
-        self.inputs.iter().map(|input| Piece::total_bytes(&input.pieces)).sum()
     }
 }
 

@@ -1,11 +1,15 @@
 //! The real scheduler, bags and procedures, with workers, time and storage simulated.
 
+mod blame;
 mod distance;
 mod grid;
+mod keeping;
 mod programs;
+mod relays;
 mod retries;
 mod storing;
 mod timeline;
+mod turns;
 
 use crate::Source;
 use fastrand::Rng;

@@ -53,6 +53,9 @@ impl Scheduler {
 
     /// The attempt has its cores, and is still computing.
     pub fn attempt_started(&mut self, worker: WorkerId, ticket: Ticket, timing: Timing) {
+        let entry = self.jobs.get_mut(&ticket.job).and_then(|job| job.tasks.get_mut(&ticket.task));
+        let attempts = entry.into_iter().flat_map(|entry| &mut entry.attempts);
+        attempts.filter(|it| (it.worker, it.ticket) == (worker, ticket)).for_each(|it| it.has_begun = true);
         self.record_timing(worker, ticket, timing, false);
     }
 

@@ -13,8 +13,7 @@ impl Scheduler {
     /// How many of a running job's tasks are leased, and how many are still to be.
     pub fn tasks_running_and_waiting(&self, job: JobId) -> (u64, u64) {
         let job = &self.jobs[&job];
-        let begun = job.progress.finished + job.progress.failed + job.attempts;
-        (job.attempts, job.bag.outline().tasks.saturating_sub(begun))
+        (job.attempts, job.tasks_left().saturating_sub(job.attempts))
     }
 
     /// Cores times the time for which each user's attempts have computed since the last call.

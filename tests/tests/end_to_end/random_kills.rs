@@ -57,25 +57,15 @@ impl User {
             let fault = self.workload().fault(&self.desk);
             let outcome = command.finish();
             self.note_job(&outcome.stderr);
-            self.conclude_or_retry(fault.or((outcome.code != Some(0)).then_some(outcome.stderr)));
+            self.conclude(fault.or((outcome.code != Some(0)).then_some(outcome.stderr)));
         }
         if self.command.is_none() && goes_on {
             self.command = Some(self.desk.start(&self.workload().line));
         }
     }
 
-    /// A program is given up once four workers have died under it, as random kills can bring about. Nothing else may fail.
-    fn conclude_or_retry(&mut self, fault: Option<String>) {
-        let Some(fault) = fault else { return self.conclude() };
-        let job = self.job.expect(&fault);
-        let ending = self.desk.run(&format!("gleaner job wait {job}")).stderr;
-        assert!(ending.contains("its worker died 4 times"), "{fault}: {ending}");
-        println!("job {job} is retried");
-        Workload::remove_output(&self.desk);
-        self.command = Some(self.desk.start(&format!("gleaner job retry {job}")));
-    }
-
-    fn conclude(&mut self) {
+    fn conclude(&mut self, fault: Option<String>) {
+        assert_eq!(fault, None);
         self.workload().take_output(&self.desk);
         // A command that was killed just as it submitted has left a second job.
         for job in self.desk.run("gleaner jobs --json").json().as_array().unwrap() {
@@ -127,7 +117,7 @@ impl User {
         let outcome = command.finish();
         self.note_job(&outcome.stderr);
         if self.desk.path("out").exists() {
-            self.conclude_or_retry(self.workload().fault(&self.desk));
+            self.conclude(self.workload().fault(&self.desk));
             return false;
         }
         assert_eq!(outcome.code, None, "{}", outcome.stderr);

@@ -1,7 +1,7 @@
 //! Programs, PCs and disks that misbehave.
 
 use crate::sweeps::column;
-use gleaner_tests::{Desk, Grid, wait_until};
+use gleaner_tests::{Desk, Grid, Outcome, wait_until};
 use rustix::process::{Pid, Signal, kill_process};
 use std::fs;
 
@@ -38,22 +38,40 @@ fn a_tasks_whole_tree_ends_with_its_job_its_client_or_its_command() {
     }
 }
 
-#[test]
-fn a_killed_runner_leaves_neither_processes_nor_files() {
-    let (mut grid, seconds) = (Grid::start(0), format!("601.{}", std::process::id()));
-    grid.admin.write("gate/runner", "");
-    let gate = grid.admin.path("gate").display().to_string();
-    grid.add_client(&format!("--allow-write {gate}"));
+/// Runs a task whose first attempt has children, and kills that attempt's runner. The task must be able to write to `gate`.
+fn run_with_a_killed_runner(desk: &Desk, seconds: u32) -> Outcome {
+    let (gate, seconds) = (desk.path("gate").display().to_string(), format!("{seconds}.{}", std::process::id()));
+    desk.write("gate/runner", "");
     let first_time =
         format!("echo $PPID > {gate}/runner; touch left; (setsid sleep {seconds} &); sleep {seconds} & wait");
-    grid.admin.script("task.sh", &format!("[ -s {gate}/runner ] || {{ {first_time}; }}; echo done"));
-    let run = grid.admin.start("gleaner run -- ./task.sh");
+    desk.script("task.sh", &format!("[ -s {gate}/runner ] || {{ {first_time}; }}; echo done"));
+    let run = desk.start("gleaner run -- ./task.sh");
     wait_until("its children run", || (processes_with(&seconds).len() == 2).then_some(()));
-    let runner = Pid::from_raw(grid.admin.text("gate/runner").trim().parse().unwrap()).unwrap();
+    let runner = Pid::from_raw(desk.text("gate/runner").trim().parse().unwrap()).unwrap();
     kill_process(runner, Signal::KILL).unwrap();
-    assert_eq!(run.finish().text(), "done\n");
+    let outcome = run.finish();
     assert_eq!(processes_with(&seconds), [0; 0]);
+    outcome
+}
+
+#[test]
+fn a_killed_runner_leaves_neither_processes_nor_files() {
+    let mut grid = Grid::start(0);
+    grid.admin.write("gate/runner", "");
+    grid.add_client(&format!("--allow-write {}", grid.admin.path("gate").display()));
+    assert_eq!(run_with_a_killed_runner(&grid.admin, 601).text(), "done\n");
     wait_until("its files go", || grid.cached_files().is_empty().then_some(()));
+}
+
+#[test]
+fn a_killed_runner_leaves_no_processes_on_the_coordinator_or_in_an_embedded_run() {
+    let desk = Desk::default();
+    run_with_a_killed_runner(&desk, 602).fails(1, "the process that runs tasks has gone");
+    assert_eq!(desk.listing(), ["gate", "task.sh"]);
+
+    let options = format!("--local-cores 1 --no-web --allow-write {}", desk.path("gate").display());
+    let grid = Grid::start_at(desk, &options, 0);
+    assert_eq!(run_with_a_killed_runner(&grid.admin, 603).text(), "done\n");
 }
 
 #[test]
@@ -139,8 +157,9 @@ fn a_broken_pc_fails_no_task_and_is_quarantined() {
 #[test]
 fn a_task_that_takes_its_pc_down_is_stopped() {
     let mut grid = Grid::start(1);
-    grid.admin.run("gleaner run --detach -- sleep 600").succeeds();
+    grid.admin.run("gleaner run --detach -- sh -c 'sleep 1; echo begun; sleep 600'").succeeds();
     for crashes in 1..=4 {
+        wait_until("it has begun", || grid.admin.run("gleaner job logs 1").text().contains("begun").then_some(()));
         grid.clients[0].0 = None;
         grid.start_client(0, "");
         wait_until("the crash is noticed", || {

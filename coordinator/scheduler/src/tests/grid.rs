@@ -224,7 +224,7 @@ impl Grid {
         assert!(result.read(0..result.len()).unwrap() == self.expected[&job]);
     }
 
-    fn announce(&mut self, worker: WorkerId, has_restarted: bool) {
+    pub fn announce(&mut self, worker: WorkerId, has_restarted: bool) {
         let own = self.running.iter().filter(|(other, _)| *other == worker);
         let tickets: Vec<Ticket> = own.map(|(_, lease)| lease.ticket).collect();
         self.scheduler.worker_connected(worker, self.capacities[worker.0 as usize].clone(), &tickets, has_restarted);
@@ -255,13 +255,19 @@ impl Grid {
         self.sanity_check();
     }
 
-    fn sanity_check(&self) {
+    fn sanity_check(&mut self) {
+        for job in self.scheduler.jobs.values() {
+            let held = job.tasks.values().flat_map(|entry| &entry.outputs).filter(|output| output.held);
+            let checkpoints = job.tasks.values().filter_map(|entry| entry.checkpoint());
+            let blocks = held.map(|output| &output.block).chain(checkpoints);
+            assert_eq!(blocks.map(crate::keeping::bytes_of).sum::<u128>(), job.kept.made);
+        }
         let mut leased = 0;
         for job in self.scheduler.jobs.values().filter(|job| job.is_running()) {
             let waiting: usize = job.tasks.values().map(|entry| entry.dependents.len()).sum();
             assert_eq!(
                 job.tasks_where(|entry| !entry.is_finished && entry.attempts.is_empty()).len(),
-                job.ready.iter().flatten().count() + waiting
+                job.ready_tasks().count() + waiting
             );
             assert_eq!(job.tasks_where(|entry| !entry.is_finished).len() as u64, job.unfinished);
             assert_eq!(job.tasks.values().map(|entry| entry.attempts.len() as u64).sum::<u64>(), job.attempts);
@@ -271,6 +277,10 @@ impl Grid {
             leased += job.attempts as usize;
         }
         assert_eq!(leased, self.running.len());
+        let places = |scheduler: &Scheduler| Vec::from_iter(scheduler.jobs.values().map(|job| (job.place, job.alarm)));
+        let before = places(&self.scheduler);
+        self.scheduler.running.clone().into_iter().for_each(|job| self.scheduler.place(job));
+        assert_eq!(places(&self.scheduler), before, "a job has changed unnoticed");
         assert!(self.running.iter().all(|(worker, lease)| self.scheduler.lease_of(*worker, lease.ticket).is_some()));
     }
 }

@@ -21,15 +21,25 @@ pub fn sweep(tasks: u64) -> Builtin {
     })
 }
 
-fn workers_of(grid: &Grid, job: JobId) -> Vec<u64> {
+pub fn workers_of(grid: &Grid, job: JobId) -> Vec<u64> {
     grid.running.iter().filter(|(_, lease)| lease.ticket.job == job).map(|(worker, _)| worker.0).collect()
 }
 
-fn failures(grid: &Grid, job: JobId) -> Vec<Option<String>> {
+pub fn failures(grid: &Grid, job: JobId) -> Vec<Option<String>> {
     grid.scheduler
         .reports(job, Sequence::SoFar, 0, |_| String::new())
         .map(|(_, report)| report.outcome.failure)
         .collect()
+}
+
+#[test]
+fn cores_that_go_to_another_grid_get_no_tasks_and_are_no_unmet_need() {
+    let mut grid = Grid::new(0);
+    grid.add_worker(|capacity| (capacity.cores, capacity.cores_elsewhere) = (4, 3));
+    let small = grid.submit_programs(&sweep(9), 0, |_| {});
+    let large = grid.submit_programs(&sweep(1), 0, |rules| rules.needs.cores = 4);
+    assert_eq!([small, large].map(|job| workers_of(&grid, job)), [vec![0], vec![]]);
+    assert!(grid.status(large).reason.unwrap().contains("busy"));
 }
 
 #[test]
@@ -114,20 +124,6 @@ fn a_broken_worker_fails_no_task_and_is_quarantined_but_a_broken_program_blames_
         let expected = if is_program_broken { ([false, false], 0, 20, 30) } else { ([true, false], 50, 0, 0) };
         assert_eq!((quarantined, tasks.finished, tasks.failed, tasks.cancelled), expected);
     }
-}
-
-#[test]
-fn a_task_that_kills_its_workers_is_stopped_and_its_neighbours_are_not() {
-    let mut grid = Grid::new(0);
-    grid.add_worker(|capacity| capacity.cores = 2);
-    let job = grid.submit_programs(&sweep(2), 0, |_| {});
-    while !grid.running.is_empty() {
-        match grid.running.iter().any(|(_, lease)| lease.ticket.task.0 == 0) {
-            true => grid.reboot_worker(WorkerId(0)),
-            false => grid.end_program(0, Ok("")),
-        }
-    }
-    assert_eq!(failures(&grid, job), [Some("its worker died 4 times while running it".into()), None]);
 }
 
 #[test]

@@ -96,6 +96,8 @@ fn a_sub_net_says_what_its_relay_lacks() {
     assert_eq!(reason(&grid, job), "call waits for a relay, and r0 has no available worker with 1 GPU for call/work");
     set_office(&mut grid, 0, &[0, 1]);
     assert_eq!((holders(&grid), grid.status(job).reason), (vec![0], None));
+    grid.scheduler.heartbeat(WorkerId(0), 0);
+    assert_eq!(reason(&grid, job), "call is at the relay r0, which has a full disk");
     set_office(&mut grid, 0, &[]);
     assert_eq!(reason(&grid, job), "call is at the relay r0, which has no available worker");
     grid.pass(2 * LEASE, Some(WorkerId(0)));
