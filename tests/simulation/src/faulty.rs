@@ -8,6 +8,7 @@ mod faults;
 mod jobs;
 mod network;
 mod pc;
+mod relays;
 mod requests;
 mod user;
 mod work;
@@ -21,6 +22,7 @@ use faults::Storm;
 use gleaner_core::Ticket;
 use network::{Down, Line, Network, Up};
 use pc::Pc;
+use relays::Relay;
 use requests::Arrival;
 use std::time::Duration;
 use user::User;
@@ -41,6 +43,7 @@ struct World<'a> {
     /// `None` while it is down.
     coordinator: Option<Coordinator>,
     pcs: Vec<Pc>,
+    relays: Vec<Relay>,
     /// The one that counts as the coordinator's own cores, if any does.
     own_pc: Option<usize>,
     users: Vec<User>,
@@ -76,14 +79,16 @@ enum Event {
 /// Returns the number of events. The tracer is given a line for each, and for what it led to.
 pub fn run<'a>(seed: u64, workshop: &'a mut Workshop, tracer: Option<&'a mut dyn FnMut(String)>) -> u64 {
     let mut random = Rng::with_seed(seed);
+    let relays = relays::draw_relays(&mut random);
     let mut world = World {
         agenda: Agenda::new(),
         pace: Duration::from_millis([10, 500, 4000][random.usize(..3)]),
-        storm: Storm::new(&mut random),
+        storm: Storm::new(!relays.is_empty(), &mut random),
         network: Network::default(),
         disk: Disk::default(),
         coordinator: None,
-        pcs: (0..random.usize(3..6)).map(|_| Pc::new(&mut random)).collect(),
+        pcs: (0..random.usize(3..6)).map(|_| Pc::new(&relays, &mut random)).collect(),
+        relays,
         own_pc: (random.u8(..4) == 0).then_some(1),
         users: (0..random.usize(1..4)).map(|_| User::new(&mut random, workshop)).collect(),
         audit: Audit::default(),

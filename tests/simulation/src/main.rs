@@ -3,6 +3,7 @@
 mod agenda;
 mod faulty;
 mod office;
+mod records;
 
 use clap::Parser;
 use faulty::Workshop;
@@ -37,6 +38,8 @@ enum Command {
         #[arg(long, default_value_t = 0)]
         seed: u64,
     },
+    /// Simulates a day of PCs behind relays, and reports the coordinator's load
+    Day(office::Day),
 }
 
 thread_local! {
@@ -50,10 +53,11 @@ fn main() {
         }
         Command::Replay { seed } => drop(faulty::run(seed, &mut Workshop::new(), Some(&mut |line| println!("{line}")))),
         Command::Week { pcs, seed } => {
-            let tally = office::run(pcs, seed);
+            let tally = office::week(pcs, seed);
             println!("{tally}");
             std::process::exit((!tally.meets_target()).into());
         }
+        Command::Day(day) => println!("{}", day.run()),
     }
 }
 
@@ -121,7 +125,19 @@ mod tests {
 
     #[test]
     fn a_small_office_turns_its_offered_time_into_results() {
-        let tally = office::run(20, 0);
+        let tally = office::week(20, 0);
         assert!(tally.meets_target(), "{tally}");
+    }
+
+    #[test]
+    fn a_restart_stops_tasks_only_if_their_pcs_take_longer_than_a_lease_to_return() {
+        let stopped = ["1000", "10"].map(|admissions| {
+            let line = ["", "day", "1000", "--task", "1m", "--from", "1h", "--for", "5m", "--admissions", admissions];
+            let Command::Day(day) = Command::parse_from(line) else { unreachable!() };
+            let findings = day.run();
+            assert_eq!(findings.failed_tasks, 0);
+            findings.periods.last().unwrap().load.stopped
+        });
+        assert!(stopped[0] == 0 && stopped[1] > 0, "{stopped:?}");
     }
 }

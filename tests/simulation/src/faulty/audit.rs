@@ -165,8 +165,8 @@ impl World<'_> {
         assert!(Catalog::load(&self.disk).unwrap().files().is_empty(), "a block's record is left");
         let disk = self.disk.contents();
         assert!(disk.files.is_empty(), "a file is left");
-        assert!(disk.records.len() <= 1, "more records are left than the last job's number");
-        assert!(disk.records.keys().all(|key| key[0] == RECORD_PREFIX), "an upload's record is left");
+        assert!(disk.records.0.len() <= 1, "more records are left than the last job's number");
+        assert!(disk.records.0.keys().all(|key| key[0] == RECORD_PREFIX), "an upload's record is left");
     }
 
     fn was_damaged(&self, stored: &StoredBlock) -> bool {

@@ -100,9 +100,13 @@ impl World<'_> {
 
     pub(super) fn close_session(&mut self, line: Line) {
         if self.coordinator.as_ref().is_some_and(|it| it.sessions.get(&line.worker()) == Some(&line)) {
+            let has_lost_a_relay = self.network.has_lost_a_relay(line);
             self.update(|it| {
                 it.sessions.remove(&line.worker());
-                it.scheduler.worker_disconnected(line.worker());
+                match has_lost_a_relay {
+                    true => it.scheduler.worker_cut_off(line.worker()),
+                    false => it.scheduler.worker_disconnected(line.worker()),
+                }
             });
         }
     }
@@ -131,6 +135,7 @@ impl World<'_> {
             effect => format!("  {effect:?}"),
         });
         self.audit.note(&effect);
+        self.storm.check_blame(&effect);
         match effect {
             Effect::Run(worker, lease) => self.order(worker, Down::Run(lease)),
             Effect::Stop(worker, ticket) => self.coordinator().waiting.stops.push((worker, ticket)),

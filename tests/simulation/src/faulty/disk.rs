@@ -1,5 +1,6 @@
 //! The coordinator's disk. Syncs and commits take effect one at a time, so that power can fail between any two.
 
+use crate::records::Records;
 use anyhow::Result;
 use fastrand::Rng;
 use gleaner_catalog::{BlockFolder, PackFile, RecordStore, StoredBlock};
@@ -20,7 +21,7 @@ pub struct Disk(Arc<Mutex<Contents>>);
 pub struct Contents {
     pub files: BTreeMap<u64, File>,
     pub next_file: u64,
-    pub records: BTreeMap<Vec<u8>, Vec<u8>>,
+    pub records: Records,
     pub is_full: bool,
     /// As on a file system that does not honour reserved room.
     pub fails_next_append: bool,
@@ -90,12 +91,7 @@ impl Disk {
                 Written::Names
             }
             Write::Records(changes) => {
-                for change in changes {
-                    match change {
-                        Change::Put { key, value } => drop(records.insert(key, value)),
-                        Change::Delete { prefix } => records.retain(|key, _| !key.starts_with(&prefix)),
-                    }
-                }
+                records.apply(changes);
                 Written::Records
             }
         })
@@ -140,12 +136,7 @@ impl BlockFolder for Disk {
 
 impl RecordStore for Disk {
     fn with_prefix(&self, prefix: u8) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
-        let records = &self.contents().records;
-        Ok(records
-            .iter()
-            .filter(|(key, _)| key[0] == prefix)
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect())
+        Ok(self.contents().records.with_prefix(prefix))
     }
 
     fn apply(&self, changes: Vec<Change>) -> Result<()> {

@@ -7,6 +7,7 @@ use super::{Event, World};
 use fastrand::Rng;
 use gleaner_core::{Failure, Lease, Work, WorkerId};
 use gleaner_kernels::Procedure;
+use gleaner_scheduler::Effect;
 use std::time::Duration;
 
 /// With two honest PCs beside it, `--verify` can always outvote it.
@@ -30,6 +31,9 @@ enum Fault {
     TaskError,
     FailingPrograms,
     Lies,
+    RelayDies,
+    LinkIsCut,
+    LinkStalls,
 }
 
 use Fault::*;
@@ -53,6 +57,8 @@ const ALL: [Fault; 16] = [
     Lies,
 ];
 
+const OF_RELAYS: [Fault; 3] = [RelayDies, LinkIsCut, LinkStalls];
+
 #[derive(Default)]
 pub struct Storm {
     /// Or the last, once there are no more.
@@ -62,15 +68,16 @@ pub struct Storm {
     faults_left: u32,
     is_lying: bool,
     failing_pc: Option<usize>,
-    /// Whether leases may have run out.
+    /// Whether a task may have been blamed for the loss of its PC.
     has_cut_off: bool,
     has_damaged: bool,
 }
 
 impl Storm {
-    pub fn new(random: &mut Rng) -> Self {
+    pub fn new(has_relays: bool, random: &mut Rng) -> Self {
         let mut kinds = Vec::from_iter(ALL.into_iter().filter(|_| random.u8(..3) == 0));
         kinds.push(ALL[random.usize(..ALL.len())]);
+        kinds.extend(OF_RELAYS.into_iter().filter(|_| has_relays && random.bool()));
         Self { kinds, faults_left: random.u32(4..24), ..Self::default() }
     }
 
@@ -83,6 +90,13 @@ impl Storm {
         cause.contains("simulated")
             || (cause.contains("damaged") && self.has_damaged)
             || (cause.contains("its worker died") && self.has_cut_off)
+    }
+
+    /// Every task needs one core, and gets more only when it is suspected of taking its PCs down.
+    pub fn check_blame(&self, effect: &Effect) {
+        if let Effect::Run(_, lease) = effect {
+            assert!(lease.share.cores == 1 || self.has_cut_off, "a task is blamed, though only relays were lost");
+        }
     }
 
     /// The liar alters only what a check or `--verify` promises to catch, and always in the same way.
@@ -103,7 +117,7 @@ fn is_judged(lease: &Lease) -> bool {
     match &lease.work {
         Work::Builtin(procedure) => !matches!(procedure.decode(), Ok(Procedure::Partition(..))),
         Work::Program(program) => program.arguments[0] == VERIFIED_PROGRAM,
-        Work::Step(..) => false,
+        Work::Step(..) | Work::SubNet(_) => false,
     }
 }
 
@@ -142,7 +156,8 @@ impl World<'_> {
 
     fn inflict(&mut self, fault: Fault, pc: usize, length: Duration) {
         let until = self.agenda.now + length;
-        self.storm.has_cut_off |= matches!(fault, PowerCut | Kill | Crash | Goodbye | Sleep | Partition | Stall);
+        self.storm.has_cut_off |=
+            matches!(fault, PowerCut | Kill | Crash | Goodbye | Sleep | Partition | Stall | LinkStalls);
         match fault {
             PowerCut | Kill => {
                 self.kill_coordinator();
@@ -183,6 +198,10 @@ impl World<'_> {
             }
             FailingPrograms => self.storm.failing_pc = Some(pc),
             Lies => self.storm.is_lying = true,
+            RelayDies | LinkIsCut => self.lose_relay(pc % self.relays.len(), until, fault == RelayDies),
+            LinkStalls => {
+                self.lines_through(pc % self.relays.len()).into_iter().for_each(|line| self.network.stall(line, until))
+            }
         }
     }
 

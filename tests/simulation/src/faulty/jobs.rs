@@ -122,7 +122,8 @@ fn programs(random: &mut Rng, is_sweep: bool, program: &str) -> Drawn {
 
 fn net(random: &mut Rng) -> Drawn {
     let (count, sources) = (random.i64(1..5), Sources::from_texts(&[("net.toml", NET)]).unwrap());
-    let start = Start::Net { sources, inputs: vec![("count".into(), Given::Text(count.to_string()))] };
+    let start =
+        Start::Net { sources, inputs: vec![("count".into(), Given::Text(count.to_string()))], uses_relays: false };
     (flow(start, Vec::new()), Vec::new(), Expected::Net(count))
 }
 

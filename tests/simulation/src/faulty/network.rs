@@ -1,6 +1,7 @@
 //! Connections, as QUIC has them: one ordered stream each way, beside requests that overtake one another.
 
 use super::disk::Sections;
+use super::relays::Route;
 use super::work::Made;
 use super::{Event, World};
 use gleaner_core::{Capacity, Failure, Lease, Ticket, WorkerId};
@@ -63,7 +64,9 @@ pub struct Network {
 
 #[derive(Default)]
 struct LineState {
+    route: Route,
     is_severed: bool,
+    has_lost_a_relay: bool,
     stalled_until: Duration,
     /// When the latest message of the ordered stream arrives, up and down.
     last_arrivals: [Duration; 2],
@@ -76,13 +79,30 @@ impl Line {
 }
 
 impl Network {
-    pub fn connect(&mut self, pc: usize) -> Line {
-        self.lines.push(LineState::default());
+    pub fn connect(&mut self, pc: usize, route: Route) -> Line {
+        self.lines.push(LineState { route, ..LineState::default() });
         Line { pc, number: self.lines.len() - 1 }
     }
 
     pub fn carries(&self, line: Line) -> bool {
         !self.lines[line.number].is_severed
+    }
+
+    pub fn route(&self, line: Line) -> &Route {
+        &self.lines[line.number].route
+    }
+
+    /// Returns whether it was open.
+    pub fn close(&mut self, line: Line) -> bool {
+        !std::mem::replace(&mut self.lines[line.number].is_severed, true)
+    }
+
+    pub fn blame_relay(&mut self, line: Line) {
+        self.lines[line.number].has_lost_a_relay = true;
+    }
+
+    pub fn has_lost_a_relay(&self, line: Line) -> bool {
+        self.lines[line.number].has_lost_a_relay
     }
 
     /// What is sent meanwhile is not lost, but comes late.
@@ -104,7 +124,7 @@ impl World<'_> {
 
     /// What is on its way is lost.
     pub(super) fn sever(&mut self, line: Line) {
-        if !std::mem::replace(&mut self.network.lines[line.number].is_severed, true) {
+        if self.network.close(line) {
             for event in [Event::Closed(line), Event::Broken(line)] {
                 let delay = if self.random.bool() { IDLE_TIMEOUT } else { self.pace };
                 let delay = self.time_up_to(delay);

@@ -3,6 +3,7 @@
 use super::coordinator::LEASE;
 use super::disk::Sections;
 use super::network::{Down, Line, Reply, Request, Up};
+use super::relays::{Relay, Route, draw_routes};
 use super::work::Made;
 use super::{Event, World};
 use fastrand::Rng;
@@ -16,6 +17,7 @@ const REDIAL_PAUSE_MAX: Duration = Duration::from_secs(4);
 
 #[derive(Default)]
 pub struct Pc {
+    pub routes: Vec<Route>,
     pub line: Option<Line>,
     pub offline_until: Duration,
     pub asleep_until: Duration,
@@ -43,8 +45,8 @@ enum Phase {
 }
 
 impl Pc {
-    pub fn new(random: &mut Rng) -> Self {
-        Self { cores: random.u16(1..4), ..Self::default() }
+    pub fn new(relays: &[Relay], random: &mut Rng) -> Self {
+        Self { cores: random.u16(1..4), routes: draw_routes(relays, random), ..Self::default() }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -63,12 +65,13 @@ impl Pc {
 
 impl World<'_> {
     pub(super) fn dial(&mut self, pc: usize) {
-        if self.coordinator.is_none() || self.agenda.now < self.pcs[pc].offline_until {
+        let is_possible = self.coordinator.is_some() && self.agenda.now >= self.pcs[pc].offline_until;
+        let Some(route) = self.best_route(pc).filter(|_| is_possible).cloned() else {
             let pause =
                 self.time_up_to(REDIAL_PAUSE_MAX).max(self.pcs[pc].offline_until.saturating_sub(self.agenda.now));
             return self.agenda.after(pause, Event::Dial(pc));
-        }
-        let (line, own) = (self.network.connect(pc), &mut self.pcs[pc]);
+        };
+        let (line, own) = (self.network.connect(pc, route), &mut self.pcs[pc]);
         own.line = Some(line);
         let running = own.attempts.keys().copied().collect();
         let offer = Up::Offer { capacity: own.capacity(), running, has_restarted: !own.has_been_welcomed };
@@ -84,6 +87,7 @@ impl World<'_> {
         if self.pcs[pc].is_welcome {
             self.report(pc, Up::Heartbeat);
             self.repeat_requests(pc);
+            self.pcs[pc].line.into_iter().for_each(|line| self.reconsider_route(line));
         }
         self.agenda.after(LEASE / 4, Event::Beat(pc));
     }

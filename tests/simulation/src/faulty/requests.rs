@@ -81,11 +81,14 @@ impl World<'_> {
         };
         let damaged = Reply::Refused("an input was damaged");
         let (blocks, outcome) = match request {
-            Request::Fetch => return Some(self.read_inputs(&lease).map_or(damaged, Reply::Inputs)),
+            Request::Fetch => {
+                let route = self.network.route(line).clone();
+                return Some(self.read_inputs(&lease, &route).map_or(damaged, Reply::Inputs));
+            }
             Request::Checkpoint(bytes) => (self.disk.receive(&[vec![bytes]])?, None),
             Request::Deliver(made) => {
                 if let Some(check) = check {
-                    let Some(inputs) = self.read_inputs(&lease) else { return Some(damaged) };
+                    let Some(inputs) = self.read_inputs(&lease, &[]) else { return Some(damaged) };
                     if let Err(fault) = self.judge(&check, inputs, &made.outputs) {
                         assert!(made.is_a_lie, "an honest result was rejected: {fault}");
                         let failure = Failure::Rejected(format!("a simulated lie: {fault}"));
@@ -101,14 +104,14 @@ impl World<'_> {
         None
     }
 
-    fn read_inputs(&mut self, lease: &Lease) -> Option<Sections> {
+    fn read_inputs(&mut self, lease: &Lease, route: &[usize]) -> Option<Sections> {
         if let Some(checkpoint) = lease.checkpoint {
-            self.read_block(checkpoint.block)?;
+            self.fetch_piece(route, &checkpoint)?;
         }
         let mut inputs = vec![Vec::new(); lease.inputs.len()];
         for (bytes, input) in inputs.iter_mut().zip(&lease.inputs) {
             for piece in &input.pieces {
-                bytes.extend(&self.read_block(piece.block)?[piece.section as usize]);
+                bytes.extend(self.fetch_piece(route, piece)?);
             }
         }
         Some(inputs)

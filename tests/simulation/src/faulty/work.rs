@@ -30,6 +30,7 @@ impl Workshop {
         let data = || Vec::from_iter(inputs.iter().cloned().map(Data::from));
         let (outputs, answer) = match &lease.work {
             Work::Builtin(procedure) => (self.sort(&procedure.decode().unwrap(), &data(), lease.outputs.len()), None),
+            Work::SubNet(_) => panic!("a PC was given a sub-net"),
             Work::Step(operation, _) => {
                 let (operation, mut bytes) = (operation.decode::<Operation>().unwrap(), Vec::new());
                 let performed =

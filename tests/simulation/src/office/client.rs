@@ -1,19 +1,23 @@
 //! The client of `docs/client.md` with its default policy: when it works, stands still and hands tasks back.
 
-use super::owner::{Habit, Happening};
+use super::owner::{self, Habit, Happening};
 use super::tally::Use;
 use super::{Event, LEASE, Office};
+use fastrand::Rng;
 use gleaner_core::{Capacity, Failure, Ticket, WorkerId};
+use gleaner_net::protocol::{Offer, Report};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 const IDLE_AFTER: Duration = Duration::from_mins(3);
 const RESUME_WITHIN: Duration = Duration::from_mins(2);
-pub const DISK_BYTES: u64 = 10 << 30;
+const CACHE_BYTES: u64 = 10 << 30;
 
 pub struct Pc {
     pub habit: Habit,
     pub cores: u16,
+    memory_bytes: u64,
+    pub disk_bytes: u64,
     /// Of the time that a task takes on an average PC.
     pub slowness_percent: u32,
     /// The latest comes first.
@@ -27,6 +31,8 @@ pub struct State {
     pub working_since: Option<Duration>,
     /// Counts changes, so that a timer from before the latest one is ignored.
     pub epoch: u32,
+    /// The way to the coordinator has broken.
+    pub is_stranded: bool,
     is_on: bool,
     is_in_use: bool,
     /// It was on when it vanished.
@@ -49,8 +55,24 @@ impl Attempt {
 }
 
 impl Pc {
+    pub fn draw(number: u32, random: &mut Rng) -> Self {
+        let habit = Habit::draw(random);
+        let happenings = owner::week(habit, random).into_iter().rev().collect();
+        let (cores, slowness_percent) = ([2, 4, 4, 8][random.usize(..4)], random.u32(70..=130));
+        // Neither matters to a task, but the scheduler groups PCs by both.
+        let mut model = Rng::with_seed(number.into());
+        let disk_bytes = if model.u8(..10) == 0 { model.u64(1 << 30..CACHE_BYTES) } else { CACHE_BYTES };
+        let memory_bytes = 4 << model.u8(30..33);
+        Self { habit, cores, memory_bytes, disk_bytes, slowness_percent, happenings, state: State::default() }
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.state.is_on && !self.state.is_stranded
+    }
+
     fn capacity(&self) -> Capacity {
-        crate::capacity(if self.state.working_since.is_some() { self.cores } else { 0 }, DISK_BYTES)
+        let cores = if self.state.working_since.is_some() { self.cores } else { 0 };
+        Capacity { memory_bytes: self.memory_bytes, ..crate::capacity(cores, self.disk_bytes) }
     }
 }
 
@@ -78,9 +100,11 @@ impl Office {
                 // The tasks of a PC that sleeps have gone to others long before it wakes.
                 let tickets = self.drop_attempts(pc, Use::Lost);
                 match happening {
-                    Happening::ShutsDown => self.scheduler.worker_left(worker),
+                    Happening::ShutsDown if !self.pcs[pc].state.is_stranded => {
+                        self.coordinator.update(|it| it.scheduler.worker_left(worker))
+                    }
                     _ => {
-                        self.scheduler.worker_disconnected(worker);
+                        self.coordinator.update(|it| it.scheduler.worker_disconnected(worker));
                         self.agenda.after(LEASE, Event::LeasesExpire(pc, tickets));
                     }
                 }
@@ -95,12 +119,12 @@ impl Office {
             attempt.since = Some(now);
             self.agenda.after(attempt.length - attempt.computed, Event::Ends(pc, own.state.epoch, *ticket));
         }
-        self.scheduler.capacity_changed(WorkerId(pc as u64), own.capacity());
+        self.offer_again(pc);
     }
 
     pub(super) fn hand_back(&mut self, pc: usize) {
         for ticket in self.drop_attempts(pc, Use::HandedBack) {
-            self.scheduler.attempt_failed(WorkerId(pc as u64), ticket, Failure::Interrupted);
+            self.report(pc, Report::Failed(WorkerId(pc as u64), ticket, Failure::Interrupted));
         }
     }
 
@@ -121,17 +145,33 @@ impl Office {
         attempts.into_keys().collect()
     }
 
+    pub(super) fn connect(&mut self, pc: usize, has_restarted: bool) {
+        let (own, (withheld, cached)) = (&self.pcs[pc], Default::default());
+        if own.is_connected() {
+            let (capacity, running) = (own.capacity(), own.state.attempts.keys().copied().collect());
+            self.coordinator.welcome(WorkerId(pc as u64), Offer { capacity, withheld, has_restarted, running, cached });
+        }
+    }
+
     fn stand_still(&mut self, pc: usize) {
         self.stop_working(pc);
-        if self.pcs[pc].state.is_on {
-            self.scheduler.capacity_changed(WorkerId(pc as u64), self.pcs[pc].capacity());
+        self.offer_again(pc);
+    }
+
+    fn offer_again(&mut self, pc: usize) {
+        self.report(pc, Report::Changed(WorkerId(pc as u64), self.pcs[pc].capacity().into(), Default::default()));
+    }
+
+    /// What cannot be sent is made good by its next offer.
+    fn report(&mut self, pc: usize, report: Report) {
+        if self.pcs[pc].is_connected() {
+            self.coordinator.hear(report);
         }
     }
 
     fn switch_on(&mut self, pc: usize) {
-        let own = &mut self.pcs[pc];
-        if !std::mem::replace(&mut own.state.is_on, true) {
-            self.scheduler.worker_connected(WorkerId(pc as u64), own.capacity(), &[], true);
+        if !std::mem::replace(&mut self.pcs[pc].state.is_on, true) {
+            self.connect(pc, true);
             self.wait_for_idleness(pc);
         }
     }
