@@ -1,8 +1,9 @@
-//! One run of the client: its worker, its steward, and their ways to the coordinator and to the PC's users.
+//! One run of the client: its workers, its steward, and their ways to the coordinators and to the PC's users.
 
+use crate::further::FurtherGrids;
 use crate::identity::Identity;
-use crate::link::Link;
-use crate::steward::{Event, Steward};
+use crate::link::{Link, Setting};
+use crate::steward::{Event, GridKey, Steward};
 use crate::visitors;
 use anyhow::Result;
 use gleaner_channel::Place;
@@ -12,7 +13,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 
 /// How often the steward looks round while there are tasks.
 const WORKING_TICK: Duration = Duration::from_secs(1);
@@ -58,31 +59,39 @@ pub async fn run(options: &Options, stop: impl Future<Output = ()>) -> Result<En
     settings.openings.network |= machine.allow_network;
     (settings.yields_to_owner, settings.allowance.pace) = (true, Pace::HandBack);
 
-    let (allowance, woken) = (settings.allowance.clone(), Arc::new(Notify::new()));
-    let worker = Worker::start(settings).await?;
-    let (steward, thread) = Steward::start(options.clone(), worker.clone(), allowance, woken.clone());
-    let link = Link::new(options, identity.clone(), worker.clone(), steward.clone(), woken);
+    let (worker, woken) = (Worker::start(settings).await?, Arc::new(Notify::new()));
+    let (steward, thread) = Steward::start(options.clone(), worker.clone(), woken.clone());
+    let setting = Setting { options: options.clone(), steward: steward.clone(), woken };
+    let further = Arc::new(FurtherGrids::new(identity.clone(), worker.clone(), setting.clone()));
+    let follow = async {
+        loop {
+            further.follow_roster().await.unwrap_or_else(|error| tracing::error!("{error:#}"));
+            identity.adopted.notified().await;
+        }
+    };
     let tick = async {
         loop {
-            worker.given_work().await;
+            worker.pc_given_work().await;
             steward.tell(Event::Tick).await;
             tokio::time::sleep(WORKING_TICK).await;
         }
     };
+    let (stop_link, link_stopped) = oneshot::channel();
     // On the runtime's thread, so that no message has to wake this one.
-    let mut link = tokio::spawn(link.keep());
+    let mut link = tokio::spawn(Link::new(setting, GridKey::Home, identity.clone(), worker.clone()).keep(link_stopped));
     let outcome = tokio::select! {
         biased;
-        error = visitors::receive(options.place(), &steward, &identity) => error.map(|never| match never {}),
+        never = follow => never,
+        error = visitors::receive(options.place(), &steward, &identity, &further) => error.map(|never| match never {}),
         replaced = &mut link => replaced?.map(|()| Ending::Replaced),
         never = tick => never,
         () = stop => Ok(Ending::Stopped),
     };
+    drop(stop_link);
+    further.stop().await;
     if !link.is_finished() {
-        link.abort();
         let _ = link.await;
     }
-    worker.leave().await;
     steward.tell(Event::Stop).await;
     let _ = thread.join();
     outcome

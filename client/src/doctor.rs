@@ -1,11 +1,12 @@
 //! `gleaner-client doctor`. A running client examines itself, since only it has its credentials and its proxy.
 
 use crate::identity::{Identity, Prospect};
+use crate::roster::GridName;
 use crate::terminal;
 use anyhow::Result;
 use gleaner_channel::{Notice, Place, Request};
 use gleaner_doctor::{Finding, Patient, conclude, examine_coordinator, examine_credentials, examine_invite};
-use gleaner_net::use_proxy;
+use gleaner_net::{Invite, use_proxy};
 use gleaner_service::Settings;
 use gleaner_worker::run_async;
 use std::io::{self, ErrorKind};
@@ -26,8 +27,22 @@ pub fn run(invite: Option<String>, as_json: bool) -> Result<()> {
     conclude(&findings, as_json)
 }
 
-/// Everything about this PC's way into its grid, with its own settings.
-pub async fn examine(identity: &Identity) -> Vec<Finding> {
+/// Everything about this PC's ways into its grids, with its own settings. They are examined at the same time.
+pub async fn examine(home: &Identity) -> Vec<Finding> {
+    let start = |(name, identity): (GridName, Identity)| {
+        let heading =
+            Finding::ok("grid", format!("it also serves {}, with share {}", name.address(), identity.share()));
+        tokio::spawn(async move { [vec![heading], examine_grid(&identity).await].concat() })
+    };
+    let further: Vec<_> = home.further_grids().into_iter().map(start).collect();
+    let mut findings = examine_grid(home).await;
+    for examination in further {
+        findings.extend(examination.await.unwrap_or_else(|error| vec![Finding::fault("grid", error, "")]));
+    }
+    findings
+}
+
+async fn examine_grid(identity: &Identity) -> Vec<Finding> {
     let prospect = use_settings(identity).and_then(|settings| identity.prospect(&settings));
     match prospect {
         Ok(Prospect::Member(credentials)) => examine_credentials(Patient::Pc, credentials).await,
@@ -49,7 +64,11 @@ async fn try_invite(invite: &str) -> Vec<Finding> {
     if let Some(Err(error)) = identity.as_ref().map(use_settings) {
         return vec![Finding::fault("settings", error, SETTINGS_ADVICE)];
     }
-    examine_invite(Patient::Pc, invite, identity.and_then(|identity| identity.credentials().ok().flatten())).await
+    let grids = identity.into_iter().flat_map(|home| home.further_grids().into_iter().map(|grid| grid.1).chain([home]));
+    let fingerprint = invite.parse().ok().map(|invite: Invite| invite.coordinator.fingerprint);
+    let earlier =
+        grids.filter_map(|grid| grid.credentials().ok()?).find(|own| Some(own.coordinator.fingerprint) == fingerprint);
+    examine_invite(Patient::Pc, invite, earlier).await
 }
 
 async fn ask_client() -> Vec<Finding> {
@@ -77,14 +96,14 @@ async fn ask_client() -> Vec<Finding> {
 }
 
 /// The user's own if they have joined a grid, and otherwise the service's if that is installed.
-fn likeliest_identity() -> Option<Identity> {
+pub fn likeliest_identity() -> Option<Identity> {
     terminal::places().into_iter().find_map(|place| match place {
         Place::Home(folder) => Some(Identity::at(folder)).filter(|own| !matches!(own.credentials(), Ok(None))),
         Place::Service => gleaner_service::folder().exists().then(Identity::of_service),
     })
 }
 
-fn use_settings(identity: &Identity) -> Result<Settings> {
+pub fn use_settings(identity: &Identity) -> Result<Settings> {
     let settings = identity.settings()?;
     use_proxy(settings.proxy.as_deref().unwrap_or_default())?;
     Ok(settings)

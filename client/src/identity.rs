@@ -1,6 +1,7 @@
 //! Which grid this PC belongs to, and how it comes to.
 
 use crate::client::Options;
+use crate::roster::GridName;
 use anyhow::{Context, Result, ensure};
 use gleaner_core::{ReleaseKey, bad_input, create_private_folder, machine, write_private_file};
 use gleaner_net::{Coordinator, Credentials, Disconnected, Invite, enrolment};
@@ -10,10 +11,13 @@ use std::path::PathBuf;
 use tokio::sync::Notify;
 
 pub struct Identity {
-    folder: PathBuf,
-    is_service: bool,
-    /// The PC has joined a grid, or joined it afresh.
+    pub folder: PathBuf,
+    pub is_service: bool,
+    pub is_home: bool,
+    /// The PC has joined a grid, joined it afresh or left it.
     pub changed: Notify,
+    /// Its new home may have been one of its further grids.
+    pub adopted: Notify,
 }
 
 /// How this PC will next come to its coordinator.
@@ -37,7 +41,11 @@ impl Identity {
     }
 
     pub fn at(folder: PathBuf) -> Self {
-        Self { folder, is_service: false, changed: Notify::new() }
+        Self { folder, is_service: false, is_home: true, changed: Notify::new(), adopted: Notify::new() }
+    }
+
+    pub fn further(&self, folder: PathBuf) -> Self {
+        Self { is_service: self.is_service, is_home: false, ..Self::at(folder) }
     }
 
     pub fn of_service() -> Self {
@@ -51,7 +59,9 @@ impl Identity {
 
     /// The machine's settings are for its service, and not for a client that a user runs.
     pub fn settings(&self) -> Result<Settings> {
-        if self.is_service { Settings::read() } else { Ok(Settings::default()) }
+        let all = if self.is_service { Settings::read()? } else { Settings::default() };
+        let no_updates = Settings { self_update: Some(false), ..Settings::default() };
+        Ok(if self.is_home { all } else { Settings { labels: all.labels, proxy: all.proxy, ..no_updates } })
     }
 
     pub fn credentials(&self) -> Result<Option<Credentials>> {
@@ -60,6 +70,14 @@ impl Identity {
 
     pub fn save(&self, credentials: &Credentials) -> Result<()> {
         credentials.save(&self.folder.join("credentials"))
+    }
+
+    pub fn forget(&self) -> Result<()> {
+        let path = self.folder.join("credentials");
+        fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+        [self.former_path(), self.key_path()].iter().for_each(|path| gleaner_worker::remove_all(path));
+        self.changed.notify_waiters();
+        Ok(())
     }
 
     /// Keeps the credentials that a renewal replaces, for [`Self::go_back`].
@@ -83,7 +101,8 @@ impl Identity {
 
     pub async fn join(&self, invite: Invite) -> Result<()> {
         let (earlier, release_key) = (self.credentials().ok().flatten(), invite.release_key);
-        let credentials = enrolment::enrol(invite, machine::host_name(), true, earlier.as_ref()).await?;
+        let credentials =
+            enrolment::enrol(invite, machine::host_name(), enrolment::Joiner::Worker, earlier.as_ref()).await?;
         self.adopt(&credentials, release_key)?;
         self.changed.notify_waiters();
         Ok(())
@@ -157,6 +176,8 @@ impl Identity {
         }
         self.keep_former(None)?;
         self.save(credentials)?;
+        self.drop_further_grid(&GridName::of(&credentials.coordinator))?;
+        self.adopted.notify_one();
         tracing::info!("joined the grid at {} as {}", credentials.coordinator, credentials.name);
         Ok(())
     }

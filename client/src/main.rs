@@ -3,9 +3,11 @@
 mod client;
 mod clock;
 mod doctor;
+mod further;
 mod identity;
 mod link;
 mod owner;
+mod roster;
 mod steward;
 mod terminal;
 mod update;
@@ -14,7 +16,7 @@ mod visitors;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use client::Options;
-use gleaner_channel::{Pause, Request};
+use gleaner_channel::{GridChange, Pause, Request};
 use gleaner_core::exit_status;
 use gleaner_worker::{WorkerOptions, runner};
 use std::process::ExitCode;
@@ -31,7 +33,28 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Enrol this PC, with an invite from `gleaner invite`, or - to read one from standard input
-    Join { invite: String },
+    Join {
+        invite: String,
+        /// Serve this grid beside those that it has, instead of making it the home
+        #[arg(long)]
+        also: bool,
+        /// That grid's weight against the others', from 1 to 1000 [default: 100]
+        #[arg(long, value_name = "N", requires = "also", value_parser = parse_share)]
+        share: Option<u16>,
+    },
+    /// Change a grid's weight against the others'
+    Share {
+        /// Its address, host or id, as `status` shows them
+        grid: String,
+        /// From 1 to 1000. Each starts with 100
+        #[arg(value_parser = parse_share)]
+        share: u16,
+    },
+    /// Give a grid its tasks back, and forget it
+    Leave {
+        /// Its address, host or id, as `status` shows them
+        grid: String,
+    },
     /// Take tasks until stopped
     Run(RunArgs),
     /// Say what this PC is doing, and why
@@ -92,13 +115,20 @@ struct RunArgs {
 #[derive(Subcommand)]
 enum ServiceCommand {
     Run,
-    Prepare { invite: Option<String> },
+    Prepare {
+        invite: Option<String>,
+    },
+    #[cfg(unix)]
+    Change,
     Remove,
 }
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
-        Command::Join { invite } => terminal::join(invite),
+        Command::Join { invite, also: false, .. } => terminal::join(invite),
+        Command::Join { invite, share, .. } => terminal::grids::add_grid(invite, share),
+        Command::Share { grid, share } => terminal::grids::change_grids(GridChange::Share { grid, share }),
+        Command::Leave { grid } => terminal::grids::change_grids(GridChange::Leave { grid }),
         Command::Run(args) => run(args),
         Command::Status { json } => terminal::ask(Request::Status, json),
         Command::Pause { until_tomorrow: true, .. } => terminal::ask(Request::Pause(Pause::UntilTomorrow), false),
@@ -118,6 +148,8 @@ fn main() -> ExitCode {
                 }
             })
         }
+        #[cfg(unix)]
+        Command::Service(ServiceCommand::Change) => terminal::grids::change_service(),
         Command::Service(ServiceCommand::Remove) => {
             // A first install runs this too, and must not fail where the filtering engine is off.
             #[cfg(windows)]
@@ -149,6 +181,10 @@ fn run(RunArgs { join, headless, always, cores, worker }: RunArgs) -> Result<()>
 /// With a tray, a PC that has not joined can be joined from its menu.
 fn has_desktop() -> bool {
     cfg!(windows) || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some())
+}
+
+fn parse_share(text: &str) -> Result<u16> {
+    roster::checked(text.parse().unwrap_or(0))
 }
 
 fn parse_pause(text: &str) -> Result<Duration> {

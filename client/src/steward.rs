@@ -1,26 +1,30 @@
-//! The thread that puts the owner's logic into effect. It reads the PC, paces the worker and answers the trays.
+//! The thread that puts the owner's logic into effect. It reads the PC, paces the workers and answers the trays.
 
 mod findings;
+mod grids;
 mod ledger;
 mod power;
 mod requests;
+mod status;
 mod wording;
 
 use crate::client::Options;
 use crate::clock::{self, Clock};
-use crate::link::Contact;
 use crate::owner::{Decision, Governor, Obstacle, Situation, TrayId};
+use crate::roster::GridName;
 use gleaner_channel::{Notice, Peer, Request, Status};
 use gleaner_core::machine;
 use gleaner_core::units::MIB;
 use gleaner_desktop::Pc;
 use gleaner_net::protocol::{Hindrance, Withheld};
-use gleaner_policy::{Amount, Policy, Rules};
-use gleaner_worker::{Activity, Allowance, Pace, Worker};
+use gleaner_policy::{Amount, Rules};
+use gleaner_worker::{Allowance, Pace, Worker};
+use grids::Grid;
+pub use grids::{GridKey, News, Terms};
 use ledger::Ledger;
 use power::Power;
 use requests::Answer;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -38,10 +42,7 @@ pub enum Event {
     Tick,
     /// Whether the machine's settings name its grid.
     Managed(bool),
-    Joined(String),
-    Contact(Contact),
-    /// The policy, and all of this PC's labels.
-    Terms(Box<Policy>, BTreeSet<String>),
+    Grid(GridKey, News),
     Updating(bool),
     Arrived(TrayId, Peer, mpsc::Sender<Notice>),
     Asked(TrayId, Request),
@@ -54,7 +55,7 @@ pub struct StewardHandle(mpsc::UnboundedSender<(Event, oneshot::Sender<Option<No
 
 pub struct Steward {
     options: Options,
-    worker: Worker,
+    grids: BTreeMap<GridKey, Grid>,
     woken: Arc<Notify>,
     clock: Clock,
     pc: Pc,
@@ -63,22 +64,17 @@ pub struct Steward {
     governor: Governor,
     ledger: Ledger,
     power: Power,
-    policy: Policy,
-    name: Option<String>,
     is_managed: bool,
-    contact: Contact,
     is_updating: bool,
     visitors: HashMap<TrayId, Visitor>,
     /// As of the last look.
-    allowance: Allowance,
+    pace: Pace,
     rules: Rules,
     decision: Option<Decision>,
-    activity: Activity,
     pause_left: Option<Duration>,
     cpu_reading: Duration,
     own_cpu_time: Duration,
     watchful_until: Duration,
-    logged: String,
 }
 
 struct Visitor {
@@ -95,42 +91,36 @@ impl StewardHandle {
         self.0.send((event, done)).ok()?;
         answer.await.ok()?
     }
+
+    pub async fn report(&self, grid: &GridKey, news: News) {
+        self.tell(Event::Grid(grid.clone(), news)).await;
+    }
 }
 
 impl Steward {
-    pub fn start(
-        options: Options,
-        worker: Worker,
-        allowance: Allowance,
-        woken: Arc<Notify>,
-    ) -> (StewardHandle, JoinHandle<()>) {
+    pub fn start(options: Options, worker: Worker, woken: Arc<Notify>) -> (StewardHandle, JoinHandle<()>) {
         let ((events, inbox), clock, runtime) = (mpsc::unbounded_channel(), Clock::start(), Handle::current());
         let steward = Self {
             ledger: Ledger::load(&options.folder),
             governor: Governor::new(clock.booted()),
             options,
-            worker,
+            grids: [(GridKey::Home, Grid::new(GridName::default(), worker))].into(),
             woken,
             clock,
             pc: Pc::new(),
             cores: machine::cores(),
             memory_bytes: machine::memory_bytes(),
             power: Power::default(),
-            policy: Policy::default(),
-            name: None,
             is_managed: false,
-            contact: Contact::None("connecting".into(), false),
             is_updating: false,
             visitors: HashMap::new(),
-            allowance,
+            pace: Pace::HandBack,
             rules: Rules::STANDARD,
             decision: None,
-            activity: Activity::default(),
             pause_left: None,
             own_cpu_time: Duration::ZERO,
             cpu_reading: gleaner_sandbox::cpu_time_with_descendants(),
             watchful_until: Duration::ZERO,
-            logged: String::new(),
         };
         (StewardHandle(events), std::thread::spawn(move || steward.serve(inbox, &runtime)))
     }
@@ -159,9 +149,7 @@ impl Steward {
         match event {
             Event::Tick | Event::Stop => {}
             Event::Managed(is_managed) => self.is_managed = is_managed,
-            Event::Joined(name) => self.name = Some(name),
-            Event::Contact(contact) => self.contact = contact,
-            Event::Terms(policy, labels) => (self.policy, self.allowance.labels) = (*policy, labels),
+            Event::Grid(key, news) => self.hear(key, news),
             Event::Updating(is_updating) => self.is_updating = is_updating,
             Event::Arrived(id, peer, notices) => drop(self.visitors.insert(id, Visitor { peer, notices, shown: None })),
             Event::Asked(id, request) => return self.grant(id, request),
@@ -176,10 +164,8 @@ impl Steward {
     /// Decides afresh and acts on it. Returns how long that holds if nothing happens.
     fn look(&mut self) -> Duration {
         let (facts, now, rules) = (self.pc.read(), self.clock.now, self.rules_now());
-        let earlier = std::mem::replace(&mut self.activity, self.worker.activity());
-        let is_in_contact = matches!(self.contact, Contact::Made { .. });
-        let tasks_done = self.activity.tasks_done - earlier.tasks_done;
-        let has_tasks = self.activity.is_computing || is_in_contact && !self.activity.jobs.is_empty() || tasks_done > 0;
+        let looks: Vec<_> = self.grids.values_mut().map(Grid::look).collect();
+        let (has_tasks, tasks_done) = (looks.iter().any(|look| look.0), looks.iter().map(|look| look.1).sum());
         if has_tasks || now < self.watchful_until {
             // The reading falls when a process goes without having been waited for.
             let reading = gleaner_sandbox::cpu_time_with_descendants();
@@ -188,7 +174,7 @@ impl Steward {
             self.ledger.credit(tasks_done, used);
         }
         self.pause_left = self.ledger.wishes.pause_left(self.clock.moment());
-        let cores = rules.cores.map_or(0, |cores| cores.of(self.options.cores.unwrap_or(self.cores).into())) as u16;
+        let cores = rules.cores.map_or(0, |cores| cores.of(self.cores_in_all().into())) as u16;
         let decision = self.governor.decide(&Situation {
             now,
             time_asleep: self.clock.time_asleep,
@@ -204,25 +190,24 @@ impl Steward {
             has_tasks,
         });
 
-        self.allowance = Allowance {
+        let whole = Allowance {
             cores,
-            memory_bytes: rules
-                .memory
-                .map_or(0, |memory| memory.of(self.memory_bytes.max(self.options.worker.memory.unwrap_or(0)))),
+            memory_bytes: rules.memory.map_or(0, |memory| memory.of(self.memory_in_all())),
             cache_bytes: rules.disk_bytes.unwrap_or(0),
-            labels: std::mem::take(&mut self.allowance.labels),
+            weight: self.home().share,
+            labels: BTreeSet::new(),
             pace: decision.pace,
             withheld: decision.obstacle.as_ref().map(|obstacle| self.withheld(obstacle, cores)).unwrap_or_default(),
         };
-        self.worker.allow(self.allowance.clone());
-        if let Contact::Made { connection, .. } = &self.contact {
-            connection.limit_bandwidth(rules.bytes_per_second.filter(|limit| *limit < u64::MAX));
-        }
+        self.pace = decision.pace;
+        self.allow_grids(&whole, rules);
         if decision.has_woken {
             self.woken.notify_waiters();
         }
         if has_tasks && decision.pace < Pace::Freeze {
             self.watchful_until = now + WATCHFUL_TIME;
+            let busy = self.grids.values_mut().zip(looks).filter(|(_, (has_tasks, _))| *has_tasks);
+            busy.for_each(|(grid, _)| grid.watchful_until = self.watchful_until);
         }
         let lulls = [
             decision.idle_at.and_then(|at| at.checked_sub(now)),
@@ -238,10 +223,18 @@ impl Steward {
         patience
     }
 
+    fn cores_in_all(&self) -> u16 {
+        self.options.cores.unwrap_or(self.cores)
+    }
+
+    fn memory_in_all(&self) -> u64 {
+        self.memory_bytes.max(self.options.worker.memory.unwrap_or(0))
+    }
+
     /// Where the rules allow no cores at all, it is the whole PC that they hold back.
     fn withheld(&self, obstacle: &Obstacle, cores_allowed: u16) -> Withheld {
         Withheld {
-            cores: if cores_allowed == 0 { self.options.cores.unwrap_or(self.cores) } else { cores_allowed },
+            cores: if cores_allowed == 0 { self.cores_in_all() } else { cores_allowed },
             hindrance: if matches!(obstacle, Obstacle::InUse(_)) { Hindrance::Owner } else { Hindrance::Other },
             reason: Some(wording::explain(obstacle, None, &self.options)),
         }
@@ -252,6 +245,10 @@ impl Steward {
         let Options { always, worker, .. } = &self.options;
         let given = Rules { memory: worker.memory.map(Amount::count), disk_bytes: worker.cache, ..Rules::default() };
         let (defaults, time) = (given.or(if *always { Rules::ALWAYS } else { Rules::STANDARD }), clock::week_time());
-        self.policy.rules_at(time, &self.allowance.labels, defaults).and(given).and(self.ledger.wishes.rules_at(time))
+        self.home()
+            .policy
+            .rules_at(time, &self.home().labels, defaults)
+            .and(given)
+            .and(self.ledger.wishes.rules_at(time))
     }
 }

@@ -1,9 +1,11 @@
 //! The commands that do in a terminal what the tray does.
 
+pub mod grids;
+
 use crate::identity::{self, Identity};
 use anyhow::{Result, bail};
 use clap::Args;
-use gleaner_channel::{Notice, OwnerLimits, Place, Request, Status, connect_to_any};
+use gleaner_channel::{GridStatus, Notice, OwnerLimits, Place, Request, Status, connect_to_any};
 use gleaner_core::{bad_input, machine, say};
 use gleaner_net::Invite;
 use gleaner_worker::run_async;
@@ -65,12 +67,14 @@ pub fn join(invite: String) -> Result<()> {
     let invite: Invite = read_invite(invite)?.parse()?;
     run_async(false, 1, async {
         match exchange(Request::Join(invite.to_string())).await {
-            Err(error) if error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == ErrorKind::NotFound) => {
-                Identity::at(identity::own_folder()?).join(invite).await
-            }
+            Err(error) if is_not_running(&error) => Identity::at(identity::own_folder()?).join(invite).await,
             joined => joined.map(|_| say!("the running client has joined the grid at {}", invite.coordinator)),
         }
     })
+}
+
+fn is_not_running(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == ErrorKind::NotFound)
 }
 
 pub fn read_invite(given: String) -> Result<String> {
@@ -118,10 +122,22 @@ fn describe(status: &Status) -> Vec<String> {
     let verb = if status.state == gleaner_channel::State::Working { "running" } else { "holding" };
     let mut lines = vec![format!("{}: {}", status.state, status.reason)];
     lines.extend(status.running.iter().map(|job| format!("{verb}: {job}")));
+    for GridStatus { id, address, is_home, share, state, reason, .. } in
+        status.grids.iter().filter(|_| status.grids.len() > 1)
+    {
+        let home = if *is_home { "home, " } else { "" };
+        lines.push(format!("grid: {address} ({home}id {id}, share {share}), {state}: {reason}"));
+    }
     lines.extend(limits.map(|limits| format!("your limits: {limits}")));
     lines.push(format!("contributed: {}", status.contributed));
     lines.extend(status.name.iter().map(|name| format!("worker: {name}, version {}", status.version)));
-    if status.state == gleaner_channel::State::Offline {
+    if status
+        .grids
+        .iter()
+        .map(|grid| grid.state)
+        .chain([status.state])
+        .any(|state| state == gleaner_channel::State::Offline)
+    {
         lines.push("`gleaner-client doctor` checks the connection step by step".into());
     }
     lines.iter().map(|line| line.replace(char::is_control, " ")).collect()

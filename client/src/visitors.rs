@@ -1,11 +1,12 @@
 //! The trays and terminals that connect to the client, and who among them is let in.
 
 use crate::doctor;
+use crate::further::FurtherGrids;
 use crate::identity::Identity;
 use crate::owner::TrayId;
 use crate::steward::{Event, StewardHandle};
 use anyhow::{Result, ensure};
-use gleaner_channel::{Finding, Listener, Notice, Peer, Place, Reader, Request, Writer};
+use gleaner_channel::{Finding, GridChange, Listener, Notice, Peer, Place, Reader, Request, Writer};
 use gleaner_net::Invite;
 use std::convert::Infallible;
 use std::io;
@@ -25,7 +26,12 @@ const EXAMINATION_INTERVAL: Duration = Duration::from_millis(500);
 static EXAMINATION: Mutex<Option<(Instant, Vec<Finding>)>> = Mutex::const_new(None);
 
 /// Someone who has taken the channel's name cannot stop the client. Without trays it minds the owner all the more.
-pub async fn receive(place: Place, steward: &StewardHandle, identity: &Arc<Identity>) -> Result<Infallible> {
+pub async fn receive(
+    place: Place,
+    steward: &StewardHandle,
+    identity: &Arc<Identity>,
+    further: &Arc<FurtherGrids>,
+) -> Result<Infallible> {
     let mut listener = loop {
         match Listener::bind(&place) {
             Ok(listener) => break listener,
@@ -37,7 +43,7 @@ pub async fn receive(place: Place, steward: &StewardHandle, identity: &Arc<Ident
     for id in 0.. {
         let (peer, requests, notices) = listener.accept().await?;
         while visits.try_join_next().is_some() {}
-        let visit = Visit { id, peer, steward: steward.clone(), identity: identity.clone() };
+        let visit = Visit { id, peer, steward: steward.clone(), identity: identity.clone(), further: further.clone() };
         visits.spawn(visit.serve(requests, notices));
     }
     unreachable!("no PC has that many visitors")
@@ -48,6 +54,7 @@ struct Visit {
     peer: Peer,
     steward: StewardHandle,
     identity: Arc<Identity>,
+    further: Arc<FurtherGrids>,
 }
 
 impl Visit {
@@ -96,9 +103,12 @@ impl Visit {
     }
 
     async fn answer(&self, request: Request) -> Option<Notice> {
-        if let Request::Join(invite) = &request
-            && let Err(error) = self.join(invite).await
-        {
+        let changed = match &request {
+            Request::Join(invite) => self.join(invite).await,
+            Request::Grids(change) => self.change_grids(change).await,
+            _ => Ok(()),
+        };
+        if let Err(error) = changed {
             return Some(Notice::Refused(format!("{error:#}")));
         }
         let connecting = if request == Request::Examine { self.examine().await } else { Vec::new() };
@@ -118,6 +128,14 @@ impl Visit {
         }
         let findings = doctor::examine(&self.identity).await;
         latest.insert((Instant::now(), findings)).1.clone()
+    }
+
+    async fn change_grids(&self, change: &GridChange) -> Result<()> {
+        ensure!(
+            self.peer.is_administrator,
+            "only an administrator can change which grids this PC serves, or their shares"
+        );
+        self.further.change(change).await
     }
 
     async fn join(&self, invite: &str) -> Result<()> {

@@ -14,8 +14,8 @@ use crate::progress::Progress;
 use crate::site::Consumer;
 use anyhow::Result;
 use blocks::Blocks;
-use gleaner_core::{Capacity, Encoded, JobId, JobStatus, Lease, Part, Sequence, WorkerId, bad_input, machine};
-use gleaner_scheduler::{BlockStore, Effect, Kind, Scheduler, Settings, bags, unmet_need};
+use gleaner_core::{Capacity, JobId, JobStatus, Lease, Part, Sequence, WorkerId, bad_input, machine};
+use gleaner_scheduler::{BlockStore, Effect, Kind, Message, Scheduler, Settings, bags, unmet_need};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -100,6 +100,7 @@ pub fn capacity_for(kinds: &[Kind], cores: u16, memory_bytes: u64, gpus: u16) ->
     let labels = kinds.iter().flat_map(|kind| &kind.needs.labels);
     Capacity {
         cores,
+        cores_elsewhere: 0,
         prefetch: 1,
         memory_bytes,
         disk_bytes: u64::MAX,
@@ -193,7 +194,7 @@ impl Engine<'_> {
         }
     }
 
-    pub fn tell(&self, message: &Encoded) -> Result<()> {
+    pub fn tell(&self, message: Message) -> Result<()> {
         self.update(|state| state.scheduler.tell(self.job, message))
     }
 

@@ -24,6 +24,7 @@ pub enum Request {
     /// Replaces this user's own limits.
     Limit(OwnerLimits),
     Join(String),
+    Grids(GridChange),
     Presence(Presence),
     /// Answered by [`Notice::Examined`] instead.
     Examine,
@@ -36,6 +37,15 @@ pub enum Notice {
     Refused(String),
     Changed(Status),
     Examined(Vec<Finding>),
+}
+
+/// A grid is given by its address, its host or its id.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GridChange {
+    Add { invite: String, share: Option<u16> },
+    Share { grid: String, share: u16 },
+    Leave { grid: String },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +98,21 @@ pub struct Status {
     pub may_join: bool,
     /// Tasks are running, so a tray must report input at once.
     pub is_watchful: bool,
+    /// The home comes first.
+    pub grids: Vec<GridStatus>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GridStatus {
+    pub id: String,
+    pub address: String,
+    pub is_home: bool,
+    pub share: u16,
+    pub state: State,
+    pub reason: String,
+    /// This PC's name there.
+    pub name: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

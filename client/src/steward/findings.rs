@@ -11,20 +11,24 @@ impl Steward {
     pub(super) fn findings(&self, peer: Option<&Peer>) -> Vec<Finding> {
         let who = if self.options.is_service { "the service" } else { "your client" };
         let running = Finding::ok("client", format!("{who} is running, version {}", own_release().version()));
-        let session = match &self.contact {
-            Contact::None(cause, _) => Some(Finding::warning(
-                "session",
-                format!("the client is offline: {cause}"),
-                "if the steps above have passed, it connects within a minute",
-            )),
-            Contact::Unapproved => None,
-            Contact::Made { .. } => Some(Finding::ok("session", "the client is connected")),
-        };
-        let sandbox = match self.worker.sandbox_fault() {
+        let sessions = self.grids.values().filter_map(|grid| {
+            let at =
+                if self.grids.len() > 1 { format!(" (the grid at {})", grid.name.address()) } else { String::new() };
+            match &grid.contact {
+                Contact::None(cause, _) => Some(Finding::warning(
+                    "session",
+                    format!("the client is offline{at}: {cause}"),
+                    "if the steps above have passed, it connects within a minute",
+                )),
+                Contact::Unapproved => None,
+                Contact::Made { .. } => Some(Finding::ok("session", format!("the client is connected{at}"))),
+            }
+        });
+        let sandbox = match self.grids.values().find_map(|grid| grid.own.worker.sandbox_fault()) {
             Some(fault) => Finding::fault("sandbox", fault, "give it what docs/sandbox.md asks for, and restart it"),
             None => Finding::ok("sandbox", "it has passed its self-test"),
         };
-        [running].into_iter().chain(session).chain([sandbox, self.readiness(peer)]).collect()
+        [running].into_iter().chain(sessions).chain([sandbox, self.readiness(peer)]).collect()
     }
 
     fn readiness(&self, peer: Option<&Peer>) -> Finding {

@@ -1,5 +1,6 @@
-//! What outlasts a restart: the users' wishes, and what this PC has contributed.
+//! What outlasts a restart: the users' wishes, the home grid's terms, and what this PC has contributed.
 
+use super::Terms;
 use crate::owner::Wishes;
 use gleaner_channel::Contribution;
 use gleaner_core::write_private_file;
@@ -15,6 +16,7 @@ const SAVE_INTERVAL: Duration = Duration::from_mins(1);
 pub struct Ledger {
     pub wishes: Wishes,
     pub contributed: Contribution,
+    pub home_terms: Terms,
     #[serde(skip)]
     path: PathBuf,
     #[serde(skip)]
@@ -36,6 +38,12 @@ impl Ledger {
         self.contributed.tasks += tasks;
         self.contributed.core_seconds += cpu_time.as_secs_f64();
         self.is_unsaved |= tasks > 0 || !cpu_time.is_zero();
+    }
+
+    pub fn keep_home_terms(&mut self, terms: Terms) {
+        if self.home_terms != terms {
+            (self.home_terms, self.is_unsaved, self.next_save) = (terms, true, Duration::ZERO);
+        }
     }
 
     /// Syncing is slow, so this comes after the tasks have been dealt with.

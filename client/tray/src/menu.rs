@@ -1,7 +1,7 @@
 //! What the menu says and does for a status.
 
 use crate::text;
-use gleaner_channel::{OwnerLimits, Pause, Request, Running, State, Status};
+use gleaner_channel::{GridStatus, OwnerLimits, Pause, Request, Running, State, Status};
 
 const HEADLINE_LENGTH_MAX: usize = 120;
 const NAME_LENGTH_MAX: usize = 28;
@@ -36,6 +36,7 @@ pub fn entries(status: &Status, has_dialogs: bool) -> Vec<Entry> {
     if status.running.len() > JOBS_MAX {
         entries.push(Entry::Text(format!("and {} more", status.running.len() - JOBS_MAX)));
     }
+    entries.extend(status.grids.iter().filter(|_| status.grids.len() > 1).map(grid));
     entries.extend([
         Entry::Text(format!("This PC has contributed {}", status.contributed)),
         Entry::Separator,
@@ -58,6 +59,10 @@ fn job(running: &Running, state: State) -> Entry {
     let [job, submitter] = [&running.job, &running.submitter].map(|name| text::line(name, NAME_LENGTH_MAX));
     let hold = if state == State::Working { "" } else { "On hold: " };
     Entry::Text(format!("{hold}{}", Running { job, submitter, tasks: running.tasks }))
+}
+
+fn grid(GridStatus { address, share, state, .. }: &GridStatus) -> Entry {
+    Entry::Text(format!("{}, share {share}: {state}", text::line(address, NAME_LENGTH_MAX)))
 }
 
 fn limits(now: OwnerLimits) -> Vec<Entry> {
@@ -110,6 +115,16 @@ mod tests {
         };
         assert_eq!(cores[0], check("As the administrator set it", false, None));
         assert_eq!(cores[3..], [check("At most 25%", false, Some(25)), check("At most 33%", true, Some(33))]);
+    }
+
+    #[test]
+    fn grids_are_listed_only_if_there_are_several() {
+        let grid = GridStatus { address: "lab:7390".into(), share: 25, state: State::Waiting, ..GridStatus::default() };
+        let is_listed = |count| {
+            let status = Status { state: State::Working, grids: vec![grid.clone(); count], ..Status::default() };
+            entries(&status, true).contains(&Entry::Text("lab:7390, share 25: waiting".into()))
+        };
+        assert_eq!([1, 2].map(is_listed), [false, true]);
     }
 
     #[test]

@@ -2,17 +2,18 @@
 
 use crate::Allowance;
 use crate::cache::{Cache, Copy, Room};
+use crate::commons::{Place, Turn};
 use crate::holdings::{Holdings, Phase};
 use crate::runner::pool::{Dismissed, Runners, Seat};
 use crate::runner::{Assignment, Message};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use gleaner_core::{
     Block, BlockId, Data, Encoded, Failure, Hash, Lease, Outcome, OutputUse, Piece, Stopwatch, Timing, Work, WorkerId,
 };
 use gleaner_net::protocol::{Report, Request};
 use gleaner_net::{Connection, Disconnected, Refusal};
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 use tokio::sync::{Mutex, Notify, mpsc, watch};
@@ -30,7 +31,11 @@ pub struct Workshop {
     pub cache: Cache,
     pub runners: Runners,
     pub holdings: parking_lot::Mutex<Holdings>,
-    pub has_work: Notify,
+    pub place: Place,
+    /// Of the whole PC.
+    pub has_work: Arc<Notify>,
+    /// Held while an offer is made, so that the newest goes last.
+    pub offering: parking_lot::Mutex<()>,
     pub session: watch::Sender<Option<Session>>,
     pub has_been_welcomed: AtomicBool,
     pub has_reported_full_disk: AtomicBool,
@@ -49,10 +54,21 @@ pub struct Session {
 
 impl Workshop {
     pub async fn attempt(&self, lease: &Lease) -> Result<(), Failure> {
+        let turn = self.place.queue(lease.share);
+        tokio::select! {
+            biased;
+            () = turn.withdrawn() => Err(Failure::Interrupted),
+            outcome = self.attempt_in_turn(lease, &turn) => outcome,
+        }
+    }
+
+    async fn attempt_in_turn(&self, lease: &Lease, turn: &Turn<'_>) -> Result<(), Failure> {
         let outcome = match &lease.work {
-            Work::Builtin(procedure) => Box::pin(self.attempt_builtin(lease, procedure)).await,
-            Work::Program(_) | Work::Step(..) => self.attempt_program(lease).await,
+            Work::Builtin(procedure) => Box::pin(self.attempt_builtin(lease, turn, procedure)).await,
+            Work::Program(_) | Work::Step(..) => self.attempt_program(lease, turn).await,
+            Work::SubNet(_) => Err(anyhow::anyhow!("only a relay runs a sub-net")),
         };
+        turn.end();
         let Err(error) = outcome else { return Ok(()) };
         if error.is::<Dismissed>() {
             return Err(Failure::Interrupted);
@@ -66,12 +82,22 @@ impl Workshop {
     }
 
     /// Waits for the task's cores, once it has its inputs.
-    pub async fn seat(&self, lease: &Lease, stopwatch: &mut Stopwatch) -> Result<Seat<'_>> {
+    pub async fn seat(&self, lease: &Lease, turn: &Turn<'_>, stopwatch: &mut Stopwatch) -> Result<Seat<'_>> {
         stopwatch.fetched();
+        turn.take().await;
         let seat = self.runners.seat(lease.share).await?;
         stopwatch.seated(&seat.cores);
         self.enter(lease, Phase::Running(Instant::now()));
         Ok(seat)
+    }
+
+    pub fn vacate(&self, seat: Seat<'_>, turn: &Turn<'_>, has_used_buffers: bool) {
+        drop(seat);
+        // An idle runner keeps them, and the next task on these cores may be another worker's.
+        if has_used_buffers && self.place.is_contested() {
+            self.runners.dismiss_idle();
+        }
+        turn.end();
     }
 
     /// If the computing takes long, the coordinator is told where it goes on.
@@ -101,7 +127,7 @@ impl Workshop {
         }
     }
 
-    async fn attempt_builtin(&self, lease: &Lease, procedure: &Encoded) -> Result<()> {
+    async fn attempt_builtin(&self, lease: &Lease, turn: &Turn<'_>, procedure: &Encoded) -> Result<()> {
         let mut stopwatch = Stopwatch::start();
         // Each output of a built-in task is about as large as the input in its place.
         let input_bytes: Vec<u64> = lease.inputs.iter().map(|input| Piece::total_bytes(&input.pieces)).collect();
@@ -116,7 +142,7 @@ impl Workshop {
             outputs: outputs.iter().map(|file| file.path().into()).collect(),
         };
         outputs.iter().for_each(|file| file.set_reusable(false));
-        let mut seat = self.seat(lease, &mut stopwatch).await?;
+        let mut seat = self.seat(lease, turn, &mut stopwatch).await?;
         let frozen_before = self.runners.time_frozen();
         let Message::Done(section_bytes) = self.compute(lease, &stopwatch, seat.assign(&assignment)).await? else {
             bail!("the task's process gave the wrong kind of answer");
@@ -124,7 +150,7 @@ impl Workshop {
         let timing = stopwatch.read();
         let computed_for = timing.compute.saturating_sub(self.runners.time_frozen() - frozen_before);
         let outcome = Outcome { microseconds: computed_for.as_micros() as u64, ..Outcome::default() };
-        drop(seat);
+        self.vacate(seat, turn, true);
         self.enter(lease, Phase::Delivering);
         outputs.iter().for_each(|file| file.set_reusable(true));
         room.put_back(&lease.inputs, copies);
@@ -169,19 +195,10 @@ impl Workshop {
             return Ok(());
         }
         let Session { connection, worker } = self.session().await;
-        let file = room.new_file(Piece::total_bytes(&pieces))?;
-        let mut writer = File::options().write(true).open(file.path())?;
-        let mut stream =
-            connection.start(&Request::FetchInputs { worker, ticket: lease.ticket, pieces: pieces.clone() }).await?;
+        let request = Request::FetchInputs { worker, ticket: lease.ticket, pieces: pieces.clone(), cached: Vec::new() };
+        let mut stream = connection.start(&request).await?;
         stream.receiver.answer::<()>().await?;
-        let mut offset = 0;
-        for piece in pieces {
-            let received = stream.receiver.receive_section(piece.bytes, &mut writer).await;
-            let hash = connection.report_any_damage(piece.block, received).await.context("cannot fetch an input")?;
-            copies.insert(piece, Copy { file: file.clone(), range: offset..offset + piece.bytes, hash });
-            offset += piece.bytes;
-        }
-        Ok(())
+        room.receive(&pieces, &mut stream.receiver, |piece, copy| drop(copies.insert(piece, copy))).await
     }
 
     /// Returns once the result is durable. `sent` is given each output's place and hashes.
@@ -241,7 +258,7 @@ pub async fn send_blocks(
 }
 
 /// Work in hand is worth keeping through anything that will pass.
-async fn pause_or_fail(error: anyhow::Error) -> Result<()> {
+pub async fn pause_or_fail(error: anyhow::Error) -> Result<()> {
     let pause = match error.downcast_ref() {
         Some(Refusal::Unable(_)) => FULL_COORDINATOR_PAUSE,
         _ if error.is::<Disconnected>() => RETRY_PAUSE,

@@ -1,10 +1,12 @@
 //! The blocks on this PC's disk, under a quota. The index is in memory, so a restart empties the cache.
 
+mod disk;
 mod file;
 mod seal;
 
 use crate::quota::{Part, Quota};
 use anyhow::{Context, Result, ensure};
+use disk::Disk;
 use file::Spares;
 pub use file::{CacheFile, remove_all};
 use gleaner_core::units::{MIB, show_size};
@@ -12,12 +14,13 @@ use gleaner_core::{
     BlockId, Hash, JobId, Location, Piece, TaskInput, create_private_folder, encode, private_temporary_folder,
     reserve_room,
 };
+use gleaner_net::Receiver;
 use parking_lot::Mutex;
 use seal::Seal;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -32,8 +35,11 @@ pub const ANY_JOB: JobId = JobId(0);
 pub struct Cache {
     pub folder: PathBuf,
     quota: Quota,
+    disk: Arc<Disk>,
+    /// Its quota is the whole disk's.
+    is_first: bool,
     files_made: AtomicU64,
-    idle: Mutex<Idle>,
+    idle: Arc<Mutex<Idle>>,
     spares: Arc<Spares>,
 }
 
@@ -59,7 +65,7 @@ pub struct Copy {
 pub struct Room<'a> {
     cache: &'a Cache,
     job: JobId,
-    _reserved: Part<'a>,
+    _reserved: [Part<'a>; 2],
 }
 
 impl Cache {
@@ -68,14 +74,27 @@ impl Cache {
         create_private_folder(&parent)?;
         let unusable = || format!("cannot use {}", parent.display());
         parent.read_dir().with_context(unusable)?.flatten().for_each(|old| remove_all(&old.path()));
-        let folder = private_temporary_folder(&parent).with_context(unusable)?.keep();
-        Ok(Self {
-            folder,
-            quota: Quota::new(quota_bytes),
+        Self::on(Arc::new(Disk::new(quota_bytes)), &parent, true)
+    }
+
+    /// One for another coordinator, under the same quota.
+    pub fn beside(&self) -> Result<Self> {
+        Self::on(self.disk.clone(), self.folder.parent().expect("it was made in one"), false)
+    }
+
+    fn on(disk: Arc<Disk>, parent: &Path, is_first: bool) -> Result<Self> {
+        let folder = private_temporary_folder(parent).with_context(|| format!("cannot use {}", parent.display()))?;
+        let cache = Self {
+            folder: folder.keep(),
+            quota: Quota::new(disk.quota.limit()),
+            disk,
+            is_first,
             files_made: AtomicU64::new(0),
-            idle: Mutex::default(),
+            idle: Arc::default(),
             spares: Arc::default(),
-        })
+        };
+        cache.disk.add(&cache);
+        Ok(cache)
     }
 
     /// Waits until other attempts leave this much room, and evicts the oldest copies to make it.
@@ -85,7 +104,7 @@ impl Cache {
             "the task needs {} of disk, more than this client's --cache",
             show_size(bytes)
         );
-        let reserved = self.quota.take(bytes).await;
+        let reserved = [self.quota.take(bytes).await, self.disk.quota.take(bytes).await];
         self.evict();
         // This attempt's files will be made from those that remain.
         self.spares.delete_beyond(bytes);
@@ -94,24 +113,25 @@ impl Cache {
 
     pub fn set_quota(&self, bytes: u64) {
         self.quota.set_limit(bytes);
+        if self.is_first {
+            self.disk.quota.set_limit(bytes);
+        }
         self.evict();
     }
 
     fn evict(&self) {
         let mut idle = self.idle.lock();
-        while idle.bytes + self.quota.taken() > self.quota.limit() {
-            let Some(&(oldest, _)) = idle.by_age.values().find(|(_, copy)| !copy.file.is_folder_in_use()) else {
-                break;
-            };
-            idle.remove(&oldest);
-        }
+        while idle.bytes + self.quota.taken() > self.quota.limit() && idle.evict_oldest() {}
+        drop(idle);
+        self.disk.evict_for(self);
     }
 
     /// The most that one task could use now: the quota, unless the disk is fuller than that.
     pub fn usable_bytes(&self) -> u64 {
         let own = self.idle.lock().bytes + self.quota.taken();
         let free = fs4::available_space(&self.folder).unwrap_or(0).saturating_sub(OWNERS_RESERVE_BYTES);
-        self.quota.limit().min(free + own)
+        let taken_by_others = self.disk.quota.taken().saturating_sub(self.quota.taken());
+        self.quota.limit().min(free + own).min(self.disk.quota.limit().saturating_sub(taken_by_others))
     }
 
     pub fn is_disk_full(&self) -> bool {
@@ -148,13 +168,34 @@ impl Cache {
         Ok(self.adopt(path))
     }
 
-    /// Takes charge of deleting something in the cache's folder.
-    pub fn adopt(&self, path: PathBuf) -> Arc<CacheFile> {
+    /// Moves a file here from a runner's folder, which goes when the runner does.
+    pub fn take_over(&self, path: &Path) -> std::io::Result<Arc<CacheFile>> {
+        let own = self.new_path();
+        std::fs::rename(path, &own).map(|()| self.adopt(own))
+    }
+
+    fn adopt(&self, path: PathBuf) -> Arc<CacheFile> {
         CacheFile::new(path, self.spares.clone())
     }
 
     fn new_path(&self) -> PathBuf {
         self.folder.join(self.files_made.fetch_add(1, Ordering::Relaxed).to_string())
+    }
+
+    /// Reads the copy to check it. One that has been damaged is discarded.
+    pub fn find(&self, job: JobId, piece: &Piece) -> Option<Copy> {
+        let copy = {
+            let idle = self.idle.lock();
+            idle.by_age[idle.ages.get(&(job, *piece))?].1.clone()
+        };
+        let is_sound = copy.file.data(copy.range.clone()).hash().is_ok_and(|hash| hash == copy.hash);
+        let (key, mut idle) = ((job, *piece), self.idle.lock());
+        if !is_sound {
+            idle.remove(&key);
+        } else if idle.ages.contains_key(&key) {
+            idle.insert(key, copy.clone());
+        }
+        is_sound.then_some(copy)
     }
 
     pub fn admit(&self, job: JobId) {
@@ -166,6 +207,12 @@ impl Cache {
         idle.jobs.remove(&job);
         let keys: Vec<_> = idle.ages.keys().filter(|key| key.0 == job).copied().collect();
         keys.iter().for_each(|key| idle.remove(key));
+        self.delete_spares();
+    }
+
+    /// The environments too.
+    pub fn erase_all(&self) {
+        *self.idle.lock() = Idle::default();
         self.delete_spares();
     }
 
@@ -185,17 +232,27 @@ impl Drop for Cache {
 }
 
 impl Room<'_> {
-    /// Reads the copy to check it. One that has been damaged is discarded.
     pub fn find(&self, piece: &Piece) -> Option<Copy> {
-        let copy = {
-            let idle = self.cache.idle.lock();
-            idle.by_age[idle.ages.get(&(self.job, *piece))?].1.clone()
-        };
-        if copy.file.data(copy.range.clone()).hash().is_ok_and(|hash| hash == copy.hash) {
-            return Some(copy);
+        self.cache.find(self.job, piece)
+    }
+
+    /// Reads the pieces into one file, and hands over each as it is complete.
+    pub async fn receive(
+        &self,
+        pieces: &[Piece],
+        source: &mut Receiver,
+        mut take: impl FnMut(Piece, Copy),
+    ) -> Result<()> {
+        let file = self.new_file(Piece::total_bytes(pieces))?;
+        let (mut writer, mut offset) = (File::options().write(true).open(file.path())?, 0);
+        for &piece in pieces {
+            let received = source.receive_section(piece.bytes, &mut writer).await;
+            let hash = source.connection().report_any_damage(piece.block, received).await;
+            let hash = hash.context("cannot fetch an input")?;
+            take(piece, Copy { file: file.clone(), range: offset..offset + piece.bytes, hash });
+            offset += piece.bytes;
         }
-        self.discard(piece);
-        None
+        Ok(())
     }
 
     pub fn keep(&self, piece: Piece, copy: Copy) {
@@ -237,6 +294,12 @@ fn folder_key(pieces: &[Piece]) -> Piece {
 }
 
 impl Idle {
+    /// Returns whether any could go.
+    fn evict_oldest(&mut self) -> bool {
+        let oldest = self.by_age.values().find(|(_, copy)| !copy.file.is_folder_in_use()).map(|(key, _)| *key);
+        oldest.inspect(|key| self.remove(key)).is_some()
+    }
+
     fn insert(&mut self, key: (JobId, Piece), copy: Copy) {
         self.remove(&key);
         let age = self.by_age.last_key_value().map_or(0, |(newest, _)| newest + 1);
@@ -302,6 +365,23 @@ mod tests {
         add(&cache, 9).await;
         cache.delete_spares();
         assert_eq!(cache.folder.read_dir().unwrap().count(), 0);
+    }
+
+    #[tokio::test]
+    async fn two_grids_caches_share_one_quota_and_no_copy() {
+        let (_folder, first) = cache_of_three();
+        let second = first.beside().unwrap();
+        second.admit(JOB);
+        for number in 0..3 {
+            let piece = add(&first, number).await;
+            assert!(second.reserve(JOB, 0).await.unwrap().find(&piece).is_none());
+        }
+        add(&second, 7).await;
+        assert_eq!([&first, &second].map(|cache| cache.folder.read_dir().unwrap().count()), [2, 1]);
+        second.erase(JOB);
+        assert_eq!(first.idle.lock().bytes, 2 * 4096);
+        let _room = first.reserve(JOB, 2 * 4096).await.unwrap();
+        assert_eq!(second.usable_bytes(), 4096);
     }
 
     #[tokio::test]

@@ -37,6 +37,8 @@ pub struct Activity {
     pub jobs: Vec<(JobTitle, u32)>,
     /// Without a coordinator, the others can only wait.
     pub is_computing: bool,
+    /// Its coordinator has tasks for cores that go to another for now.
+    pub awaits_turn: bool,
     pub tasks_done: u64,
 }
 
@@ -60,7 +62,7 @@ impl Holdings {
         attempts
     }
 
-    pub fn activity(&self) -> Activity {
+    pub fn activity(&self, awaits_turn: bool) -> Activity {
         let mut counts: BTreeMap<JobId, u32> = BTreeMap::new();
         for (ticket, held) in &self.attempts {
             *counts.entry(ticket.job).or_default() += u32::from(matches!(held.phase, Phase::Running(_)));
@@ -68,6 +70,11 @@ impl Holdings {
         // One that is being fetched or delivered is in hand too, but those queued behind others would mislead.
         let titled = |(job, count): (JobId, u32)| (self.titles.get(&job).cloned().unwrap_or_default(), count.max(1));
         let is_computing = counts.values().any(|count| *count > 0);
-        Activity { jobs: counts.into_iter().map(titled).collect(), is_computing, tasks_done: self.tasks_done }
+        Activity {
+            jobs: counts.into_iter().map(titled).collect(),
+            is_computing,
+            awaits_turn,
+            tasks_done: self.tasks_done,
+        }
     }
 }

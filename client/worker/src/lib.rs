@@ -2,9 +2,12 @@
 
 mod attempt;
 mod cache;
+mod commons;
+mod division;
 mod full_disk;
 mod holdings;
 mod link;
+mod neighbours;
 mod program_attempt;
 mod quota;
 pub mod runner;
@@ -14,7 +17,8 @@ mod settings;
 mod unpack;
 mod worker;
 
-pub use cache::remove_all;
+pub use attempt::{pause_or_fail, send_blocks};
+pub use cache::{Cache, Copy, Room, remove_all};
 pub use holdings::Activity;
 pub use service::{run_async, stop_requested};
 pub use settings::{Allowance, Pace, Settings, WorkerOptions};

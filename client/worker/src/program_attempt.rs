@@ -2,18 +2,21 @@
 
 use crate::attempt::{FULL_COORDINATOR_PAUSE, Session, Workshop, send_blocks};
 use crate::cache::{ANY_JOB, CacheFile};
+use crate::commons::Turn;
 use crate::holdings::Phase;
-use crate::runner::pool::Seat;
+use crate::runner::pool::{Dismissed, Seat};
 use crate::runner::{Assignment, Message, ProgramRun, Ran};
-use crate::{Allowance, unpack};
+use crate::unpack;
 use anyhow::{Context, Result, bail};
 use gleaner_core::units::GIB;
 use gleaner_core::{
-    Data, Lease, Mount, Origin, Outcome, OutputUse, Piece, Stopwatch, TaskInput, Ticket, Timing, encode, machine,
+    Data, Lease, Mount, Origin, Outcome, OutputUse, Piece, Stopwatch, TaskInput, Ticket, Timing, Work, encode, machine,
 };
 use gleaner_net::protocol::{Report, Request, SMALL_RESULT_BYTES};
 use gleaner_sandbox::Limits;
 use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::task::block_in_place;
@@ -26,7 +29,7 @@ const SHUTDOWN_LAG: Duration = Duration::from_secs(2);
 const SHUTDOWN_STATUSES: [u32; 6] = [129, 143, 0x4001_0004, 0xC000_013A, 0xC000_0142, 0xC000_026B];
 
 impl Workshop {
-    pub async fn attempt_program(&self, lease: &Lease) -> Result<()> {
+    pub async fn attempt_program(&self, lease: &Lease, turn: &Turn<'_>) -> Result<()> {
         let (program, ticket, mut stopwatch) = (lease.work.program(), lease.ticket, Stopwatch::start());
         if let Some(fault) = program.and(self.sandbox_fault.as_ref()) {
             bail!("{fault}");
@@ -50,7 +53,7 @@ impl Workshop {
             (Some(room), copies)
         };
 
-        let mut seat = self.seat(lease, &mut stopwatch).await?;
+        let mut seat = self.seat(lease, turn, &mut stopwatch).await?;
         let run = program.map(|program| ProgramRun {
             program: program.clone(),
             name: format!("task-{}-{}", ticket.job, ticket.task.0.saturating_add(1)),
@@ -64,17 +67,28 @@ impl Workshop {
         let inputs = plain_inputs.iter().map(located).collect();
         let frozen_before = self.runners.time_frozen();
         let assignment = Assignment::of(lease, run, inputs)?;
-        let mut ran = self.compute(lease, &stopwatch, self.run_to_end(lease.ticket, &mut seat, &assignment)).await?;
-        let timing = stopwatch.read();
-        drop((seat, folders));
+        let ran = self.compute(lease, &stopwatch, self.run_to_end(lease.ticket, &mut seat, &assignment)).await?;
+        let (Ran { mut outcome, outputs }, timing, mut files) = (ran, stopwatch.read(), Vec::new());
+        let mut open = |path: PathBuf, bytes| Ok(files.push_mut(self.take_from_runner(&path)?).data(0..bytes));
+        let outputs = outputs.into_iter().map(|output| output.into_sections(&mut open)).collect::<Result<Vec<_>>>()?;
+        self.vacate(seat, turn, matches!(lease.work, Work::Step(..)));
+        drop(folders);
         let frozen = self.runners.time_frozen() - frozen_before;
-        ran.outcome.microseconds = ran.outcome.microseconds.saturating_sub(frozen.as_micros() as u64);
-        if looks_like_shutdown(&ran.outcome) {
+        outcome.microseconds = outcome.microseconds.saturating_sub(frozen.as_micros() as u64);
+        if looks_like_shutdown(&outcome) {
             tokio::time::sleep(SHUTDOWN_LAG).await;
         }
         self.enter(lease, Phase::Delivering);
         room.inspect(|room| room.put_back(plain_inputs, copies));
-        self.hand_in(lease, ran, timing).await
+        self.hand_in(lease, outcome, &outputs, timing, !files.is_empty()).await
+    }
+
+    /// The file is gone if someone else has just stopped the runner.
+    fn take_from_runner(&self, path: &Path) -> Result<Arc<CacheFile>> {
+        self.cache.take_over(path).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => Dismissed.into(),
+            _ => anyhow::Error::from(error).context("cannot keep what the task has made"),
+        })
     }
 
     /// Passes on what the program prints and saves meanwhile.
@@ -88,7 +102,7 @@ impl Workshop {
                     drop(self.reports.send(Report::Printed(session.worker, ticket, tails)))
                 }
                 (Message::Saved(path, bytes), session) => {
-                    let file = self.cache.adopt(path);
+                    let file = self.take_from_runner(&path)?;
                     if let Some(Session { connection, worker }) = session {
                         // If this fails, the task's next checkpoint serves as well.
                         let request = Request::Checkpoint { worker, ticket, bytes };
@@ -103,7 +117,7 @@ impl Workshop {
     }
 
     fn limits(&self, lease: &Lease) -> Limits {
-        let Allowance { cache_bytes, cores, .. } = *self.allowance.lock();
+        let (cores, cache_bytes) = (self.place.cores_in_all(), self.allowance.lock().cache_bytes);
         // What a workflow's programs print is their data.
         let is_printed_for_people = lease.outputs.first() == Some(&OutputUse::Kept);
         Limits {
@@ -116,16 +130,19 @@ impl Workshop {
     }
 
     /// A small result goes with the worker's reports. The coordinator then stops the attempt, so this never returns.
-    async fn hand_in(&self, lease: &Lease, Ran { outcome, outputs }: Ran, timing: Timing) -> Result<()> {
-        let mut files = Vec::new();
-        let mut open = |path, bytes| Ok(files.push_mut(self.cache.adopt(path)).data(0..bytes));
-        let outputs = outputs.into_iter().map(|output| output.into_sections(&mut open)).collect::<Result<Vec<_>>>()?;
+    async fn hand_in(
+        &self,
+        lease: &Lease,
+        outcome: Outcome,
+        outputs: &[Vec<Data>],
+        timing: Timing,
+        has_files: bool,
+    ) -> Result<()> {
         if let Some(failure) = outcome.failure.as_ref().filter(|_| self.cache.is_disk_full()) {
             bail!("{failure}, while the disk was full");
         }
-        if !files.is_empty() || outcome.answer.as_ref().is_some_and(|answer| encode(answer).len() > SMALL_RESULT_BYTES)
-        {
-            return Box::pin(self.deliver(lease, &outputs, &outcome, &timing, &|_, _| {})).await;
+        if has_files || outcome.answer.as_ref().is_some_and(|answer| encode(answer).len() > SMALL_RESULT_BYTES) {
+            return Box::pin(self.deliver(lease, outputs, &outcome, &timing, &|_, _| {})).await;
         }
         let read = |sections: &Vec<Data>| sections.iter().map(|section| section.read(0..section.len())).collect();
         let small: Vec<Vec<Vec<u8>>> = outputs.iter().map(read).collect::<Result<_, _>>()?;

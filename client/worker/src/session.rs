@@ -48,12 +48,24 @@ impl Worker {
         }
     }
 
+    /// Leaves, and erases all that it has of its grid, so that it can serve another.
+    pub async fn forget_grid(&self) {
+        self.clone().leave().await;
+        self.0.holdings.lock().titles.clear();
+        self.0.runners.dismiss_idle();
+        self.0.cache.erase_all();
+        self.0.has_been_welcomed.store(false, Ordering::Relaxed);
+        let mut outbox = self.0.outbox.lock().await;
+        while outbox.try_recv().is_ok() {}
+    }
+
     async fn converse(&self, connection: &Connection, sender: Sender, mut receiver: Receiver) -> Result<Infallible> {
         let Welcome { worker, heartbeat } = receiver.answer().await?;
         self.0.has_been_welcomed.store(true, Ordering::Relaxed);
         self.0.session.send_replace(Some(Session { connection: connection.clone(), worker }));
+        let _connected = self.0.place.connected();
         // The allowance may have changed since the offer, and older changes may still be waiting to go.
-        self.offer_again(worker);
+        self.offer_again();
         let obey = async {
             loop {
                 receiver.receive::<Vec<Order>>().await?.into_iter().for_each(|order| self.obey(order));
@@ -66,7 +78,9 @@ impl Worker {
         }
     }
 
-    pub(crate) fn offer_again(&self, worker: WorkerId) {
+    pub(crate) fn offer_again(&self) {
+        let Some(worker) = self.0.session.borrow().as_ref().map(|session| session.worker) else { return };
+        let _offering = self.0.offering.lock();
         let (capacity, withheld) = self.capacity();
         let _ = self.0.reports.send(Report::Changed(worker, capacity.into(), withheld));
     }
@@ -89,7 +103,7 @@ impl Worker {
         loop {
             tokio::time::sleep(interval).await;
             if self.0.cache.is_disk_full() != self.0.has_reported_full_disk.load(Ordering::Relaxed) {
-                self.offer_again(worker);
+                self.offer_again();
             }
             if self.0.holdings.lock().attempts.is_empty() {
                 self.0.runners.dismiss_idle();

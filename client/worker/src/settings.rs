@@ -51,6 +51,8 @@ pub struct Allowance {
     pub cores: u16,
     pub memory_bytes: u64,
     pub cache_bytes: u64,
+    /// Its grid's share of a PC that serves several.
+    pub weight: u16,
     pub labels: BTreeSet<String>,
     pub pace: Pace,
     pub withheld: Withheld,
@@ -79,6 +81,7 @@ impl WorkerOptions {
                 memory_bytes: self.memory.unwrap_or_else(|| machine::memory_bytes() / 2),
                 cache_bytes: self.cache.unwrap_or(10 * GIB),
                 labels: self.labels.iter().map(|label| label.trim().to_lowercase()).collect(),
+                weight: 1,
                 pace: Pace::Run,
                 withheld: Withheld::default(),
             },

@@ -2,6 +2,7 @@
 
 use crate::attempt::Workshop;
 use crate::cache::Cache;
+use crate::commons::Place;
 use crate::holdings::{Activity, Held, Phase};
 use crate::runner::pool::Runners;
 use crate::runner::{Assignment, Setup};
@@ -11,13 +12,21 @@ use gleaner_core::{Capacity, Failure, Lease, Share, WorkerId, machine};
 use gleaner_net::protocol::{Order, Report, Withheld};
 use gleaner_net::{Credentials, Disconnected};
 use parking_lot::Mutex;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 use tokio::sync::{Notify, mpsc, watch};
 
 /// It outlives any one connection.
 #[derive(Clone)]
 pub struct Worker(pub(crate) Arc<Workshop>);
+
+pub(crate) struct Parts {
+    pub cache: Cache,
+    pub runners: Runners,
+    pub gpus: u16,
+    pub sandbox_fault: Option<String>,
+    pub has_work: Arc<Notify>,
+}
 
 /// Works without a pause until `stop` ends, or until the coordinator refuses this worker.
 pub async fn work(credentials: Credentials, settings: Settings, stop: impl Future<Output = ()>) -> Result<()> {
@@ -25,13 +34,13 @@ pub async fn work(credentials: Credentials, settings: Settings, stop: impl Futur
     let stay_connected = async {
         loop {
             let connection = credentials.connect_eventually().await?;
-            tracing::info!("connected to {} as {}", credentials.coordinator, credentials.name);
+            tracing::info!("connected to {}", credentials.describe(&connection));
             let Err(error) = worker.serve(&connection).await;
             connection.close();
             if !error.is::<Disconnected>() {
                 return Err(error);
             }
-            if !connection.has_left_tunnel() {
+            if !connection.has_given_way() {
                 tracing::warn!("lost the coordinator ({error}); trying again until it is back");
             }
         }
@@ -52,30 +61,37 @@ impl Worker {
         let setup =
             Setup { memory_bytes: allowance.bytes_per_core(), parent_folder, sandbox: Some(openings), yields_to_owner };
         let runners = Runners::new(gpus, setup);
-        let test = async { runners.seat(Share::default()).await?.assign(&Assignment::TestSandbox).await };
-        let sandbox_fault = test
-            .await
-            .err()
-            .map(|error| format!("it takes only built-in tasks, because its sandbox does not work: {error:#}"));
-        sandbox_fault.iter().for_each(|fault| tracing::warn!("{fault}"));
-        runners.allow(&allowance);
+        let sandbox_fault = sandbox_fault(&runners).await;
+        Ok(Self::assemble(
+            Parts { cache, runners, gpus, sandbox_fault, has_work: Arc::default() },
+            allowance,
+            Place::first,
+        ))
+    }
 
-        let (reports, outbox) = mpsc::unbounded_channel();
-        Ok(Self(Arc::new(Workshop {
-            allowance: Mutex::new(allowance),
+    pub(crate) fn assemble(parts: Parts, allowance: Allowance, place: impl FnOnce(Weak<Workshop>) -> Place) -> Self {
+        let (Parts { cache, runners, gpus, sandbox_fault, has_work }, (reports, outbox)) =
+            (parts, mpsc::unbounded_channel());
+        runners.allow(&allowance);
+        let workshop = Arc::new_cyclic(|workshop| Workshop {
+            allowance: Mutex::new(allowance.clone()),
             gpus,
             sandbox_fault,
             cache,
             runners,
             holdings: Mutex::default(),
-            has_work: Notify::new(),
+            place: place(workshop.clone()),
+            has_work,
+            offering: Mutex::default(),
             session: watch::Sender::new(None),
             has_been_welcomed: false.into(),
             has_reported_full_disk: false.into(),
             reports,
             outbox: outbox.into(),
             unpacking: Default::default(),
-        })))
+        });
+        workshop.place.allow(&allowance, gpus);
+        Self(workshop)
     }
 
     /// Takes effect before it returns, with or without a coordinator.
@@ -89,12 +105,11 @@ impl Worker {
         workshop.cache.set_quota(allowance.cache_bytes);
         let shed =
             if allowance.is_less_than(&current) { workshop.holdings.lock().shed(&allowance) } else { Vec::new() };
-        *current = allowance;
+        *current = allowance.clone();
         drop(current);
         // The offer goes first, so that the tasks do not come straight back.
-        if let Some(session) = &*workshop.session.borrow() {
-            self.offer_again(session.worker);
-        }
+        self.offer_again();
+        workshop.place.allow(&allowance, workshop.gpus);
         for (ticket, held) in shed {
             held.task.abort();
             let _ = workshop.reports.send(Report::Failed(held.worker, ticket, Failure::Interrupted));
@@ -107,14 +122,8 @@ impl Worker {
     }
 
     pub fn activity(&self) -> Activity {
-        self.0.holdings.lock().activity()
-    }
-
-    /// Ends once it holds a task.
-    pub async fn given_work(&self) {
-        while self.0.holdings.lock().attempts.is_empty() {
-            self.0.has_work.notified().await;
-        }
+        let awaits_turn = self.0.place.cores_elsewhere() > 0;
+        self.0.holdings.lock().activity(awaits_turn)
     }
 
     pub(crate) fn capacity(&self) -> (Capacity, Withheld) {
@@ -122,9 +131,11 @@ impl Worker {
         let full_disk = self.0.cache.is_disk_full().then(|| full_disk::REASON.to_owned());
         self.0.has_reported_full_disk.store(full_disk.is_some(), Ordering::Relaxed);
         let cores = if pace == Pace::Run && full_disk.is_none() { cores } else { 0 };
+        let cores_elsewhere = self.0.place.cores_elsewhere().min(cores);
         let capacity = Capacity {
             cores,
-            prefetch: cores.min(2),
+            cores_elsewhere,
+            prefetch: if cores_elsewhere == 0 { cores.min(2) } else { 0 },
             memory_bytes,
             disk_bytes: self.0.cache.usable_bytes(),
             gpus: self.0.gpus,
@@ -177,4 +188,11 @@ impl Worker {
         }
         self.0.has_work.notify_one();
     }
+}
+
+pub(crate) async fn sandbox_fault(runners: &Runners) -> Option<String> {
+    let test = async { runners.seat(Share::default()).await?.assign(&Assignment::TestSandbox).await };
+    let fault = format!("it takes only built-in tasks, because its sandbox does not work: {:#}", test.await.err()?);
+    tracing::warn!("{fault}");
+    Some(fault)
 }

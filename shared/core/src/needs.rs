@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Capacity {
     pub cores: u16,
+    /// Those of its cores that go to another grid for now.
+    pub cores_elsewhere: u16,
     /// Built-in tasks held beyond the cores, so that transfers overlap computing.
     pub prefetch: u16,
     pub memory_bytes: u64,

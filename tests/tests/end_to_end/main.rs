@@ -2,6 +2,7 @@
 
 mod audit;
 mod bad_input;
+mod caps;
 mod doctor;
 mod embedded;
 mod faults;
@@ -18,8 +19,12 @@ mod own_bag;
 mod owner;
 mod protocol;
 mod random_kills;
+mod relay_subnets;
+mod relay_trust;
+mod relays;
 mod reports;
 mod roles;
+mod shares;
 mod sort_keys;
 mod sweep_faults;
 mod sweeps;

@@ -75,11 +75,19 @@ pub fn run(description: &[u8], mended: Option<&[u8]>) -> Result<()> {
     scheduler.submit(NewJob { key, name, submitter: MemberId(1), submitter_name, bag, inputs, rules, output })?;
     let (platform, labels) = ("linux-x86_64".into(), [].into());
     let (memory_bytes, disk_bytes) = (1 << 40, 1 << 40);
-    let capacity =
-        Capacity { cores: 2, prefetch: 1, memory_bytes, disk_bytes, gpus: 1, platform, labels, runs_programs: true };
+    let capacity = Capacity {
+        cores: 2,
+        cores_elsewhere: 0,
+        prefetch: 1,
+        memory_bytes,
+        disk_bytes,
+        gpus: 1,
+        platform,
+        labels,
+        runs_programs: true,
+    };
     scheduler.worker_connected(WORKER, capacity, &[], true);
-    let _ =
-        scheduler.tell(JOB, &Encoded::new(&Feed { number: 0, tasks: vec![vec![1]; 3], planner: None, is_last: true }));
+    let _ = scheduler.tell(JOB, Feed { number: 0, tasks: vec![vec![1]; 3], planner: None, is_last: true }.into());
     let mut random =
         Rng::with_seed(description.iter().chain(mended.unwrap_or_default()).map(|byte| u64::from(*byte)).sum());
     if let Some(mended) = mended {
@@ -140,7 +148,7 @@ fn net(text: &str) -> Result<Builtin> {
         _ => net.parse_input(name, "3").ok().map(|_| (name.clone(), Given::Text("3".into()))),
     };
     let inputs = names.filter_map(given).collect();
-    Ok(flow(Start::Net { sources, inputs }, net.jobs.iter().map(|_| job()).collect()))
+    Ok(flow(Start::Net { sources, inputs, uses_relays: false }, net.jobs.iter().map(|_| job()).collect()))
 }
 
 fn job() -> FlowJob {

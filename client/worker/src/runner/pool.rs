@@ -2,7 +2,7 @@
 
 #[cfg(target_os = "linux")]
 use super::nursery::{Nursery, Ward};
-use super::{Assignment, Message, Setup, command};
+use super::{Assignment, Message, Setup, kept_command};
 use crate::quota::{Part, Quota};
 use crate::{Allowance, Pace, remove_all};
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -20,15 +20,20 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 pub struct Runners {
     cores: Quota,
     core_numbers: CoreNumbers,
-    gpus: Quota,
     crew: Mutex<Crew>,
+    common: Arc<Common>,
+}
+
+/// What all of a PC's workers share.
+struct Common {
+    gpus: Quota,
+    free_gpus: Mutex<Vec<u16>>,
     #[cfg(target_os = "linux")]
     nursery: Nursery,
 }
 
 struct Crew {
     setup: Setup,
-    free_gpus: Vec<u16>,
     idle: Vec<Process>,
     trees: Vec<Weak<Mutex<Tree>>>,
     frozen_since: Option<Instant>,
@@ -71,22 +76,27 @@ pub struct Dismissed;
 
 impl Runners {
     pub fn new(gpus: u16, setup: Setup) -> Self {
-        let crew = Crew {
-            setup,
-            free_gpus: (0..gpus).rev().collect(),
-            idle: Vec::new(),
-            trees: Vec::new(),
-            frozen_since: None,
-            time_frozen: Duration::ZERO,
-        };
-        Self {
-            cores: Quota::new(0),
-            core_numbers: CoreNumbers::default(),
+        let common = Common {
             gpus: Quota::new(gpus.into()),
-            crew: Mutex::new(crew),
+            free_gpus: Mutex::new((0..gpus).rev().collect()),
             #[cfg(target_os = "linux")]
             nursery: Nursery::default(),
-        }
+        };
+        Self::with(Arc::new(common), setup)
+    }
+
+    /// Those of another worker on this PC.
+    pub fn beside(&self, setup: Setup) -> Self {
+        Self::with(self.common.clone(), setup)
+    }
+
+    pub fn setup(&self) -> Setup {
+        self.crew.lock().setup.clone()
+    }
+
+    fn with(common: Arc<Common>, setup: Setup) -> Self {
+        let crew = Crew { setup, idle: Vec::new(), trees: Vec::new(), frozen_since: None, time_frozen: Duration::ZERO };
+        Self { cores: Quota::new(0), core_numbers: CoreNumbers::default(), crew: Mutex::new(crew), common }
     }
 
     /// Freezing is done afresh at each call, in case a task has woken itself.
@@ -111,10 +121,10 @@ impl Runners {
 
     /// Waits until the share is free.
     pub async fn seat(&self, share: Share) -> Result<Seat<'_>> {
-        let parts = [self.cores.take(share.cores.into()).await, self.gpus.take(share.gpus.into()).await];
+        let parts = [self.cores.take(share.cores.into()).await, self.common.gpus.take(share.gpus.into()).await];
         let mut seat = {
             let mut crew = self.crew.lock();
-            let gpus = (0..share.gpus).filter_map(|_| crew.free_gpus.pop()).collect();
+            let gpus = (0..share.gpus).filter_map(|_| self.common.free_gpus.lock().pop()).collect();
             let cores = self.core_numbers.take(share.cores);
             Seat { runners: self, cores, gpus, process: crew.idle.pop(), is_busy: false, _parts: parts }
         };
@@ -135,15 +145,15 @@ impl Runners {
     }
 
     async fn start(&self) -> io::Result<Process> {
-        let setup = self.crew.lock().setup.clone();
+        let setup = self.setup();
         let (pid, parentage, mut input, output) = match setup.yields_to_owner {
             #[cfg(target_os = "linux")]
             true => {
-                let (pid, ward, input, output) = self.nursery.start_runner().await?;
+                let (pid, ward, input, output) = self.common.nursery.start_runner().await?;
                 (pid, Parentage::Nursery(ward), input, output)
             }
             _ => {
-                let mut child = Command::from(command()?).spawn()?;
+                let mut child = Command::from(kept_command()?).spawn()?;
                 let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("piped");
                 (child.id().expect("just started"), Parentage::Own(child), input, output)
             }
@@ -207,7 +217,7 @@ impl Seat<'_> {
 impl Drop for Seat<'_> {
     fn drop(&mut self) {
         let mut crew = self.runners.crew.lock();
-        crew.free_gpus.append(&mut self.gpus);
+        self.runners.common.free_gpus.lock().append(&mut self.gpus);
         match self.process.take() {
             // It has to run in order to end.
             Some(process) if crew.frozen_since.is_some() => process.tree.lock().thaw(),
