@@ -97,10 +97,17 @@ test("a result is saved under its own name, counters are shown, and another subm
 }) => {
   await grid.addClient("pc-7");
   grid.admin.write("words", "pear\napple\n");
-  await grid.admin.run("gleaner sort words -o sorted.txt");
+  await grid.admin.run("gleaner sort words -o sorted.txt --detach");
+  await grid.admin.run("gleaner job wait 1");
   await grid.admin.run("gleaner mapreduce --input words --output parts --mapper cat --reducer cat");
   await grid.signIn(page, "/jobs/1");
+  const expiry = card(page, "Details").locator("dt:text-is('Expires') + dd");
+  await expect(expiry).toContainText("not until its submitter has fetched");
+  // Only the browser's own download may ask for it, or a result that nobody has could count as fetched.
+  await page.route("**/result", (route) => route.abort());
   expect(await saved(page, "Download result")).toEqual({ name: "sorted.txt", content: "apple\npear\n" });
+  await page.reload();
+  await expect(expiry).toContainText(/\d{4}/);
   await expect(page.getByRole("button", { name: "Retry" })).toHaveCount(0);
   await page.goto(`${grid.url}/#/jobs/2`);
   await expect(card(page, "Counters").getByRole("row", { name: /map input records/i })).toContainText("2");

@@ -30,12 +30,15 @@ export async function send(method, path, body) {
   return response.status === 204 ? null : response.json();
 }
 
-/** Has the browser save it, however large. @param {string} path @param {Query} [query] */
-export async function download(path, query) {
-  // The browser would show a refusal only as a failed download, without its cause.
-  await (await request(withQuery(path, query))).body?.cancel();
+/** Has the browser save it, however large. The ticket is refused if the download would be. @param {string} path */
+export async function download(path) {
   const { ticket } = await send("POST", "/api/tickets", { path });
-  Object.assign(document.createElement("a"), { href: withQuery(path, { ...query, ticket }), download: "" }).click();
+  Object.assign(document.createElement("a"), { href: withQuery(path, { ticket }), download: "" }).click();
+}
+
+/** Calls it when another tab signs in or out. @param {() => void} listener */
+export function onOtherTabsLogin(listener) {
+  addEventListener("storage", ({ key }) => key === TOKEN_KEY && listener());
 }
 
 /** @param {string} code */

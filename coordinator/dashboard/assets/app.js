@@ -1,6 +1,6 @@
 // Starts the dashboard: signing in, the navigation, and the page that the URL names.
 
-import { get, signIn, signOut } from "gleaner/api.js";
+import { get, onOtherTabsLogin, signIn, signOut } from "gleaner/api.js";
 import { follow } from "gleaner/events.js";
 import { Frame, mountingPoint } from "gleaner/frame.js";
 import { SECTIONS, useFragment, usePage } from "gleaner/router.js";
@@ -23,8 +23,7 @@ function App() {
       setProblem((earlier) => earlier || (hadToken ? "This browser's sign-in has expired or been revoked" : ""));
       setMe(null);
     });
-    // Another tab has signed in or out.
-    addEventListener("storage", ({ key }) => key === "gleaner-token" && recognise());
+    onOtherTabsLogin(recognise);
   }, []);
   useEffect(() => {
     if (code === undefined) return void recognise();

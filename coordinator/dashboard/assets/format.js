@@ -1,5 +1,7 @@
 // Numbers and times as people read them.
 
+/** The end of what a `Date` can hold. */
+const LAST_UNIX_MS = 8.64e15;
 const whole = new Intl.NumberFormat("en");
 const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
@@ -39,4 +41,4 @@ export function time(unixMs) {
 }
 
 /** @param {number} unixMs */
-export const dateTime = (unixMs) => dates.format(unixMs);
+export const dateTime = (unixMs) => dates.format(Math.min(unixMs, LAST_UNIX_MS));

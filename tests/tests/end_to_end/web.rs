@@ -84,16 +84,15 @@ fn tokens_outlast_a_restart_but_not_their_time_their_revocation_or_their_member(
 #[test]
 fn a_ticket_is_good_for_one_reading_of_one_path() {
     let grid = Grid::start(0);
-    let api = grid.api(&grid.admin);
-    let ticket =
-        |path: &str| api.post("/api/tickets", json!({ "path": path })).json()["ticket"].as_str().unwrap().to_owned();
-    let (browser, good) =
-        (Api { token: String::new(), ..api.clone() }, format!("/api/me?ticket={}", ticket("/api/me")));
+    let (api, path) = (grid.api(&grid.admin), "/api/jobs/1/results.csv");
+    grid.admin.run("gleaner run --detach -- true").succeeds();
+    let ticket = || api.post("/api/tickets", json!({ "path": path })).json()["ticket"].as_str().unwrap().to_owned();
+    let (browser, good) = (Api { token: String::new(), ..api.clone() }, format!("{path}?ticket={}", ticket()));
     browser.get(&good).succeeds();
     browser.get(&good).fails(401, "login");
-    browser.get(&format!("/api/jobs?ticket={}", ticket("/api/me"))).fails(401, "login");
-    browser.post(&format!("/api/tickets?ticket={}", ticket("/api/tickets")), json!({})).fails(403, "only read");
-    browser.post("/api/sign-in", json!({ "code": ticket("/api/me") })).fails(401, "link");
+    browser.get(&format!("/api/jobs?ticket={}", ticket())).fails(401, "login");
+    browser.post(&format!("{path}?ticket={}", ticket()), json!({})).fails(403, "only read");
+    browser.post("/api/sign-in", json!({ "code": ticket() })).fails(401, "link");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::faults::flip_a_bit;
 use gleaner_tests::{Api, Desk, Grid, Sample, wait_until, words};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 
@@ -77,6 +77,30 @@ fn each_result_in_parts_is_what_fetch_writes() {
 }
 
 #[test]
+fn a_ticket_is_refused_as_its_download_would_be_and_fetches_nothing() {
+    let mut grid = Grid::start(0);
+    let api = grid.api(&grid.admin);
+    let ticket = |path: &str| api.post("/api/tickets", json!({ "path": path }));
+    grid.admin.pipe(b"b\na\n", "gleaner sort --detach").succeeds();
+    for (path, status, cause) in [
+        ("/api/jobs/1/result", 400, "has not finished"),
+        ("/api/jobs/1/results.csv", 400, "no table"),
+        ("/api/jobs/1/tasks/99/stderr", 404, "no task 99"),
+        ("/api/jobs/2/result", 404, "no job 2"),
+    ] {
+        api.get(path).fails(status, cause);
+        ticket(path).fails(status, cause);
+    }
+    ticket("/api/me").fails(404, "no such download");
+
+    grid.add_client("");
+    grid.admin.run("gleaner job wait 1").succeeds();
+    ticket("/api/jobs/1/result").succeeds();
+    assert_eq!(grid.job(1)["awaits_fetch"], true);
+    assert!(!grid.admin.run("gleaner audit --json").json().to_string().contains("\"download\""));
+}
+
+#[test]
 fn a_sweep_gives_what_has_ended_whether_it_runs_or_was_cut_short() {
     let grid = Grid::start(1);
     let (desk, api) = (&grid.admin, grid.api(&grid.admin));
@@ -106,6 +130,7 @@ fn a_download_that_cannot_be_whole_breaks_and_only_so_many_run() {
     let open = |path| api.open("GET", path, &[], &Value::Null);
     let unread: Vec<_> = (0..8).map(|_| open("/api/jobs/1/tasks/1/stdout")).collect();
     api.get("/api/jobs/1/result").fails(503, "8 downloads are running");
+    api.post("/api/tickets", json!({ "path": "/api/jobs/1/result" })).fails(503, "8 downloads are running");
     drop(unread);
     wait_until("a place is free", || (api.get("/api/jobs/1/results.csv").status == 200).then_some(()));
 

@@ -17,6 +17,9 @@ export function Facts({ job, details }) {
     Traffic: sent + received > 0 && `${bytes(sent)} to workers, ${bytes(received)} from workers`,
     Started: details && dateTime(details.started_unix_ms),
     Ended: details && job.state !== "running" && dateTime(details.started_unix_ms + job.seconds * 1000),
+    Expires: job.awaits_fetch
+      ? "not until its submitter has fetched the whole result"
+      : job.expires_unix_ms != null && dateTime(job.expires_unix_ms),
     Output: job.output && html`<code>${job.output}</code>`,
   };
   const given = Object.entries(facts).filter(([, value]) => (Array.isArray(value) ? value.length : value));

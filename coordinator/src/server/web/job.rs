@@ -6,6 +6,7 @@ mod contents;
 mod downloads;
 mod fetched;
 mod stored;
+mod wanted;
 
 use super::Web;
 use super::exchange::{Answer, ApiError, Json, Path};
@@ -27,6 +28,7 @@ use tokio::task::block_in_place;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
+pub use wanted::check_download;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -77,11 +79,13 @@ async fn retry_job(caller: Caller, Path(id): Path<u64>, retry: Option<Json<Retry
     let retried = caller.grid.update(|state| {
         let definition = state.scheduler.definition(job).map(|(definition, _)| definition);
         definition.filter(|now| now.bag == old).context("the job has just changed; look at it again")?;
+        state.admit_job(caller.member.id, false)?;
         state.scheduler.retry(job, random_bytes(), new, Vec::new())?;
+        state.quotas.note_running(caller.member.id, job);
         caller.record(state, Action::Retry, &format!("job {job}"), &command);
         anyhow::Ok(())
     });
-    retried.map_err(|error| Refusal::BadRequest(format!("{error:#}")))?;
+    retried.map_err(|error| error.downcast().unwrap_or_else(|error| Refusal::BadRequest(format!("{error:#}"))))?;
     let status = caller.job(job)?;
     caller.grid.durable().await;
     Ok(Json(status))

@@ -2,6 +2,7 @@
 
 use super::Web;
 use super::exchange::{Answer, ApiError, Json, Problem};
+use super::job::check_download;
 use crate::server::audit::Action;
 use crate::server::caller::Caller;
 use crate::server::grid::Grid;
@@ -190,16 +191,16 @@ async fn me(Caller { member, .. }: Caller) -> Json<Me> {
     Json(Me { name: member.name.clone(), role: member.role, version: env!("CARGO_PKG_VERSION") })
 }
 
-/// Get a ticket for one GET of one path, for a browser's download, which can carry no header.
+/// Get a ticket for one GET of one download, for a browser, which can send no header with it.
+///
+/// If the download would be refused, so is the ticket.
 #[utoipa::path(post, path = "/api/tickets", tag = "login", responses((status = OK, body = DownloadTicket)))]
-async fn issue_ticket(
-    Caller { grid, member, .. }: Caller,
-    Json(wanted): Json<TicketRequest>,
-) -> Answer<DownloadTicket> {
-    if wanted.path.len() > PATH_BYTES_MAX {
+async fn issue_ticket(caller: Caller, Json(TicketRequest { path }): Json<TicketRequest>) -> Answer<DownloadTicket> {
+    if path.len() > PATH_BYTES_MAX {
         return Err(Refusal::BadRequest(format!("no path is longer than {PATH_BYTES_MAX} bytes")).into());
     }
-    let purpose = Purpose::Download { path: wanted.path };
+    check_download(&caller, &path)?;
+    let (Caller { grid, member, .. }, purpose) = (caller, Purpose::Download { path });
     let ticket = grid.update(|state| state.tokens.issue_pass(member.id, purpose, grid.clock.now()))?;
     Ok(Json(DownloadTicket { ticket }))
 }

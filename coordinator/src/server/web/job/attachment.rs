@@ -42,9 +42,7 @@ impl Attachment {
         self,
         write: impl FnOnce(&mut dyn Write) -> Result<()> + Send + 'static,
     ) -> Result<Response, ApiError> {
-        let busy =
-            |_| Refusal::Unable(format!("{DOWNLOADS_MAX} downloads are running, which is the limit; try again soon"));
-        let (place, name) = (PLACES.try_acquire().map_err(busy)?, self.name.clone());
+        let (place, name) = (PLACES.try_acquire().map_err(|_| busy())?, self.name.clone());
         let (chunks, mut receiver) = mpsc::channel(CHUNKS_AHEAD);
         let mut pipe = Pipe { chunks, unsent: Vec::new(), runtime: Handle::current() };
         tokio::task::spawn_blocking(move || {
@@ -65,6 +63,14 @@ impl Attachment {
         Ok(([(CONTENT_TYPE, self.media_type)], [(CONTENT_DISPOSITION, disposition(&self.name))], length, body)
             .into_response())
     }
+}
+
+pub fn require_place() -> Result<(), Refusal> {
+    if PLACES.available_permits() == 0 { Err(busy()) } else { Ok(()) }
+}
+
+fn busy() -> Refusal {
+    Refusal::Unable(format!("{DOWNLOADS_MAX} downloads are running, which is the limit; try again soon"))
 }
 
 async fn next(chunks: &mut mpsc::Receiver<Chunk>) -> Chunk {

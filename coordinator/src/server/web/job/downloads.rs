@@ -4,17 +4,16 @@ use super::archive::Archive;
 use super::attachment::Attachment;
 use super::contents::Contents;
 use super::fetched::when_whole;
+use super::wanted;
 use crate::delivery::layout::Shape;
 use crate::programs::TABLE_NAME;
 use crate::server::caller::Caller;
 use crate::server::web::Web;
 use crate::server::web::exchange::{ApiError, Path};
 use anyhow::Result;
-use axum::http::StatusCode;
 use axum::response::Response;
 use gleaner_core::{Codec, JobId, JobState, JobStatus};
-use gleaner_net::Refusal;
-use gleaner_views::job::{Download, Stream, ZIPPED_TASKS_MAX};
+use gleaner_views::job::Stream;
 use std::sync::Arc;
 use tokio::task::block_in_place;
 use utoipa::ToSchema;
@@ -22,8 +21,6 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 const BYTES_TYPE: &str = "application/octet-stream";
-/// A table has a row even for each task that never ran, and its rows wait in a temporary file.
-const TABLE_ROWS_MAX: u64 = 10_000_000;
 
 /// A file. If the download fails midway, the connection breaks.
 #[derive(ToSchema)]
@@ -44,24 +41,14 @@ pub fn routes() -> OpenApiRouter<Arc<Web>> {
     (status = OK, content((FileContent = "application/octet-stream"), (FileContent = "application/zip"))),
 ))]
 async fn download_result(caller: Caller, Path(id): Path<u64>) -> Result<Response, ApiError> {
-    let job = contents(caller.clone(), JobId(id)).await?;
+    let job = wanted::result(&caller, JobId(id))?;
+    record(&caller, JobId(id)).await;
     let (has_ended, seconds) = (job.status.state != JobState::Running, job.status.seconds);
-    let response = send_result(job, id).await?;
+    let response = send_result(job).await?;
     Ok(if has_ended { when_whole(response, move || drop(caller.note_fetched(JobId(id), seconds))) } else { response })
 }
 
-async fn send_result(job: Contents, id: u64) -> Result<Response, ApiError> {
-    match Download::of(&job.status) {
-        Download::Nothing if job.status.result_parts.is_some() => {
-            return Err(refusal(format!("job {id} has no result, since it has not finished")));
-        }
-        Download::TooManyTasks => {
-            let limit =
-                format!("a zip takes at most {ZIPPED_TASKS_MAX} tasks; `gleaner job fetch {id} -o DIR` gets them all");
-            return Err(refusal(limit));
-        }
-        _ => {}
-    }
+async fn send_result(job: Contents) -> Result<Response, ApiError> {
     if job.status.result_parts.is_none() {
         return send_zip(job, Contents::add_tasks).await;
     }
@@ -80,10 +67,8 @@ async fn send_result(job: Contents, id: u64) -> Result<Response, ApiError> {
     (status = OK, body = String, content_type = "text/csv"),
 ))]
 async fn download_table(caller: Caller, Path(id): Path<u64>) -> Result<Response, ApiError> {
-    let job = contents(caller, JobId(id)).await?;
-    if job.status.result_parts.is_some() {
-        return Err(refusal(format!("job {id} has one result, and no table of tasks")));
-    }
+    let job = wanted::table(&caller, JobId(id))?;
+    record(&caller, JobId(id)).await;
     let name = format!("job-{id}-{TABLE_NAME}");
     Attachment { name, media_type: "text/csv; charset=utf-8", bytes: None }.send(move |out| job.write_table(out)).await
 }
@@ -104,16 +89,9 @@ async fn download_stderr(caller: Caller, Path((id, number)): Path<(u64, u64)>) -
     send_log(caller, JobId(id), number, Stream::Stderr).await
 }
 
-async fn contents(caller: Caller, job: JobId) -> Result<Contents, ApiError> {
-    let (status, bag) = (caller.job(job)?, caller.bag(job)?);
-    if status.result_parts.is_none() && status.tasks.total > TABLE_ROWS_MAX {
-        return Err(refusal(format!(
-            "a download lists at most {TABLE_ROWS_MAX} tasks; `gleaner job fetch {job}` has no limit"
-        )));
-    }
+async fn record(caller: &Caller, job: JobId) {
     caller.record_download(job);
     caller.grid.durable().await;
-    Ok(Contents { grid: caller.grid, status, bag })
 }
 
 async fn send_zip(
@@ -125,13 +103,9 @@ async fn send_zip(
 }
 
 async fn send_log(caller: Caller, job: JobId, number: u64, stream: Stream) -> Result<Response, ApiError> {
-    let ending = if stream == Stream::Stdout { "stdout" } else { "stderr" };
-    let absent =
-        || ApiError::new(StatusCode::NOT_FOUND, format!("task {number} has not ended, or its {ending} is not kept"));
-    let piece = caller.task(job, number)?.log(stream).and_then(|place| place.piece).ok_or_else(absent)?;
-    caller.record_download(job);
-    caller.grid.durable().await;
-    let name = format!("job-{job}-task-{number}-{ending}.txt");
+    let piece = wanted::log(&caller, job, number, stream)?;
+    record(&caller, job).await;
+    let name = format!("job-{job}-task-{number}-{}.txt", wanted::name_of(stream));
     let log = Attachment { name, media_type: BYTES_TYPE, bytes: Some(piece.bytes) };
     log.send(move |out| Ok(caller.grid.verified(Some(piece))?.write_to(out)?)).await
 }
@@ -141,8 +115,4 @@ fn joined_name(status: &JobStatus) -> String {
     let given = status.output.as_deref().and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or_default();
     let plain = &given[..given.len() - Codec::of(given.as_ref()).extension().len()];
     if plain.is_empty() { format!("job-{}-result", status.id) } else { plain.into() }
-}
-
-fn refusal(cause: String) -> ApiError {
-    Refusal::BadRequest(cause).into()
 }
