@@ -4,4 +4,4 @@ mod assets;
 mod page;
 
 pub use assets::Asset;
-pub use page::{Page, self_contained};
+pub use page::{Page, REPORT_MARK, self_contained};

@@ -6,6 +6,8 @@ use ring::digest::{SHA256, digest};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
+/// Every report starts so, which tells it from any file of the user's.
+pub const REPORT_MARK: &str = "<!-- A report by Gleaner, which a later one may replace. -->";
 const REPORT_MODULE: &str = "gleaner/report.js";
 const FORBIDDEN: &str = "default-src 'none'; base-uri 'none'; form-action 'none'";
 
@@ -50,7 +52,7 @@ pub fn self_contained(title: &str, answers: &impl Serialize) -> String {
 <script type="module">{start}</script>
 <script type="text/plain" id="licences">{licences}</script>"#
     );
-    document(&title.replace('&', "&amp;").replace('<', "&lt;"), &head)
+    format!("{REPORT_MARK}\n{}", document(&title.replace('&', "&amp;").replace('<', "&lt;"), &head))
 }
 
 fn document(title: &str, head: &str) -> String {

@@ -1,11 +1,13 @@
-//! Where a report goes. It is opened before the work, and may replace nothing that the job reads or writes.
+//! Where a report goes. It is opened before the work, and may replace only an earlier report.
 
 use crate::files::{InputFiles, Output, is_standard_stream, resolved};
 use anyhow::{Result, anyhow};
 use gleaner_core::{BadInput, JobId, bad_input, say};
+use gleaner_dashboard::REPORT_MARK;
 use gleaner_net::protocol::Request;
 use gleaner_net::{Disconnected, Link};
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 pub struct ReportFile {
@@ -28,9 +30,8 @@ impl ReportFile {
             let result = result.display();
             return Err(bad_input!("the job's result goes to {result}, so --report {shown} needs another place"));
         }
-        // As in `--report data.txt`, where the report's name was forgotten.
-        if !is_html && whole.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) {
-            return Err(bad_input!("--report would replace {shown}, which is no .html file; give it another name"));
+        if whole.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) && !is_report(&whole) {
+            return Err(bad_input!("--report would replace {shown}, which is no earlier report; give it another name"));
         }
         Ok(Self { path: path.into(), output: Output::create(path)? })
     }
@@ -59,6 +60,11 @@ impl ReportFile {
             None => outcome,
         }
     }
+}
+
+fn is_report(path: &Path) -> bool {
+    let mut start = [0; REPORT_MARK.len()];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok_and(|()| start == REPORT_MARK.as_bytes())
 }
 
 /// If the job and its report have both failed, the job's error is the command's.

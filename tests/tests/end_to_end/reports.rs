@@ -82,16 +82,20 @@ fn an_interrupted_run_is_reported_and_publishes_nothing_else() {
 fn a_report_replaces_nothing_of_the_jobs_own() {
     in_both_modes(|desk| {
         desk.write("small.html", "b\na\n");
-        desk.write("site/large.html", words(10_000));
-        desk.write("list.txt", "1\n");
-        std::os::unix::fs::symlink("small.html", desk.path("link.html")).unwrap();
+        desk.write("site/index.html", "a\n");
+        desk.run("gleaner sort small.html --report site/old.html").succeeds();
+        desk.write("net.html", FAILING_NET);
+        std::os::unix::fs::symlink("site/old.html", desk.path("link.html")).unwrap();
         let before = desk.listing();
         for (command, complaint) in [
-            ("sort small.html --report ./small.html", "one of the job's inputs"),
-            ("sort small.html --report link.html", "one of the job's inputs"),
-            ("wordcount site --report site/large.html", "one of the job's inputs"),
-            ("run --file site --report site/large.html -- true", "one of the job's inputs"),
-            ("run --each-line list.txt --report list.txt -- true", "which is no .html file"),
+            ("sort site/old.html --report link.html", "one of the job's inputs"),
+            ("wordcount site --report ./site/old.html", "one of the job's inputs"),
+            ("run --file site --report site/old.html -- true", "one of the job's inputs"),
+            ("sort small.html --report small.html", "no earlier report"),
+            ("run --each-line small.html --report small.html -- true", "no earlier report"),
+            ("run --table small.html --report small.html -- true", "no earlier report"),
+            ("flow run net.html -o said --report net.html", "no earlier report"),
+            ("sort small.html --report site/index.html", "no earlier report"),
             ("sort small.html -o out.html --report site/../out.html", "needs another place"),
             ("run -o out --report out/report.html -- true", "needs another place"),
             ("sort small.html --report nowhere/report.html", "cannot write nowhere/report.html"),
