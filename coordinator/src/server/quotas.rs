@@ -9,6 +9,7 @@ use gleaner_core::{Block, BlockId, JobId, MemberId};
 use gleaner_net::Refusal;
 use gleaner_scheduler::{NewJob, Scheduler};
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 /// Blocks that have been uploaded and are in no job yet.
 const PENDING_UPLOADS_MAX: usize = 200_000;
@@ -24,9 +25,20 @@ pub struct QuotaOptions {
     /// How much of one person's uploads is stored at once
     #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value = "10T")]
     pub user_uploads: u64,
+    /// How much of one person's results is stored before their tasks wait [default: half of the disk]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub user_results: Option<u64>,
     /// The largest result or checkpoint of one task
     #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value = "256G")]
     pub task_result: u64,
+}
+
+impl QuotaOptions {
+    pub fn result_bytes_max(&self, blocks_folder: &Path) -> u64 {
+        // Some network file systems give no size.
+        let disk_bytes = || fs4::total_space(blocks_folder).ok().filter(|bytes| *bytes > 0);
+        self.user_results.or_else(|| Some(disk_bytes()? / 2)).unwrap_or(u64::MAX)
+    }
 }
 
 pub struct Quotas {
@@ -68,6 +80,11 @@ impl Quotas {
         tally.bytes -= tally.uploads.remove(&block).unwrap_or(0);
     }
 
+    /// For a retry that brings no inputs.
+    pub fn note_running(&mut self, member: MemberId, job: JobId) {
+        self.tallies.entry(member).or_default().running.insert(job);
+    }
+
     /// For a retry too.
     pub fn note_job(&mut self, member: MemberId, job: JobId, key: [u8; 16], input_bytes: u64) {
         let tally = self.tallies.entry(member).or_default();
@@ -86,6 +103,7 @@ impl State {
     }
 
     pub fn admit_job(&mut self, member: MemberId, is_new: bool) -> Result<(), Refusal> {
+        self.require_room_for_results(member)?;
         let QuotaOptions { user_running_jobs, user_jobs, .. } = self.quotas.options;
         let tally = self.quotas.tallies.entry(member).or_default();
         if tally.running.len() >= user_running_jobs {
@@ -110,6 +128,7 @@ impl State {
 
     /// `arriving_bytes` are those of all of the member's uploads that are under way, this one included.
     pub fn admit_upload(&mut self, member: MemberId, arriving_bytes: u64) -> Result<(), Refusal> {
+        self.require_room_for_results(member)?;
         let (tally, most) = (self.quotas.tallies.entry(member).or_default(), self.quotas.options.user_uploads);
         let is_too_large = |tally: &Tally| tally.bytes.saturating_add(arriving_bytes) > most;
         if is_too_large(tally) || tally.uploads.len() >= PENDING_UPLOADS_MAX {
@@ -122,6 +141,10 @@ impl State {
             return Err(Refusal::Forbidden(cause));
         }
         if is_too_large(tally) { Err(too_much_uploaded(most)) } else { Ok(()) }
+    }
+
+    fn require_room_for_results(&self, member: MemberId) -> Result<(), Refusal> {
+        self.scheduler.excess_of_results(member).map_or(Ok(()), |cause| Err(Refusal::Forbidden(cause)))
     }
 }
 

@@ -6,7 +6,19 @@ use anyhow::Result;
 use gleaner_core::{Block, BlockId, Capacity, Encoded, Hash, JobId, TaskId, Ticket};
 use gleaner_net::protocol::{Offer, Report, Request, Submission, Welcome};
 use gleaner_net::{Connection, Disconnected, MESSAGE_BYTES_MAX, Stream, enrolment, upkeep};
-use gleaner_tests::{Desk, Grid};
+use gleaner_tests::{Desk, Grid, wait_until};
+use serde_json::json;
+
+const LARGE_NET: &str = r#"
+[places]
+size = { type = "int", tokens = [900000] }
+made = { type = "file", output = true }
+
+[transitions.make]
+take = "size"
+run = "head -c {size} /dev/urandom"
+give.made = "stdout"
+"#;
 
 fn grid_with(options: &str) -> Grid {
     Grid::start_at(Desk::default(), &format!("--local-cores 0 --no-web {options}"), 0)
@@ -168,4 +180,44 @@ async fn a_persons_uploads_are_limited_whether_arriving_or_in_a_job() -> Result<
     assert!(arriving.receiver.answer::<bool>().await?);
     assert_refused(bob.ask::<bool>(&upload(&[600_000])).await, "more than 1M");
     Ok(())
+}
+
+#[test]
+fn a_persons_results_are_limited_and_none_is_lost() {
+    let mut grid = grid_with("--user-results 1M");
+    grid.add_client("--cores 1");
+    let ada = grid.submitter();
+    // A net's outputs are kept in another way than a sweep's.
+    ada.write("net.toml", LARGE_NET);
+    ada.run("gleaner flow run net.toml -o made").succeeds();
+    // Quicker tasks would be leased ahead.
+    ada.script("make.sh", "sleep 0.03; head -c 300000 /dev/urandom");
+    let run = ada.start("gleaner run --array 1-3 -o out -- ./make.sh");
+    let reason = |grid: &Grid| grid.job(2)["reason"].as_str().filter(|it| it.contains("--user-results")).map(drop);
+    run.wait_for_message("safe to disconnect");
+    wait_until("the job waits", || reason(&grid));
+
+    grid.coordinator = None;
+    grid.start_coordinator();
+    ada.run("gleaner run --detach -- true").fails(1, "their limit of 1M; `gleaner job forget`");
+    ada.pipe(b"b\na\n", "gleaner sort --detach").fails(1, "gleaner serve --user-results");
+    grid.admin.run("gleaner run -- true").succeeds();
+    assert!(reason(&grid).is_some() && grid.job(2)["tasks"]["finished"] == 1);
+
+    ada.run("gleaner job forget 1").succeeds();
+    run.finish().succeeds();
+    (1..=3).for_each(|task| assert_eq!(ada.path(&format!("out/{task}/stdout")).metadata().unwrap().len(), 300_000));
+}
+
+#[test]
+fn a_retry_from_the_web_counts_as_a_running_job() {
+    let grid = Grid::start_at(Desk::default(), "--local-cores 0 --user-running-jobs 1", 0);
+    let (api, submit) = (grid.api(&grid.admin), "gleaner run --detach -- true");
+    for line in [submit, "gleaner job cancel 1", submit] {
+        grid.admin.run(line).succeeds();
+    }
+    api.post("/api/jobs/1/retry", json!({})).fails(403, "--user-running-jobs");
+    grid.admin.run("gleaner job cancel 2").succeeds();
+    api.post("/api/jobs/1/retry", json!({})).succeeds();
+    grid.admin.run(submit).fails(1, "--user-running-jobs");
 }
