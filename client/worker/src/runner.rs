@@ -6,6 +6,8 @@
 mod child;
 mod environment;
 mod harvest;
+#[cfg(target_os = "linux")]
+mod keeper;
 mod messages;
 #[cfg(target_os = "linux")]
 pub mod nursery;
@@ -30,13 +32,13 @@ pub const COMMAND: &str = "task-runner";
 /// A runner for a thread that waits for it.
 pub struct Runner {
     child: Child,
-    /// The runner removes it when it ends.
+    /// It goes when the runner ends.
     pub folder: PathBuf,
 }
 
 impl Runner {
     pub fn start(setup: &Setup) -> io::Result<Self> {
-        let mut child = command()?.spawn()?;
+        let mut child = kept_command()?.spawn()?;
         let (greeting, folder) = setup.greeting();
         child.stdin.as_mut().expect("piped").write_all(&greeting)?;
         create_private_folder(&folder).map_err(io::Error::other)?;
@@ -55,8 +57,19 @@ impl Runner {
 
 impl Drop for Runner {
     fn drop(&mut self) {
-        let _ = self.child.wait();
+        if !self.child.wait().is_ok_and(|status| status.success()) {
+            crate::remove_all(&self.folder);
+        }
     }
+}
+
+/// For a runner that no nursery starts.
+fn kept_command() -> io::Result<Command> {
+    #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
+    let mut command = command()?;
+    #[cfg(target_os = "linux")]
+    command.env(keeper::VARIABLE, "1");
+    Ok(command)
 }
 
 fn command() -> io::Result<Command> {

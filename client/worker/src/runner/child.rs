@@ -17,6 +17,10 @@ pub(super) static TOUCHING_FOLDER: Mutex<()> = Mutex::new(());
 
 /// The runner's main function.
 pub fn serve_tasks() -> Result<()> {
+    #[cfg(target_os = "linux")]
+    if std::env::var_os(super::keeper::VARIABLE).is_some() {
+        return super::keeper::keep();
+    }
     // Its worker may have gone already.
     let Ok((setup, folder)) = read_message::<(Setup, PathBuf)>(&mut io::stdin()) else { return Ok(()) };
     if setup.yields_to_owner {
