@@ -82,7 +82,7 @@ pub fn run_here<B: Bag>(bag: B) -> Result<B> {
     let status = embedded::run(job, &budget, OwnCode::Program(process::<B>), None, |engine, _| {
         loop {
             let feed = planner.next_feed(TASKS_AHEAD_PER_CORE * usize::from(budget.threads), false);
-            engine.tell(&Encoded::new(&feed))?;
+            engine.tell(feed.into())?;
             let ended = engine.take_tasks(Sequence::Arrival, planner.position);
             if ended.is_empty() {
                 return Ok(());

@@ -136,7 +136,7 @@ impl Caller {
     pub fn withdraw_invites(&self) -> u64 {
         self.grid.update(|state| {
             let open = state.members.withdraw_invites(self.grid.clock.now().unix_ms);
-            self.record(state, Action::Invite, "all invites", &format!("withdrawn, {open} of them open"));
+            self.record(state, Action::Invite, "all", &format!("withdrawn, {open} of them open"));
             open
         })
     }

@@ -4,8 +4,11 @@ use super::connections::Call;
 use super::grid::State;
 use super::job_requests::{require_own, status};
 use anyhow::Result;
-use gleaner_core::{Encoded, JobId, Piece, Sequence, TaskReport};
+use gleaner_core::{Encoded, JobId, Piece, Sequence, TaskReport, decode};
 use gleaner_net::protocol::Description;
+use gleaner_scheduler::Message;
+use gleaner_scheduler::bags::Feed;
+use tokio::task::block_in_place;
 
 const REPORTS_PER_MESSAGE_MAX: u64 = 512;
 
@@ -52,20 +55,22 @@ impl Call {
     }
 
     pub async fn describe(&mut self, job: JobId, record: Option<u64>) -> Result<()> {
-        let description = self.grid.read(|state| {
+        let (description, record) = self.grid.read(|state| {
             status(state, &self.member, job)?;
             let (definition, records) = state.scheduler.definition(job).expect("it has a status");
-            let record = record.map(|key| records.get(key)).transpose()?.flatten();
+            let record = record.and_then(|key| records.get_encoded(key)).map(<[u8]>::to_vec);
             let (bag, rules, inputs) =
                 (definition.bag.clone(), definition.rules.clone(), definition.inputs.len() as u64);
-            anyhow::Ok(Description { bag, rules, inputs, record })
+            anyhow::Ok((Description { bag, rules, inputs, record: None }, record))
         })?;
-        self.acknowledge(&description).await
+        let record = block_in_place(|| record.map(|record| decode(&record)).transpose())?;
+        self.acknowledge(&Description { record, ..description }).await
     }
 
-    pub async fn tell(&mut self, job: JobId, message: Encoded) -> Result<()> {
-        self.grid
-            .update(|state| require_own(state, &self.member, job).and_then(|()| state.scheduler.tell(job, &message)))?;
+    pub async fn tell(&mut self, job: JobId, sent: Encoded) -> Result<()> {
+        self.grid.read(|state| require_own(state, &self.member, job))?;
+        let message = self.in_turn(|| Feed::read(&sent).map(Message::from)).await?;
+        self.grid.update(|state| state.scheduler.tell(job, message))?;
         self.acknowledge(&()).await
     }
 }

@@ -7,7 +7,7 @@ use crate::programs::Collector;
 use anyhow::Result;
 use gleaner_core::{Data, JobId, JobState, JobStatus, Pager, Sequence, TaskReport};
 use gleaner_net::protocol::Request;
-use gleaner_net::{Connection, Damaged, Link};
+use gleaner_net::{Connection, Link};
 use parking_lot::Mutex;
 use std::ops::Range;
 use tokio::sync::mpsc;
@@ -29,16 +29,7 @@ pub fn fetch_tasks(link: &Link, query: TaskQuery, pager: &Pager) -> mpsc::Receiv
     let (link, pager, (sender, receiver)) = (link.clone(), pager.clone(), mpsc::channel(TASKS_AHEAD));
     tokio::spawn(async move {
         let query = Mutex::new(query);
-        let fetch = async {
-            loop {
-                let start = query.lock().positions.start;
-                match link.fetch(|connection| fetch_rest(connection, &query, &pager, &sender)).await {
-                    // Any number of results may be damaged. Only one that stays so is this machine's fault.
-                    Err(error) if error.is::<Damaged>() && query.lock().positions.start > start => {}
-                    outcome => return outcome,
-                }
-            }
-        };
+        let fetch = link.fetch(|connection| fetch_rest(connection, &query, &pager, &sender));
         let outcome = tokio::select! { outcome = fetch => outcome, () = sender.closed() => return };
         if let Err(error) = outcome {
             let _ = sender.send(Err(error)).await;

@@ -40,7 +40,7 @@ fn what_a_submitter_runs_and_fetches_outlasts_a_kill() {
     let (own, everyones) = (entries(&grid, "--member ANN"), entries(&grid, ""));
     let invited = everyones.iter().rfind(|entry| entry["action"] == "invite").unwrap();
     let expected = [
-        &format!("command-line|enrol|ann|by {}", invited["subject"].as_str().unwrap()),
+        &format!("command-line|enrol|ann|by invite {}", invited["subject"].as_str().unwrap()),
         "command-line|create-token|token 1|test",
         r"command-line|submit|job 1|echo '{index}' '\u{1b}[2J'",
         "command-line|download|job 1|",
@@ -57,6 +57,7 @@ fn what_a_submitter_runs_and_fetches_outlasts_a_kill() {
         "command-line|revoke-token|token 1|",
     ];
     assert_eq!(deeds(&own), expected);
+    assert_eq!(invited["subject"].as_str().unwrap().len(), 8);
     assert!(own.iter().all(|entry| entry["role"] == "submitter" && entry["address"] == "127.0.0.1"));
     let text = grid.admin.run("gleaner audit").text();
     assert_eq!(text.lines().count(), everyones.len() + 1);

@@ -134,7 +134,7 @@ fn the_time_left_follows_a_change_of_pace_and_is_withheld_in_a_stall() {
 fn a_bag_that_is_still_being_fed_promises_no_end() {
     let mut run = Run::of(&Builtin::Fed(Fed { launch: launch() }));
     let feed = Feed { number: 0, tasks: vec![Vec::new(); 4], planner: None, is_last: false };
-    run.scheduler.tell(JOB, &Encoded::new(&feed)).unwrap();
+    run.scheduler.tell(JOB, feed.into()).unwrap();
     let mut run = run.with_workers(1);
     run.wave(10, |_| None);
     assert_eq!((run.details().may_grow, run.seconds_left()), (true, Some(30)));
