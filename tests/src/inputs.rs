@@ -55,3 +55,28 @@ pub fn counts(text: &str) -> String {
     text.split_whitespace().for_each(|word| *counts.entry(word).or_default() += 1);
     counts.iter().map(|(word, count)| format!("{word}\t{count}\n")).collect()
 }
+
+/// It gives a `number` from 1 to its input `count`. The transitions turn each into a `term`, and it puts out their `total`.
+pub fn fan_out_net(more_places: &str, transitions: &str) -> String {
+    format!(
+        r#"
+[places]
+count = {{ type = "int", input = true }}
+number = "int"
+expected = "int"
+term = "int"
+total = {{ type = "int", output = true }}
+{more_places}
+
+[transitions.list]
+take = "count"
+run = "seq {{count}}"
+give_each.number = "lines.map(line, int(line))"
+give.expected = "size(lines)"
+{transitions}
+[transitions.add]
+take = {{ expected = "expected", all = {{ place = "term", weight = "expected" }} }}
+give.total = "sum(all)"
+"#
+    )
+}

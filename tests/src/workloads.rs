@@ -1,6 +1,6 @@
 //! One small job of each kind, with its right output, for the tests that disturb a grid.
 
-use crate::{Desk, Sample, counts, words};
+use crate::{Desk, Sample, counts, fan_out_net, words};
 use std::collections::BTreeMap;
 use std::fs;
 use std::sync::LazyLock;
@@ -13,21 +13,7 @@ static LINES: LazyLock<Sample> = LazyLock::new(|| Sample::new("lines", 3_000_000
 static WORDS: LazyLock<String> = LazyLock::new(|| words(1_000_000));
 static COUNTS: LazyLock<String> = LazyLock::new(|| counts(&[WORDS.as_str(); 3].join("\n")));
 
-const NET: &str = r#"
-[places]
-count = { type = "int", input = true }
-number = "int"
-expected = "int"
-listing = "file"
-sum = "int"
-total = { type = "int", output = true }
-
-[transitions.list]
-take = "count"
-run = "seq {count}"
-give_each.number = "lines.map(line, int(line))"
-give.expected = "size(lines)"
-
+const MEASURING: &str = r#"
 [transitions.write]
 take = "number"
 run = "seq {number} 9999"
@@ -37,11 +23,7 @@ give.listing = "stdout"
 take = "listing"
 run = "wc -l"
 input = "listing"
-give.sum = "int(lines[0])"
-
-[transitions.add]
-take = { expected = "expected", all = { place = "sum", weight = "expected" } }
-give.total = "sum(all)"
+give.term = "int(lines[0])"
 "#;
 
 /// Its command writes `out`.
@@ -68,7 +50,7 @@ impl Workload {
         desk.script("head.sh", "echo $1; head -c $(($1 * 4000)) words > start; sleep 0.02");
         let paired = |number: usize| format!("file {number}\n").repeat(1 + number * 500);
         (0..PAIRED_FILES).for_each(|number| desk.write(&format!("paired/{number}"), paired(number)));
-        desk.write("net.toml", NET);
+        desk.write("net.toml", fan_out_net(r#"listing = "file""#, MEASURING));
 
         let heads = (1..=SWEEP_TASKS).flat_map(|number| {
             [

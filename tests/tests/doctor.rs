@@ -1,8 +1,7 @@
 //! `doctor` in offices with faults, in namespaces that each test makes for itself.
 //! It needs what the `tunnel` tests need.
 
-use gleaner_tests::{Desk, Diagnosis, Grid, Process, isolate, shell, wait_until};
-use std::process::Command;
+use gleaner_tests::{Desk, Diagnosis, Grid, Process, isolate, shell, start_proxy, wait_until};
 
 /// The rule for local addresses comes first unless it is moved.
 const ALLOW_RULES: &str = "ip rule add pref 9 lookup local; ip rule del pref 0";
@@ -63,13 +62,7 @@ fn a_proxy_that_refuses_or_inspects_is_found() {
     let inspector =
         grid.admin.start(&format!("gleaner serve --data other --listen 127.0.0.4:{port} --local-cores 0 --no-web"));
     inspector.wait_for_message("listening on");
-    grid.admin.write("hosts", "127.0.0.4 grid.test\n127.0.0.2 inside.test\n");
-    grid.admin.write("proxy.conf", "Port 3128\nListen 127.0.0.3\nBasicAuth ann opensesame\n");
-    let mut proxy = Command::new(&grid.admin.launcher[0]);
-    proxy.args(&grid.admin.launcher[1..]).args(["unshare", "--mount", "sh", "-ec"]);
-    proxy.arg("mount --bind hosts /etc/hosts; exec tinyproxy -d -c proxy.conf");
-    let _proxy = Process::start(proxy);
-    wait_until("the proxy listens", || shell(&grid.admin, "ss -Htln").contains(":3128").then_some(()));
+    let _proxy = start_proxy(&grid.admin, "127.0.0.4 grid.test\n127.0.0.2 inside.test\n");
 
     let examine = |proxy: &str, invite: &str| {
         Diagnosis::of(

@@ -1,8 +1,7 @@
 //! Offices that block UDP, in network namespaces that each test makes for itself.
 //! It needs what the `namespaces` tests need, and `tinyproxy`.
 
-use gleaner_tests::{BLOCK_UDP, Desk, Grid, Process, Sample, isolate, shell, wait_until};
-use std::process::Command;
+use gleaner_tests::{BLOCK_UDP, Desk, Grid, Process, Sample, isolate, shell, start_proxy, wait_until};
 
 const UNBLOCK_UDP: &str = "ip rule del pref 1";
 const TUNNELLED: &str = "using a tunnel over TCP";
@@ -68,13 +67,7 @@ fn a_pc_that_has_only_a_proxy_joins_and_works() {
     let (mut grid, _namespaces) = grid_without_udp("true", "", 0);
     // Only the proxy can look this name up, so the PC has no direct way.
     let invite = grid.invite("--name pc0").replace("127.0.0.2", "grid.test");
-    grid.admin.write("hosts", "127.0.0.2 grid.test\n");
-    grid.admin.write("proxy.conf", "Port 3128\nListen 127.0.0.3\nBasicAuth ann opensesame\n");
-    let mut proxy = Command::new(&grid.admin.launcher[0]);
-    proxy.args(&grid.admin.launcher[1..]).args(["unshare", "--mount", "sh", "-ec"]);
-    proxy.arg("mount --bind hosts /etc/hosts; exec tinyproxy -d -c proxy.conf");
-    let _proxy = Process::start(proxy);
-    wait_until("the proxy listens", || shell(&grid.admin, "ss -Htln").contains(":3128").then_some(()));
+    let _proxy = start_proxy(&grid.admin, "127.0.0.2 grid.test\n");
 
     let pc = |proxy: &str| {
         let mut desk = Desk::default();

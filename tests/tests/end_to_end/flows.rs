@@ -1,6 +1,6 @@
 //! Workflows, embedded and on a grid.
 
-use gleaner_tests::{Desk, Grid, wait_until};
+use gleaner_tests::{Desk, Grid, fan_out_net, wait_until};
 use serde_json::{Value, json};
 
 pub fn in_both_modes(test: impl Fn(&Desk)) {
@@ -60,29 +60,12 @@ fn a_pipeline_passes_files_through_programs_and_a_built_in_sort() {
     });
 }
 
-const FAN_OUT: &str = r#"
-[places]
-count = { type = "int", input = true }
-number = "int"
-expected = "int"
-steps = "int"
-total = { type = "int", output = true }
-
-[transitions.list]
-take = "count"
-run = "seq {count}"
-give_each.number = "lines.map(line, int(line))"
-give.expected = "size(lines)"
-
+const WALK: &str = r#"
 [transitions.walk]
 take = "number"
 net = "collatz.toml"
 with.start = "number"
-give.steps = "result.steps"
-
-[transitions.add]
-take = { expected = "expected", all = { place = "steps", weight = "expected" } }
-give.total = "sum(all)"
+give.term = "result.steps"
 "#;
 
 const COLLATZ: &str = r#"
@@ -113,7 +96,7 @@ give.steps = "state.steps"
 "#;
 
 fn write_collatz(desk: &Desk) {
-    desk.write("fan.toml", FAN_OUT);
+    desk.write("fan.toml", fan_out_net("", WALK));
     desk.write("collatz.toml", COLLATZ);
 }
 

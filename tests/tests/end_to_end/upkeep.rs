@@ -48,6 +48,8 @@ fn a_backup_made_amid_a_sort_goes_on_and_reuses_no_number() {
         let id: u64 = user.run("gleaner run --detach -- true").line().parse().unwrap();
         assert!(id > *later_ids.last().unwrap());
         later_ids.push(id);
+        // Restores differ by the backup's age, in tenths of a second.
+        std::thread::sleep(std::time::Duration::from_millis(100));
     }
     grid.start_client(0, "");
     assert!(user.run("gleaner job fetch 1").succeeds() == sample.sorted);
