@@ -116,6 +116,7 @@ fn each_firing_is_one_task_whose_intermediate_files_stay_at_the_relay() {
     for (name, text) in [("a", "one\n"), ("b", "two\n"), ("c", "")] {
         desk.write(&format!("raw/{name}"), text);
     }
+    desk.run("gleaner flow draw top.toml").succeeds();
     let run = |options: &str| desk.run(&format!("gleaner flow run top.toml --input raw=raw --json {options}")).json();
     let (handed, local) = (run("-o handed"), run("-o local --local"));
 
@@ -133,6 +134,19 @@ fn each_firing_is_one_task_whose_intermediate_files_stay_at_the_relay() {
     assert!(desk.run("gleaner job logs 1").text().contains("-- branch/inflate on pc0\ninflated b\n"));
     assert_eq!(desk.run("gleaner workers --json").json().as_array().unwrap().len(), 1);
     wait_until_nothing_stays(&relay);
+}
+
+#[test]
+fn firings_run_side_by_side_for_as_long_as_the_relay_has_idle_cores() {
+    let desk = Desk::default();
+    let (grid, _relay) = office(&format!("--cores 3 {}", write_gated_call(&desk, "true")));
+    let inputs: String = (0..40).map(|number| format!(" --input n={number}")).collect();
+    let submitter = grid.admin.start(&format!("gleaner flow run {}{inputs}", desk.path("call.toml").display()));
+    wait_for_runs(&desk, 3);
+    assert!(grid.job(1)["tasks"]["running"].as_u64().unwrap() <= 6);
+    desk.write("gate/open", "");
+    assert_eq!(submitter.finish().text(), "done\n".repeat(40));
+    assert_eq!(desk.text("gate/runs").lines().count(), 40);
 }
 
 #[test]
@@ -193,7 +207,8 @@ fn a_sub_net_outlives_a_restart_of_the_coordinator_and_ends_with_its_job() {
 fn another_relay_takes_over_from_one_that_dies_or_loses_its_pcs() {
     let (mut grid, desk) = (Grid::start_at(Desk::default(), "--local-cores 0 --no-web --lease 3s", 0), Desk::default());
     let options = write_gated_call(&desk, "true");
-    let [mut first, second, third] = ["first", "second", "third"].map(|name| grid.add_relay(name, &[], ""));
+    let [mut first, second] = ["first", "second"].map(|name| grid.add_relay(name, &[], ""));
+    let third = grid.add_relay("third", &[&second], "");
     grid.add_client_via(&[&first], &options);
     let submitter = grid.admin.start(&format!("gleaner flow run {}", desk.path("call.toml").display()));
     wait_for_runs(&desk, 1);

@@ -33,7 +33,7 @@ pub fn run(text: &[u8]) -> Result<()> {
     let job =
         scheduler.submit(NewJob { key, name, submitter: MemberId(1), submitter_name, bag, inputs, rules, output })?;
     scheduler.office_changed(RELAY, "relay", vec![Capacity::default()]);
-    scheduler.worker_connected(RELAY, Capacity { cores: 1, ..Capacity::default() }, &[], true);
+    scheduler.worker_connected(RELAY, Capacity { cores: 1, disk_bytes: 1, ..Capacity::default() }, &[], true);
     scheduler.plan();
     scheduler.assign();
     for effect in scheduler.take_effects() {

@@ -56,7 +56,9 @@ impl RelayJob {
         let (started, mut moved) = (Instant::now(), Instant::now());
         loop {
             let ended = self.grid.wait_for(|state| (!state.scheduler.is_running(self.id)).then_some(()));
-            if tokio::time::timeout(STALL_CHECK_INTERVAL, ended).await.is_ok() {
+            // On a full disk, no commit comes.
+            let _ = tokio::time::timeout(STALL_CHECK_INTERVAL, ended).await;
+            if !self.grid.read(|state| state.scheduler.is_running(self.id)) {
                 return Ok(true);
             }
             match self.grid.read(|state| self.stall(state)) {
@@ -129,7 +131,11 @@ impl RelayJob {
 
 impl Drop for RelayJob {
     fn drop(&mut self) {
-        let forgotten = self.grid.update(|state| state.forget(self.id));
+        let forgotten = self.grid.update(|state| {
+            // It must not count against the next job. A result that still finds no room sets it again.
+            state.storage_fault = None;
+            state.forget(self.id)
+        });
         tokio::spawn(self.grid.clone().release(forgotten));
     }
 }
