@@ -6,7 +6,7 @@ use crate::steward::{GridKey, News};
 use anyhow::Result;
 use gleaner_channel::GridChange;
 use gleaner_worker::Worker;
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 use tokio::sync::{Mutex, oneshot};
 use tokio::task::JoinHandle;
@@ -49,12 +49,12 @@ impl FurtherGrids {
         for (name, identity) in roster {
             let (id, share) = (name.id().to_owned(), identity.share());
             let key = GridKey::Further(id.clone());
-            if !links.contains_key(&id) {
+            if let Entry::Vacant(entry) = links.entry(id) {
                 let (identity, worker) = (Arc::new(identity), self.home_worker.for_another_grid().await?);
                 steward.report(&key, News::Added(name, worker.clone())).await;
                 let (link, (stop, stopped)) =
                     (Link::new(self.setting.clone(), key.clone(), identity.clone(), worker), oneshot::channel());
-                links.insert(id, Running { identity, stop, task: tokio::spawn(link.keep(stopped)) });
+                entry.insert(Running { identity, stop, task: tokio::spawn(link.keep(stopped)) });
             }
             steward.report(&key, News::Share(share)).await;
         }

@@ -119,7 +119,13 @@ impl Link {
                     return Err(bad_input!("this PC has not joined a grid; run `gleaner-client join INVITE` first"));
                 }
                 Err(error) if error.is::<Disconnected>() => (format!("{error:#}"), false, None),
-                Err(error) if self.outlasts_refusal() => (format!("{error:#}"), true, Some(REFUSED_PAUSE)),
+                Err(error) if self.outlasts_refusal() => {
+                    // Nobody will take the results, and another grid can use the cores.
+                    if matches!(error.downcast_ref(), Some(Refusal::Forbidden(_))) {
+                        self.worker.forget_grid().await;
+                    }
+                    (format!("{error:#}"), true, Some(REFUSED_PAUSE))
+                }
                 Err(error) => return Err(error),
             };
             self.report(News::Contact(Contact::None(last_fault.insert(fault).clone(), wants_invite))).await;

@@ -153,7 +153,10 @@ fn a_grid_that_dies_or_revokes_the_pc_does_not_disturb_the_other() {
     shared.home.start_coordinator();
     assert_eq!(shared.home.admin.run("gleaner run -- echo back").line(), "back");
 
+    let useless = Held::submit(&shared.home, 8, 1);
+    useless.wait_for(1);
     shared.home.admin.run("gleaner worker revoke pc").succeeds();
+    useless.wait_for(0);
     shared.wait_for_grids("state", json!(["offline", "working"]));
     assert_eq!(shared.other.admin.run("gleaner run -- echo still").line(), "still");
     assert_eq!(held.running(), pids);
@@ -234,4 +237,36 @@ fn grids_come_and_go_while_the_client_runs() {
     pc.run(&format!("gleaner-client leave {}", other.address)).succeeds();
     held.wait_for(0);
     wait_until("it has no grid", || (grids() == json!([])).then_some(()));
+}
+
+#[test]
+fn a_relays_own_grid_is_served_as_part_of_its_parent_and_not_while_drained() {
+    let mut grid = Grid::start(0);
+    let relay = grid.add_relay("branch", &[], "");
+    grid.add_client_via(&[&relay], "");
+    let (admin, held) = (&grid.admin, Held(format!("819.{}", std::process::id())));
+    let places = "places = { n = { type = 'int', input = true, tokens = [1] }, out = { type = 'int', output = true } }";
+    let call = "take = 'n', net = 'inner.toml', relay = true, with.n = 'n', give.out = 'result.out'";
+    admin.write("call.toml", format!("{places}\ntransitions.call = {{ {call} }}"));
+    admin.write(
+        "inner.toml",
+        format!("{places}\ntransitions.work = {{ take = 'n', run = './held.sh', give.out = 'n' }}"),
+    );
+    admin.script("held.sh", &format!("sleep {}; true", held.0));
+
+    let run = admin.start("gleaner flow run call.toml");
+    let pids = held.wait_for(1);
+    let status = grid.clients[0].1.run("gleaner-client status --json").json();
+    assert_eq!((&status["running"][0]["tasks"], status["grids"].as_array().unwrap().len()), (&json!(1), 1));
+    admin.run("gleaner worker drain pc0").succeeds();
+    Held::finish(pids[0]);
+    run.finish().succeeds();
+    wait_until("it knows that it is drained", || {
+        grid.clients[0].1.run("gleaner-client status").text().contains("drained").then_some(())
+    });
+    admin.run("gleaner flow run call.toml --detach").succeeds();
+    wait_until("the sub-net finds no cores", || {
+        grid.job(2)["reason"].as_str()?.contains("no available worker").then_some(())
+    });
+    assert!(held.running().is_empty());
 }

@@ -5,9 +5,11 @@ use crate::quota::Quota;
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
 
+type Contents = (Weak<Mutex<Idle>>, Weak<Spares>);
+
 pub struct Disk {
     pub quota: Quota,
-    caches: Mutex<Vec<(Weak<Mutex<Idle>>, Weak<Spares>)>>,
+    caches: Mutex<Vec<Contents>>,
 }
 
 impl Disk {
