@@ -1,5 +1,6 @@
 //! Which blocks the coordinator has, and who needs them. A block that nobody needs is collected.
 
+use crate::by_block::ByBlock;
 use crate::packs::Packs;
 use crate::{BlockFolder, RecordStore, StoredBlock, Unsaved};
 use anyhow::Result;
@@ -18,10 +19,10 @@ const UPLOAD_LIFETIME_MS: u64 = 24 * 60 * 60 * 1000;
 
 #[derive(Default)]
 pub struct Catalog {
-    blocks: HashMap<BlockId, StoredBlock>,
+    blocks: ByBlock<StoredBlock>,
     blocks_in_file: HashMap<u64, u32>,
     packs: Packs,
-    holds: HashMap<BlockId, u32>,
+    holds: ByBlock<u32>,
     /// Blocks that a member has uploaded for a job still to come, and when each expires.
     /// Only these can become inputs, so knowing a block's name grants nothing.
     uploads: HashMap<(MemberId, BlockId), u64>,
@@ -36,7 +37,7 @@ impl Catalog {
         for (key, value) in records.with_prefix(BLOCKS_PREFIX)? {
             let stored = StoredBlock::from_record(&key, &value)?;
             let (id, file) = (stored.block.id, stored.file);
-            catalog.blocks.insert(id, stored);
+            catalog.blocks.shard(id).insert(id, stored);
             *catalog.blocks_in_file.entry(file).or_default() += 1;
             catalog.suspects.push(id);
         }
@@ -53,20 +54,20 @@ impl Catalog {
     }
 
     pub fn get(&self, id: BlockId) -> Option<&StoredBlock> {
-        self.blocks.get(&id)
+        self.blocks.get(id)
     }
 
     /// Unless something holds it by the next commit, it goes again.
     pub fn add(&mut self, stored: StoredBlock) {
         let StoredBlock { ref block, file, offset } = stored;
         self.suspects.push(block.id);
-        if self.blocks.contains_key(&block.id) {
+        if self.blocks.get(block.id).is_some() {
             return self.unsaved.doomed_files.push(file);
         }
         self.unsaved.changes.push(put(BLOCKS_PREFIX, &block.id, &(file, offset, &block.section_bytes)));
         self.unsaved.has_new_files |= offset == 0;
         *self.blocks_in_file.entry(file).or_default() += 1;
-        self.blocks.insert(block.id, stored);
+        self.blocks.shard(block.id).insert(block.id, stored);
     }
 
     /// Like `add`, for a block that came inside a message.
@@ -85,7 +86,7 @@ impl Catalog {
     }
 
     pub fn remove(&mut self, id: BlockId) {
-        if let Some(stored) = self.blocks.remove(&id) {
+        if let Some(stored) = self.blocks.shard(id).remove(&id) {
             self.unsaved.changes.push(delete(BLOCKS_PREFIX, &id));
             let remaining = self.blocks_in_file.entry(stored.file).or_insert(1);
             *remaining -= 1;
@@ -98,14 +99,14 @@ impl Catalog {
     }
 
     pub fn hold(&mut self, id: BlockId) {
-        *self.holds.entry(id).or_default() += 1;
+        *self.holds.shard(id).entry(id).or_default() += 1;
     }
 
     pub fn drop_hold(&mut self, id: BlockId) {
-        let holds = self.holds.get_mut(&id).expect("each drop follows a hold");
+        let holds = self.holds.shard(id).get_mut(&id).expect("each drop follows a hold");
         *holds -= 1;
         if *holds == 0 {
-            self.holds.remove(&id);
+            self.holds.shard(id).remove(&id);
             self.suspects.push(id);
         }
     }
@@ -141,7 +142,7 @@ impl Catalog {
 
     pub fn take_unsaved(&mut self) -> Unsaved {
         for id in std::mem::take(&mut self.suspects) {
-            if !self.holds.contains_key(&id) {
+            if self.holds.get(id).is_none() {
                 self.remove(id);
             }
         }

@@ -1,5 +1,6 @@
 //! The coordinator's blocks, and the order of a commit. The disk is behind traits, so that the simulator runs this code too.
 
+mod by_block;
 mod catalog;
 mod commit;
 mod packs;

@@ -116,7 +116,10 @@ impl Scheduler {
 
     /// Stops the job's attempts, and drops every block but its results and what a retry would need.
     pub(crate) fn end(&mut self, id: JobId, state: JobState, failure: Option<String>) {
-        for attempt in self.jobs[&id].tasks.values().flat_map(|entry| entry.attempts.clone()).collect::<Vec<_>>() {
+        // A sweep may have millions of tasks. If all have ended, none needs a look.
+        let is_tidy = self.jobs[&id].unfinished == 0;
+        let open = if is_tidy { Vec::new() } else { self.jobs[&id].tasks_where(|entry| !entry.is_finished) };
+        for attempt in Vec::from_iter(open.iter().flat_map(|task| self.jobs[&id].tasks[task].attempts.clone())) {
             self.release(attempt.worker, attempt.ticket, AttemptState::Cancelled);
             self.effects.push(Effect::Stop(attempt.worker, attempt.ticket));
         }
@@ -128,7 +131,7 @@ impl Scheduler {
         if state == JobState::Finished || !(job.has_result_per_task || may_resume) {
             job.drop_inputs(&mut self.effects);
         }
-        for task in job.tasks_where(|entry| entry.checkpoint().is_some()) {
+        for task in open {
             job.replace_checkpoint(task, None, &mut self.effects);
         }
         let is_spent = |usage| match usage {
@@ -136,7 +139,8 @@ impl Scheduler {
             OutputUse::Result(_) => state != JobState::Finished,
             OutputUse::Kept | OutputUse::Log => false,
         };
-        for (task, place) in job.held_outputs(|_, usage| is_spent(usage) && !may_resume) {
+        let may_have_spent = !may_resume && !job.has_result_per_task;
+        for (task, place) in if may_have_spent { job.held_outputs(|_, usage| is_spent(usage)) } else { Vec::new() } {
             job.drop_output(task, place, &mut self.effects);
         }
         job.count_late_bytes();

@@ -157,7 +157,9 @@ fn a_broken_pc_fails_no_task_and_is_quarantined() {
 #[test]
 fn a_task_that_takes_its_pc_down_is_stopped() {
     let mut grid = Grid::start(1);
-    grid.admin.run("gleaner run --detach -- sh -c 'sleep 1; echo begun; sleep 600'").succeeds();
+    // By then its worker has said that it has begun.
+    grid.admin.script("task.sh", "sleep 1; echo begun; sleep 600");
+    grid.admin.run("gleaner run --detach -- ./task.sh").succeeds();
     for crashes in 1..=4 {
         wait_until("it has begun", || grid.admin.run("gleaner job logs 1").text().contains("begun").then_some(()));
         grid.clients[0].0 = None;
