@@ -95,7 +95,7 @@ impl Relay {
             let attend = async {
                 let licence = upstream.ask(&open).await?;
                 self.upstream.send_replace(Some(upstream.clone()));
-                tracing::info!("connected to {} as {}", credentials.coordinator, credentials.name);
+                tracing::info!("connected to {}", credentials.describe(&upstream));
                 if listener.get().is_none() {
                     let bound = Arc::new(Listener::bind_relay(address, credentials, licence)?);
                     tracing::info!("listening on {}", bound.address()?);

@@ -4,6 +4,7 @@ mod admin_requests;
 mod allowance;
 mod audit;
 mod block_files;
+mod call;
 mod caller;
 mod catalog;
 mod connections;

@@ -2,8 +2,8 @@
 
 use super::allowance::total_bytes;
 use super::audit::Action;
+use super::call::Call;
 use super::caller::Caller;
-use super::connections::Call;
 use super::grid::State;
 use super::members::Member;
 use super::store::receive_block;

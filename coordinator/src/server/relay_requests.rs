@@ -1,7 +1,7 @@
 //! What relays ask of the coordinator, and what people ask about them.
 
+use super::call::Call;
 use super::caller::Caller;
-use super::connections::Call;
 use super::line::Line;
 use super::relays::{Guest, Relay};
 use anyhow::{Context, Result, ensure};

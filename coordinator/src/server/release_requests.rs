@@ -1,8 +1,8 @@
 //! Publishing releases, and steering their rollouts.
 
 use super::audit::Action;
+use super::call::Call;
 use super::caller::Caller;
-use super::connections::Call;
 use super::grid::State;
 use super::rollouts::Rollout;
 use anyhow::{Result, ensure};

@@ -1,6 +1,6 @@
 //! What submitters ask about a job whose tasks each have a result.
 
-use super::connections::Call;
+use super::call::Call;
 use super::grid::State;
 use super::job_requests::{require_own, status};
 use anyhow::Result;

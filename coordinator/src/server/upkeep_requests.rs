@@ -1,7 +1,8 @@
 //! A client's check-in, and what follows from it.
 
 use super::audit::Action;
-use super::connections::{Call, applicant, printable};
+use super::call::Call;
+use super::connections::{applicant, printable};
 use super::grid::{Grid, State};
 use super::members::Member;
 use anyhow::{Result, bail, ensure};

@@ -1,7 +1,8 @@
 //! What workers ask of the coordinator.
 
 use super::allowance::{Allowance, total_bytes};
-use super::connections::{Call, printable};
+use super::call::Call;
+use super::connections::printable;
 use super::store::receive_block;
 use anyhow::{Context, Result, ensure};
 use gleaner_core::units::show_size;

@@ -1,6 +1,7 @@
 //! A worker's standing stream: orders go down it, and reports come up.
 
-use super::connections::{Call, printable};
+use super::call::Call;
+use super::connections::printable;
 use super::grid::{Grid, State};
 use super::sessions::Session;
 use super::store::cannot_store;

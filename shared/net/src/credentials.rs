@@ -2,7 +2,7 @@
 
 use crate::authority::{KeyAndCertificate, generate_key};
 use crate::protocol::Role;
-use crate::{Coordinator, Signature, Statement};
+use crate::{Connection, Coordinator, Signature, Statement};
 use anyhow::{Context, Result, ensure};
 use gleaner_core::{decode, encode, write_private_file};
 use serde::{Deserialize, Serialize};
@@ -71,6 +71,12 @@ impl Credentials {
             Ok(Some(decode::<(u32, Self)>(&bytes)?.1))
         };
         load().with_context(|| format!("cannot read the credentials in {}", path.display()))
+    }
+
+    /// Where the connection goes, and in whose name.
+    pub fn describe(&self, connection: &Connection) -> String {
+        let through = connection.relay().map(|relay| format!(", through the relay at {relay}"));
+        format!("{} as {}{}", self.coordinator.addresses.join(","), self.name, through.unwrap_or_default())
     }
 
     pub fn public_key(&self) -> Result<[u8; 32]> {

@@ -61,6 +61,7 @@ function Capabilities({ worker }) {
   const facts = {
     Platform: worker.platform,
     Version: worker.version,
+    Relay: worker.relay,
     ...offered,
     "Labels given": worker.labels_given.length > 0 && html`<${Labels} labels=${worker.labels_given} />`,
     "Own labels": own.length > 0 && html`<${Labels} labels=${own} />`,

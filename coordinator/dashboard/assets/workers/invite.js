@@ -8,6 +8,7 @@ const KINDS = {
   worker: "PCs, which run tasks",
   submitter: "Submitters, who run their own jobs",
   admin: "Admins, who also manage the grid",
+  relay: "A relay, which carries an office's PCs",
   no_secret: "PCs set up by Group Policy, which await approval",
 };
 
@@ -20,10 +21,10 @@ export function InviteDialog({ onClose }) {
   /** @param {FormData} form */
   const make = async (form) => {
     const text = (/** @type {string} */ field) => String(form.get(field) ?? "").trim() || undefined;
-    const addresses = text("addresses")?.split(/[\s,]+/);
+    const [addresses, relays] = ["addresses", "relays"].map((field) => text(field)?.split(/[\s,]+/));
     const secret = { role: kind, uses: Number(text("uses")), expires: text("expires"), name: text("name") };
     const options = kind === "no_secret" ? { no_secret: true } : { ...secret, release_key: text("release_key") };
-    setInvite((await send("POST", "/api/invites", { ...options, addresses })).invite);
+    setInvite((await send("POST", "/api/invites", { ...options, addresses, relays })).invite);
     return false;
   };
   return html`<${Dialog} title=${invite ? "The invite is ready" : "Invite"} action=${invite ? undefined : "Make the invite"}
@@ -51,6 +52,12 @@ function Options({ kind, setKind }) {
       <input name="addresses" placeholder="HOST[:PORT]" />
     <//>
     ${
+      !["submitter", "admin"].includes(kind) &&
+      html`<${Field} label="Relays" hint="Each is tried in turn, and then the coordinator.">
+        <input name="relays" placeholder="None" />
+      <//>`
+    }
+    ${
       kind === "worker" &&
       html`<${Field} label="Release key" hint="Without one, the PCs do not update themselves.">
         <input name="release_key" placeholder="What gleaner release key prints" />
@@ -66,6 +73,7 @@ function Made({ kind, invite }) {
     worker: ["On each PC, run:", `gleaner-client join ${invite}`],
     submitter: ["They run:", `gleaner login ${invite}`],
     admin: ["They run:", `gleaner login ${invite}`],
+    relay: ["On the relay's machine, run:", `gleaner relay --data relay ${invite}`],
     no_secret: ["Put these in each PC's settings, and approve the PCs as they ask to join:", invite],
   }[kind];
   return html`<div ref=${lines} class="stack">
