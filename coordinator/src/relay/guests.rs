@@ -4,20 +4,22 @@ use super::Relay;
 use anyhow::{Context, Result};
 use gleaner_core::Hash;
 use gleaner_net::protocol::{Request, Role};
-use gleaner_net::relaying::{self, Admitted, KNOCK_TIMEOUT, Knock, Terms};
+use gleaner_net::relaying::{self, Admitted, GUESTS_MAX, KNOCK_TIMEOUT, Knock, Terms};
 use gleaner_net::{Connection, Refusal, Stream, enrolment};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
-/// Connections of which the coordinator has yet to hear. More are closed.
-const KNOCKING_MAX: usize = 4096;
+/// Otherwise a restart of the coordinator would send every PC straight to it. Their leases outlast this.
+const UPSTREAM_PATIENCE: Duration = Duration::from_secs(8);
 
 pub struct Guests {
+    /// For connections of which the coordinator has yet to hear. More are closed.
     knocking: Semaphore,
     /// The latest stay of each worker that the coordinator trusts.
     workers: Mutex<HashMap<Hash, Weak<Guest>>>,
@@ -33,7 +35,7 @@ pub struct Guest {
 
 impl Default for Guests {
     fn default() -> Self {
-        Self { knocking: Semaphore::new(KNOCKING_MAX), workers: Mutex::default() }
+        Self { knocking: Semaphore::new(GUESTS_MAX), workers: Mutex::default() }
     }
 }
 
@@ -90,14 +92,8 @@ impl Relay {
     async fn answer_knock(&self, connection: &Connection, is_enrolling: bool) -> Result<(Arc<Guest>, Stream)> {
         let Stream { mut sender, mut receiver } = connection.next_stream().await?;
         let Knock { pass } = receiver.receive_at_most(enrolment::MESSAGE_BYTES_MAX).await?;
-        let admit = async {
-            let upstream = self.upstream.borrow().clone().context("it cannot reach the coordinator")?;
-            let request = relaying::Request::Admit { address: connection.remote_ip(), pass, is_enrolling };
-            let mut admission = upstream.start(&Request::Relay(request)).await?;
-            let Admitted { guest: number, member } = admission.receiver.answer().await?;
-            anyhow::Ok((Arc::new(Guest { number, upstream, is_trusted: watch::Sender::new(false), member }), admission))
-        };
-        let admitted = admit.await;
+        let admit = relaying::Request::Admit { address: connection.remote_ip(), pass, is_enrolling };
+        let admitted = self.seek_admission(&Request::Relay(admit)).await;
         match &admitted {
             Ok(_) => sender.answer(&()).await?,
             Err(error) => {
@@ -107,5 +103,26 @@ impl Relay {
             }
         }
         admitted
+    }
+
+    async fn seek_admission(&self, request: &Request) -> Result<(Arc<Guest>, Stream)> {
+        let (mut upstreams, deadline) = (self.upstream.subscribe(), Instant::now() + UPSTREAM_PATIENCE);
+        let is_open = |upstream: &Option<Connection>| upstream.as_ref().is_some_and(|it| !it.is_closed());
+        loop {
+            let upstream = timeout_at(deadline, upstreams.wait_for(is_open)).await.ok().and_then(|it| it.ok()?.clone());
+            let upstream = upstream.context("it cannot reach the coordinator")?;
+            let asked = async {
+                let mut admission = upstream.start(request).await?;
+                anyhow::Ok((admission.receiver.answer().await?, admission))
+            };
+            match asked.await {
+                Ok((Admitted { guest: number, member }, admission)) => {
+                    let guest = Guest { number, upstream, is_trusted: watch::Sender::new(false), member };
+                    return Ok((guest.into(), admission));
+                }
+                Err(_) if upstream.is_closed() => {}
+                Err(error) => return Err(error),
+            }
+        }
     }
 }

@@ -1,11 +1,11 @@
 //! What one member may have under way at once. It is counted apart from the coordinator's lock.
 
 use super::members::Member;
-use super::relays::GUESTS_MAX;
 use anyhow::{Result, ensure};
 use gleaner_core::units::show_size;
 use gleaner_core::{MemberId, decode};
 use gleaner_net::protocol::{Request, Role};
+use gleaner_net::relaying::GUESTS_MAX;
 use gleaner_net::{MESSAGE_BYTES_MAX, Receiver, Refusal, upkeep};
 use parking_lot::Mutex;
 use std::collections::HashMap;

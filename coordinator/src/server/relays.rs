@@ -4,7 +4,7 @@ use super::line::Line;
 use super::members::Member;
 use anyhow::{Context, Result, ensure};
 use gleaner_core::Hash;
-use gleaner_net::relaying::Terms;
+use gleaner_net::relaying::{GUESTS_MAX, Terms};
 use gleaner_net::{Disconnected, STREAMS_USUAL, Stream};
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -12,7 +12,6 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use tokio::sync::{mpsc, watch};
 
-pub const GUESTS_MAX: usize = 20_000;
 /// Of the relay's connection: for a guest's admission, check-in and session, and some to spare.
 const STREAMS_PER_GUEST: u32 = 6;
 const RELAYS_STREAMS_MAX: u64 = 1 << 20;

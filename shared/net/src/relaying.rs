@@ -14,6 +14,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 use utoipa::ToSchema;
 
+pub const GUESTS_MAX: usize = 20_000;
 /// Between a PC and the coordinator.
 pub const RELAYS_NESTED_MAX: usize = 8;
 /// The relay asks the coordinator, over a link that may be busy.

@@ -1,9 +1,9 @@
-//! Random SIGKILLs of the coordinator, clients and submitters during mixed jobs.
+//! Random SIGKILLs of the coordinator, a relay, clients and submitters during mixed jobs.
 //!
 //! `GLEANER_KILLS=200:7` asks for 200 kills from seed 7. A seed fixes the victims and the jobs, but not the timing.
 
 use fastrand::Rng;
-use gleaner_tests::{Desk, Grid, Process, Workload, wait_until};
+use gleaner_tests::{Desk, Grid, Process, Relay, Workload, wait_until};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,6 +16,7 @@ const USERS: usize = 3;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Victim {
     Coordinator,
+    Relay,
     Client,
     Submitter(Phase),
 }
@@ -152,7 +153,7 @@ fn wait_for_progress(grid: &Grid, users: &mut [User]) -> BTreeMap<u64, u64> {
 }
 
 /// Returns whether the kill landed in work under way.
-fn strike(victim: Victim, grid: &mut Grid, users: &mut [User], random: &mut Rng) -> bool {
+fn strike(victim: Victim, grid: &mut Grid, relay: &mut Relay, users: &mut [User], random: &mut Rng) -> bool {
     let (first, delay) = (random.usize(..USERS * CLIENTS), Duration::from_millis(random.u64(..20)));
     match victim {
         Victim::Submitter(phase) => {
@@ -177,6 +178,15 @@ fn strike(victim: Victim, grid: &mut Grid, users: &mut [User], random: &mut Rng)
             grid.clients[client].0.as_ref().unwrap().wait_for_message("connected to");
             true
         }
+        Victim::Relay => {
+            wait_amid(users, "a PC works through the relay", |_| {
+                let workers = grid.admin.run("gleaner workers --json").json();
+                let is_it = |worker: &Value| worker["relay"] == "branch" && worker["state"] == "working";
+                workers.as_array().unwrap().iter().any(is_it).then_some(())
+            });
+            relay.restart();
+            true
+        }
         Victim::Coordinator => {
             let before = wait_for_progress(grid, users);
             grid.coordinator = None;
@@ -194,19 +204,21 @@ fn every_output_is_right_and_nothing_is_left_after_random_kills() {
     let (kills, seed) = setting.split_once(':').expect("GLEANER_KILLS is COUNT:SEED");
     let (kills, mut random): (usize, _) = (kills.parse().unwrap(), Rng::with_seed(seed.parse().unwrap()));
     println!("GLEANER_KILLS={setting}");
-    let mut grid = Grid::start(CLIENTS);
+    let mut grid = Grid::start(CLIENTS - 1);
+    let mut relay = grid.add_relay("branch", &[], "");
+    grid.add_client_via(&[&relay], "");
     let mut users: Vec<User> = (0..USERS).map(|_| User::new(&grid, &mut random)).collect();
 
     let [uploading, waiting, downloading] =
         [Phase::Uploading, Phase::Waiting, Phase::Downloading].map(Victim::Submitter);
-    let kinds =
-        [Victim::Coordinator, Victim::Client, uploading, waiting, downloading, Victim::Client, Victim::Coordinator];
+    let (coordinator, client) = (Victim::Coordinator, Victim::Client);
+    let kinds = [coordinator, client, uploading, waiting, downloading, Victim::Relay, client, coordinator];
     let mut victims: Vec<Victim> = kinds.into_iter().cycle().take(kills).collect();
     random.shuffle(&mut victims);
     let mut landed = BTreeMap::<Victim, u32>::new();
     for (victim, number) in victims.into_iter().zip(1..) {
         let mut random = random.fork();
-        wait_until("a kill lands", || strike(victim, &mut grid, &mut users, &mut random).then_some(()));
+        wait_until("a kill lands", || strike(victim, &mut grid, &mut relay, &mut users, &mut random).then_some(()));
         *landed.entry(victim).or_default() += 1;
         println!("kill {number}: {victim:?}");
     }
@@ -218,5 +230,7 @@ fn every_output_is_right_and_nothing_is_left_after_random_kills() {
     println!("{landed:?} during {} jobs", users.iter().map(|user| user.jobs_done).sum::<usize>());
     users.iter().for_each(|user| assert_eq!(user.hidden_folders(), [""; 0]));
     wait_until("no block is left on the coordinator", || grid.block_files().is_empty().then_some(()));
-    wait_until("no file is left in a cache", || grid.cached_files().is_empty().then_some(()));
+    wait_until("no file is left in a cache", || {
+        (grid.cached_files().is_empty() && relay.cached_files().is_empty()).then_some(())
+    });
 }

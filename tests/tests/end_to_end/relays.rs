@@ -106,6 +106,7 @@ fn restarts_renewal_and_revocation_reach_through_a_relay() {
     grid.coordinator = None;
     grid.start_coordinator();
     ["pc0", "pc1"].iter().for_each(|name| wait_for_route(&grid, name, Some("branch")));
+    assert!(!grid.clients[0].0.as_ref().unwrap().stderr().contains("meanwhile"), "it went past its relay");
 
     grid.admin.run("gleaner worker revoke pc1").succeeds();
     grid.clients[1].0.take().unwrap().finish().fails(1, "pc1 has been revoked");
