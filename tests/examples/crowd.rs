@@ -40,6 +40,7 @@ struct Pc {
     crowd: Arc<Crowd>,
     number: usize,
     credentials: Credentials,
+    has_been_welcomed: bool,
     running: Mutex<BTreeSet<Ticket>>,
     free_at: Vec<Instant>,
     reports: (mpsc::UnboundedSender<Report>, mpsc::UnboundedReceiver<Report>),
@@ -64,10 +65,23 @@ async fn main() -> Result<()> {
             let credentials = Box::pin(way::enrol(invite, format!("pc-{number:05}"), crowd.relay_of(number))).await?;
             drop(turn);
             let (free_at, reports) = (vec![Instant::now(); cores.into()], mpsc::unbounded_channel());
-            let mut pc = Pc { crowd, number, credentials, running: Mutex::default(), free_at, reports };
+            let mut pc = Pc {
+                crowd,
+                number,
+                credentials,
+                running: Mutex::default(),
+                free_at,
+                reports,
+                has_been_welcomed: false,
+            };
             loop {
                 let Err(error) = pc.work().await;
-                anyhow::ensure!(error.is::<Disconnected>(), error);
+                if !error.is::<Disconnected>() {
+                    anyhow::ensure!(pc.has_been_welcomed, error);
+                    // One that is revoked leaves the others at work.
+                    eprintln!("{}: {error:#}", pc.credentials.name);
+                    return std::future::pending().await;
+                }
             }
         });
     }
@@ -91,6 +105,7 @@ impl Pc {
         let mut session = way.request(&Request::Work(self.offer())).await?;
         let welcome = session.receiver.answer().await?;
         drop(turn);
+        self.has_been_welcomed = true;
         if crowd.connected.fetch_add(1, Ordering::Relaxed) + 1 == crowd.size {
             eprintln!("{} connected", crowd.size);
         }
