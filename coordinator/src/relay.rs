@@ -5,6 +5,7 @@ mod fetching;
 mod guests;
 mod subnets;
 
+use crate::server::DataFolder;
 use anyhow::Result;
 use fetching::Blocks;
 use gleaner_core::{bad_input, create_private_folder, machine, wait_for_folder};
@@ -39,6 +40,9 @@ struct Relay {
 
 /// Serves until it is asked to stop, or the coordinator refuses it.
 pub async fn serve(RelaySettings { folder, listen, cache_bytes, invite }: RelaySettings) -> Result<()> {
+    if DataFolder(folder.clone()).require_grid().is_ok() {
+        return Err(bad_input!("{} is a coordinator's; give the relay a folder of its own", folder.display()));
+    }
     create_private_folder(&folder)?;
     let _claim =
         wait_for_folder(&folder)?.ok_or_else(|| bad_input!("another program is using {}", folder.display()))?;
@@ -64,9 +68,13 @@ pub async fn serve(RelaySettings { folder, listen, cache_bytes, invite }: RelayS
     outcome
 }
 
+pub fn credentials_path(folder: &Path) -> PathBuf {
+    folder.join("relay-credentials")
+}
+
 /// The same invite may be given at every start, even while the coordinator is down.
 async fn join(folder: &Path, invite: Option<Invite>) -> Result<Credentials> {
-    let path = folder.join("relay-credentials");
+    let path = credentials_path(folder);
     let earlier = Credentials::load(&path)?;
     let Some(invite) = invite else {
         let advice = "give it an invite, made with `gleaner invite --role relay`";

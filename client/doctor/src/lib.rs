@@ -16,6 +16,7 @@ use ways::verdict_in;
 pub enum Patient {
     Login,
     Pc,
+    Relay,
 }
 
 impl Patient {
@@ -23,6 +24,7 @@ impl Patient {
         match self {
             Self::Login => "get an invite from `gleaner invite --role submitter`, and run `gleaner login INVITE`",
             Self::Pc => "get an invite from `gleaner invite`, and run `gleaner-client join INVITE`",
+            Self::Relay => "get an invite from `gleaner invite --role relay`, and give it to `gleaner relay`",
         }
     }
 }

@@ -25,6 +25,7 @@ pub fn of_invite(patient: Patient, verdict: &Verdict) -> Vec<Finding> {
             "the invite is good, but for a PC and not for a login",
             "give it to `gleaner-client join`; `gleaner login` needs one made with --role submitter",
         ),
+        (Ok(Role::Relay), Patient::Login) => role_finding(Patient::Relay, "the invite is good for", Role::Relay),
         (Ok(role), _) => role_finding(patient, "the invite is good for", *role),
     });
     [version(verdict)].into_iter().chain(judgement).collect()
@@ -49,7 +50,7 @@ fn membership(patient: Patient, facts: &MemberFacts) -> Finding {
         let found = format!("this certificate of {name} has been replaced, so this is a copy or an old snapshot");
         let advice = match patient {
             Patient::Pc => "start the client: it becomes a worker of its own, which may need approval",
-            Patient::Login => patient.how_to_join(),
+            Patient::Login | Patient::Relay => patient.how_to_join(),
         };
         Finding::fault("membership", found, advice)
     } else if facts.awaits_approval {
@@ -64,6 +65,8 @@ fn role_finding(patient: Patient, opening: &str, role: Role) -> Finding {
     let found = format!("{opening} the role {role}");
     match (patient, role) {
         (Patient::Pc, Role::Worker) | (Patient::Login, Role::Submitter | Role::Admin) => Finding::ok("role", found),
+        (Patient::Relay, Role::Relay) => Finding::ok("role", found),
+        (Patient::Relay, _) => Finding::fault("role", format!("{found}, which carries nobody"), patient.how_to_join()),
         (Patient::Pc, _) => Finding::fault("role", format!("{found}, which takes no tasks"), patient.how_to_join()),
         (Patient::Login, _) => Finding::fault("role", format!("{found}, which runs no jobs"), patient.how_to_join()),
     }

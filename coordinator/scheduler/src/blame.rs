@@ -6,6 +6,7 @@
 use crate::Scheduler;
 use crate::task::{Attempt, Setbacks};
 use gleaner_core::{Ticket, WorkerId};
+use std::time::Duration;
 
 /// A task is given up at this much blame. From half of it on, it gets a worker to itself, to spare its neighbours.
 const BLAME_MAX: u32 = 24;
@@ -50,7 +51,11 @@ impl Setbacks {
 impl Scheduler {
     /// The way to it has broken, at a relay or here. It gets a whole lease in which to come back.
     pub fn worker_cut_off(&mut self, id: WorkerId) {
-        let expiry = Some(self.now.uptime.saturating_add(self.settings.lease));
+        self.cut_off_for(id, self.settings.lease);
+    }
+
+    pub(crate) fn cut_off_for(&mut self, id: WorkerId, patience: Duration) {
+        let expiry = Some(self.now.uptime.saturating_add(patience));
         self.workers.update(id, |it| (it.connected, it.is_cut_off, it.leases_expire_at) = (false, true, expiry));
         let mut lapses = self.take_lapses(id);
         lapses.iter_mut().for_each(|lapse| self.judge_again(lapse, Fate::CutOff));

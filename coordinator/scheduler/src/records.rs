@@ -13,9 +13,13 @@ use anyhow::{Context, Result, bail};
 pub(crate) use batches::Batches;
 use gleaner_core::{JobId, Part, TaskId, decode, encode};
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 /// Starts every key that the scheduler writes.
 pub const RECORD_PREFIX: u8 = b'j';
+
+/// They all come back at once after a restart. Letting one in takes about a third of this.
+const RETURN_TIME_PER_WORKER: Duration = Duration::from_millis(1);
 
 const DEFINITION: u8 = b'd';
 const PROGRESS: u8 = b'p';
@@ -107,6 +111,9 @@ impl Scheduler {
         for (id, stored) in stored_jobs {
             scheduler.restore(id, stored).with_context(|| format!("cannot load job {id}"))?;
         }
+        let leaseholders: Vec<_> = scheduler.workers.ids().collect();
+        let patience = settings.lease.saturating_add(RETURN_TIME_PER_WORKER * leaseholders.len() as u32);
+        leaseholders.into_iter().for_each(|worker| scheduler.cut_off_for(worker, patience));
         Ok(scheduler)
     }
 
@@ -146,10 +153,7 @@ impl Scheduler {
         if is_running {
             self.start(id);
         }
-        for attempt in attempts {
-            self.index_attempt(attempt);
-            self.worker_cut_off(attempt.worker);
-        }
+        attempts.into_iter().for_each(|attempt| self.index_attempt(attempt));
         Ok(())
     }
 }

@@ -183,6 +183,10 @@ impl Workers {
         Some(id)
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = WorkerId> {
+        self.all.keys().copied()
+    }
+
     pub fn classes(&self) -> &[Class] {
         &self.classes
     }

@@ -2,12 +2,12 @@
 
 use super::report::JsonFlag;
 use crate::server::{DataFolder, RESERVED_DISK_BYTES};
-use crate::submit;
+use crate::{relay, submit};
 use anyhow::Result;
 use clap::Args;
 use gleaner_core::units::{GIB, show_size};
 use gleaner_doctor::{Finding, Patient, conclude, examine_coordinator, examine_credentials, examine_invite};
-use gleaner_net::Coordinator;
+use gleaner_net::{Coordinator, Credentials};
 use gleaner_worker::run_async;
 use std::io::ErrorKind;
 use std::net::SocketAddr;
@@ -20,7 +20,7 @@ const COMFORTABLE_BYTES: u64 = GIB;
 pub struct DoctorArgs {
     /// Try this invite instead of your login. That does not use it up
     invite: Option<String>,
-    /// Examine the coordinator of this folder instead of your login
+    /// Examine the coordinator or relay of this folder instead of your login
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     #[command(flatten)]
@@ -49,6 +49,10 @@ async fn examine_server(path: &Path) -> Vec<Finding> {
             _ => "give the folder that `gleaner serve --data` has",
         };
         return vec![Finding::fault("serving", format!("cannot read {}: {error}", path.display()), advice)];
+    }
+    let as_relay = Credentials::load(&relay::credentials_path(path));
+    if !matches!(as_relay, Ok(None)) {
+        return examine_credentials(Patient::Relay, as_relay).await;
     }
     let (admin, addresses) = match DataFolder(path.into()).running_coordinator() {
         Ok(running) => running,

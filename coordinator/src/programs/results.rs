@@ -46,7 +46,7 @@ pub fn equipment_of(bag: &mut Builtin) -> Result<(&mut Vec<Shipment>, &mut Optio
         Builtin::Sweep(sweep) => &mut sweep.launch,
         Builtin::Pairs(pairs) => &mut pairs.launch,
         Builtin::Fed(fed) => &mut fed.launch,
-        _ => return Err(bad_input!("that job runs no programs")),
+        _ => return Err(bad_input!("that job runs no programs, so it cannot be retried; submit it again")),
     };
     Ok((&mut launch.shipments, &mut launch.timeout))
 }

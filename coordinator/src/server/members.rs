@@ -182,6 +182,7 @@ impl Members {
         self.changed.insert(member.id);
         if let Some(old) = self.members.insert(member.id, member.clone()) {
             old.certificates.iter().for_each(|certificate| _ = self.by_certificate.remove(certificate));
+            self.by_name.remove(&old.name.to_lowercase());
             self.unapproved -= usize::from(old.awaits_approval());
         }
         self.unapproved += usize::from(member.awaits_approval());

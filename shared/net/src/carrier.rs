@@ -102,10 +102,9 @@ impl Connection {
             (Some(tunnel), None) => tokio::spawn(tunnel.carry(quic, dropped)),
             (Some(tunnel), Some(identity)) => {
                 let prober = Dialler::new(route, Some(identity.clone()), tls::PROBE_PROTOCOL)?;
-                let route = route.clone();
                 tokio::spawn(tunnel.carry(quic, async move {
                     tokio::select! {
-                        () = wait_to_leave_tunnel(prober, route, traffic) => {}
+                        () = wait_to_leave_tunnel(prober, history, traffic) => {}
                         () = dropped => {}
                     }
                 }))
@@ -113,11 +112,6 @@ impl Connection {
         };
         Ok(connection)
     }
-}
-
-pub(crate) async fn pause_before_probe(route: &Route) {
-    let pause = History::of(route).lock().next_probe_pause();
-    sleep(pause).await;
 }
 
 async fn udp_first(dialler: &Dialler) -> Result<Dialled, Obstacles> {
@@ -161,12 +155,13 @@ async fn watch_udp(quic: quinn::Connection, dropped: impl Future<Output = ()>, h
 
 /// The connection is then closed and its users dial again. Migrating it would keep the tunnel's packet size
 /// and congestion control, which quinn fixes at the handshake.
-async fn wait_to_leave_tunnel(prober: Dialler, route: Route, traffic: Arc<Traffic>) {
+async fn wait_to_leave_tunnel(prober: Dialler, history: Arc<Mutex<History>>, traffic: Arc<Traffic>) {
     loop {
-        pause_before_probe(&route).await;
+        let pause = history.lock().next_probe_pause();
+        sleep(pause).await;
         let Ok(dialled) = prober.by_udp().await else { continue };
         let has_passed = probe::run(&dialled.quic).await.is_ok();
-        History::of(&route).lock().probed(has_passed);
+        history.lock().probed(has_passed);
         if has_passed {
             break;
         }

@@ -114,6 +114,9 @@ fn restarts_renewal_and_revocation_reach_through_a_relay() {
     branch.process.take().unwrap().finish().fails(1, "branch has been revoked");
     wait_for_route(&grid, "pc0", None);
     assert_eq!(grid.admin.run("gleaner run -- echo direct").text(), "direct\n");
+    let successor = grid.add_relay("branch", &[], "");
+    Diagnosis::of(&successor.desk, "gleaner doctor --data relay").finds("membership", "ok", "branch is a member");
+    assert_eq!(grid.admin.run("gleaner relays --json").json()[0]["name"], "branch-revoked");
 }
 
 #[test]
@@ -124,5 +127,7 @@ fn a_wrong_invite_or_folder_is_explained() {
     let invite = grid.invite("--role relay");
     desk.run(&format!("gleaner login {invite}")).fails(2, "this invite is for `gleaner relay`");
     desk.run(&format!("gleaner-client join {invite}")).fails(2, "this invite is for `gleaner relay`");
+    Diagnosis::of(&desk, &format!("gleaner doctor {invite}")).is_sound();
+    grid.admin.run(&format!("gleaner relay --data grid {invite}")).fails(2, "is a coordinator's");
     grid.admin.run("gleaner invite --data grid --role admin --via branch").fails(2, "only PCs and relays");
 }

@@ -2,7 +2,9 @@
 
 use super::grid::{Grid, LEASE};
 use super::programs::{failures, sweep, workers_of};
+use crate::Moment;
 use gleaner_core::{JobState, Timing, WorkerId};
+use std::time::Duration;
 
 const PC: WorkerId = WorkerId(0);
 
@@ -91,6 +93,18 @@ fn the_loss_of_a_relay_is_never_held_against_a_task() {
             assert_eq!(grid.running.len(), 2, "neither is isolated");
         });
         assert_eq!(losses, None);
+    }
+}
+
+#[test]
+fn the_more_workers_there_are_the_longer_a_restart_waits_for_them() {
+    let mut grid = Grid::new(100);
+    let job = grid.submit_programs(&sweep(100), 0, |_| {});
+    grid.commit();
+    let mut restarted = grid.reloaded();
+    for (past_the_lease_ms, running) in [(99, 100), (101, 0)] {
+        restarted.advance(Moment { uptime: LEASE + Duration::from_millis(past_the_lease_ms), unix_ms: 0 });
+        assert_eq!(restarted.status(job).unwrap().tasks.running, running);
     }
 }
 

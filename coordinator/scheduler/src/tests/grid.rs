@@ -184,9 +184,12 @@ impl Grid {
     }
 
     /// Whatever was not committed is gone.
+    pub fn reloaded(&self) -> Scheduler {
+        Scheduler::load(SETTINGS, Moment { uptime: Duration::ZERO, ..self.now }, self.disk.clone()).unwrap()
+    }
+
     pub fn restart(&mut self) {
-        self.now.uptime = Duration::ZERO;
-        self.scheduler = Scheduler::load(SETTINGS, self.now, self.disk.clone()).unwrap();
+        (self.scheduler, self.now.uptime) = (self.reloaded(), Duration::ZERO);
         self.scheduler.keep_timelines();
         self.holds.clear();
         for worker in (0..self.capacities.len() as u64).map(WorkerId) {

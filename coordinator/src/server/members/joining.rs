@@ -75,8 +75,14 @@ impl Members {
             _ => {}
         }
         let (role, name) = self.use_invite(key, joiner, applicant.now_unix_ms)?;
-        let member =
-            known.unwrap_or_else(|| self.newcomer(name.as_ref().unwrap_or(&applicant.wanted_name), &applicant));
+        let wanted_name = name.as_ref().unwrap_or(&applicant.wanted_name);
+        // Workflows name their relay, so its successor needs the same name.
+        if let Ok(former @ Member { role: Role::Relay, revoked: true, .. }) = self.named(wanted_name)
+            && role == Role::Relay
+        {
+            self.save(Member { name: self.free_name(&format!("{}-revoked", former.name)), ..former });
+        }
+        let member = known.unwrap_or_else(|| self.newcomer(wanted_name, &applicant));
         Ok(self.welcome(Member { role, invite: Some(key), unapproved: None, ..member }, applicant))
     }
 
