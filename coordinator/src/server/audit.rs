@@ -9,7 +9,7 @@ mod tests;
 pub use command::describe_command;
 pub use recording::{Actor, invite_title, request_name};
 
-use super::records::{Records, Table};
+use super::storage::records::{Records, Table};
 use anyhow::Result;
 use gleaner_net::audit::{AuditEntry, AuditPage, AuditQuery, Via};
 use gleaner_net::protocol::Role;

@@ -9,8 +9,8 @@ mod series;
 mod tests;
 mod worker_past;
 
-use super::records::Table;
-use super::worker_status::WorkerState;
+use super::storage::records::Table;
+use super::workers::status::WorkerState;
 use gleaner_core::MemberId;
 use gleaner_scheduler::{Change, Moment};
 pub use levels::{Cores, Queue};

@@ -2,7 +2,7 @@
 
 mod joining;
 
-use super::records::{Records, Table};
+use super::storage::records::{Records, Table};
 use anyhow::Result;
 use gleaner_core::{Hash, MemberId, ReleaseKey, ReleaseName, WorkerId};
 use gleaner_net::Refusal;

@@ -5,10 +5,10 @@
 mod job;
 mod offer;
 
-use super::connections::Door;
+use super::door::connections::Door;
+use super::door::line::Line;
 use super::grid::Grid;
-use super::line::Line;
-use super::store::receive_block;
+use super::storage::transfer::receive_block;
 use super::{DataFolder, QuotaOptions, ServerSettings, WebOptions};
 use anyhow::{Context, Result, anyhow};
 use clap::Parser;

@@ -1,6 +1,6 @@
 //! What lets a browser or a script act for a member. Only hashes are kept, so the stored state lets nobody in.
 
-use super::records::{Records, Table};
+use super::storage::records::{Records, Table};
 use anyhow::Result;
 use gleaner_core::{Hash, MemberId, show_code};
 use gleaner_net::{Refusal, random_bytes};

@@ -17,8 +17,11 @@ mod pager;
 mod program;
 mod release;
 mod sink;
+mod text;
 mod timing;
 pub mod units;
+#[cfg(windows)]
+pub mod windows;
 
 pub use block::{Block, Part, Piece};
 pub use buffer::Buffer;
@@ -34,9 +37,10 @@ pub use ids::{BlockId, Hash, JobId, MemberId, TaskId, WorkerId};
 pub use job::{JobState, JobStatus, Sequence, TaskCounts, TaskReport};
 pub use lease::{Answer, Counters, Failure, Lease, Outcome, OutputUse, TaskInput, Ticket, Work};
 pub use names::{holdable_name, program_file, program_folders};
-pub use needs::{Capacity, Needs, Rules, Share, is_platform};
+pub use needs::{Capacity, Needs, Rules, Share, is_platform, plain_label};
 pub use pager::{Loan, PageWriter, Pager, Urgency};
 pub use program::{Firing, Mount, Origin, Program, Stdin};
 pub use release::{ReleaseKey, ReleaseName};
 pub use sink::Sink;
+pub use text::{normal_label, without_controls};
 pub use timing::{AttemptState, CoreNumbers, Stopwatch, TakenCores, Timing};

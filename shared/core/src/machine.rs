@@ -1,8 +1,14 @@
 //! Facts about this machine, and the defaults that follow from them.
 
+use crate::units::GIB;
 use anyhow::{Context, Result};
 use std::env;
 use std::path::PathBuf;
+
+/// What a worker may keep on disk, unless it is told otherwise.
+pub const DEFAULT_DISK_BYTES: u64 = 10 * GIB;
+/// The share of the memory that work may take, unless it is told otherwise.
+pub const DEFAULT_MEMORY_PERCENT: u8 = 50;
 
 pub fn cores() -> u16 {
     std::thread::available_parallelism().map_or(1, |cores| cores.get().min(u16::MAX.into()) as u16)
@@ -13,6 +19,10 @@ pub fn memory_bytes() -> u64 {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
     system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+}
+
+pub fn default_memory_bytes() -> u64 {
+    memory_bytes() * u64::from(DEFAULT_MEMORY_PERCENT) / 100
 }
 
 pub fn platform() -> String {
@@ -33,6 +43,11 @@ pub fn home() -> Result<PathBuf> {
     folder_from_environment("GLEANER_HOME")
         .or_else(|| Some(dirs::data_local_dir()?.join("gleaner")))
         .context("cannot find your home folder; set GLEANER_HOME")
+}
+
+/// Of a client that this user runs.
+pub fn client_folder() -> Result<PathBuf> {
+    Ok(home()?.join("client"))
 }
 
 /// Where data spills by default. `/tmp` is avoided because it is often held in RAM.

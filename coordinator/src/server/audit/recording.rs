@@ -1,7 +1,7 @@
 //! Making entries: whose they are, their text, and how often the repetitive ones are made.
 
 use super::{Action, Audit};
-use crate::server::records::Table;
+use crate::server::storage::records::Table;
 use gleaner_core::JobId;
 use gleaner_net::audit::{AuditEntry, Via};
 use gleaner_net::protocol::{Request, Role};

@@ -1,7 +1,7 @@
 //! Carrying out what the scheduler has decided.
 
 use super::State;
-use crate::server::connections::printable;
+use crate::server::printable::printable;
 use gleaner_core::WorkerId;
 use gleaner_net::protocol::{JobTitle, Order};
 use gleaner_scheduler::Effect;

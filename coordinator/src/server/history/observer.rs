@@ -2,7 +2,7 @@
 
 use super::{Observation, Queue};
 use crate::server::grid::State;
-use crate::server::worker_status::{Sighting, WORKERS_PER_LOCK_MAX};
+use crate::server::workers::status::{Sighting, WORKERS_PER_LOCK_MAX};
 use gleaner_core::MemberId;
 use gleaner_net::protocol::Role;
 use gleaner_scheduler::Moment;

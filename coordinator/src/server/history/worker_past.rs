@@ -1,7 +1,7 @@
 //! One worker's latest changes of state, and all that it has done.
 
 use super::Cores;
-use crate::server::worker_status::WorkerState;
+use crate::server::workers::status::WorkerState;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 use std::time::Duration;

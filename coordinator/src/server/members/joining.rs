@@ -1,7 +1,7 @@
 //! The ways to a certificate: an invite, an application, renewal, and being found to be a copy.
 
 use super::{Member, Members};
-use crate::server::records::Table;
+use crate::server::storage::records::Table;
 use gleaner_core::{Hash, MemberId};
 use gleaner_net::Refusal;
 use gleaner_net::enrolment::{Joiner, Membership};

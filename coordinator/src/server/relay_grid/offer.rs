@@ -2,7 +2,7 @@
 
 use super::RelayGrid;
 use crate::server::grid::State;
-use crate::server::worker_claims::KINDS_OF_WORKER_MAX;
+use crate::server::workers::claims::KINDS_OF_WORKER_MAX;
 use gleaner_core::Capacity;
 
 const SUB_NETS_MAX: usize = 256;

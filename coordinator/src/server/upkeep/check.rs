@@ -2,7 +2,7 @@
 
 use super::numbers::Numbers;
 use crate::server::DataFolder;
-use crate::server::records::Records;
+use crate::server::storage::records::Records;
 use anyhow::{Context, Result};
 use gleaner_core::{bad_input, create_private_folder, private_temporary_folder};
 use gleaner_scheduler::Change;

@@ -1,8 +1,8 @@
 //! Reading every block and release, and comparing what is there with what is needed.
 
 use super::check::Check;
-use crate::server::block_files::BlockFiles;
-use crate::server::records::Table;
+use crate::server::storage::block_files::BlockFiles;
+use crate::server::storage::records::Table;
 use anyhow::{Result, ensure};
 use gleaner_catalog::StoredBlock;
 use gleaner_core::{BlockId, JobId, JobState, MemberId, ReleaseName, decode};

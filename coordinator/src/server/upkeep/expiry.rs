@@ -1,10 +1,10 @@
 //! Forgetting jobs: on request, and some time after their submitters have fetched them.
 
 use crate::server::audit::{Action, Actor};
-use crate::server::caller::Caller;
 use crate::server::grid::{Grid, State};
-use crate::server::job_requests::{require_own, status};
-use crate::server::records::{Records, Table};
+use crate::server::requests::caller::Caller;
+use crate::server::requests::jobs::{require_own, status};
+use crate::server::storage::records::{Records, Table};
 use anyhow::Result;
 use gleaner_core::{JobId, JobState, JobStatus};
 use gleaner_net::Refusal;

@@ -2,7 +2,7 @@
 
 use crate::clock::Clock;
 use crate::server::grid::scheduler_settings;
-use crate::server::records::{Records, Table};
+use crate::server::storage::records::{Records, Table};
 use anyhow::Result;
 use gleaner_core::{JobId, MemberId, decode};
 use gleaner_scheduler::{Change, RECORD_PREFIX, Scheduler, job_of_key, job_prefix};

@@ -3,8 +3,8 @@
 use super::archive::{Entry, Reader, read_all};
 use super::numbers::Numbers;
 use crate::clock::Clock;
-use crate::server::data_folder::{DataFolder, require_version};
-use crate::server::records::Records;
+use crate::server::storage::data_folder::{DataFolder, require_version};
+use crate::server::storage::records::Records;
 use anyhow::{Context, Result, bail, ensure};
 use gleaner_core::{bad_input, create_private_folder, lock_folder, sync_folder};
 use gleaner_scheduler::Change;

@@ -2,7 +2,7 @@
 
 use super::archive::{Entry, Writer};
 use crate::server::audit::Action;
-use crate::server::call::Call;
+use crate::server::requests::call::Call;
 use anyhow::{Result, ensure};
 use gleaner_core::private_temporary_folder;
 use gleaner_net::Refusal;

@@ -2,10 +2,10 @@
 
 use super::Web;
 use super::login::Bearer;
-use crate::server::caller::Caller;
 use crate::server::grid::State;
-use crate::server::job_requests::{status, visible_jobs};
 use crate::server::members::Member;
+use crate::server::requests::caller::Caller;
+use crate::server::requests::jobs::{status, visible_jobs};
 use axum::Extension;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};

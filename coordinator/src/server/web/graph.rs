@@ -2,7 +2,7 @@
 
 use super::Web;
 use super::exchange::{Answer, Json, Path};
-use crate::server::caller::Caller;
+use crate::server::requests::caller::Caller;
 use gleaner_core::JobId;
 use gleaner_views::graph::{JobGraph, snapshot};
 use std::sync::Arc;

@@ -2,8 +2,8 @@
 
 use super::Web;
 use super::exchange::{Answer, ApiError, Json, Path, Query};
-use crate::server::caller::Caller;
-use crate::server::job_requests::{status, visible_jobs};
+use crate::server::requests::caller::Caller;
+use crate::server::requests::jobs::{status, visible_jobs};
 use axum::http::StatusCode;
 use gleaner_core::{JobId, JobState, JobStatus};
 use serde::Deserialize;

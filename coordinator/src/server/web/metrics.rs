@@ -3,8 +3,8 @@
 use super::Web;
 use super::exchange::ApiError;
 use super::overview::Figures;
-use crate::server::caller::Caller;
 use crate::server::history::{Cores, Queue};
+use crate::server::requests::caller::Caller;
 use axum::http::header;
 use axum::response::IntoResponse;
 use prometheus_client::encoding::text;

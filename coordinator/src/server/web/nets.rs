@@ -7,7 +7,7 @@ mod run;
 use super::Web;
 use super::exchange::Answer;
 use crate::commands::check_foreign_job;
-use crate::server::caller::Caller;
+use crate::server::requests::caller::Caller;
 use anyhow::Result;
 use axum::body::Body;
 use data_encoding::BASE64;

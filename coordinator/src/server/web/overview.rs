@@ -2,12 +2,12 @@
 
 use super::Web;
 use super::exchange::{Json, Query};
-use crate::server::caller::Caller;
 use crate::server::grid::State;
 use crate::server::history::{Chart, Cores, Queue, Range};
-use crate::server::job_requests::status;
 use crate::server::members::Member;
-use crate::server::worker_status::WorkerState;
+use crate::server::requests::caller::Caller;
+use crate::server::requests::jobs::status;
+use crate::server::workers::status::WorkerState;
 use gleaner_core::{JobId, JobStatus};
 use gleaner_net::protocol::Role;
 use serde::{Deserialize, Serialize};

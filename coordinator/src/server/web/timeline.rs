@@ -2,7 +2,7 @@
 
 use super::Web;
 use super::exchange::{ApiError, Json, Path, Query};
-use crate::server::caller::Caller;
+use crate::server::requests::caller::Caller;
 use anyhow::Context;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};

@@ -1,4 +1,4 @@
-//! What the coordinator does with a worker's messages, as in `server/worker_session.rs` and `worker_requests.rs`.
+//! What the coordinator does with a worker's messages, as in `server/workers/conversation.rs` and `requests/attempts.rs`.
 
 use super::disk::Sections;
 use super::network::{Down, Line, Reply, Request, Up};

@@ -7,7 +7,7 @@ use super::fetched::when_whole;
 use super::wanted;
 use crate::delivery::layout::Shape;
 use crate::programs::TABLE_NAME;
-use crate::server::caller::Caller;
+use crate::server::requests::caller::Caller;
 use crate::server::web::Web;
 use crate::server::web::exchange::{ApiError, Path};
 use anyhow::Result;

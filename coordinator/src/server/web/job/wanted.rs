@@ -2,7 +2,7 @@
 
 use super::attachment::require_place;
 use super::contents::Contents;
-use crate::server::caller::Caller;
+use crate::server::requests::caller::Caller;
 use crate::server::web::exchange::ApiError;
 use axum::http::StatusCode;
 use gleaner_core::{JobId, Piece};

@@ -5,7 +5,7 @@ use crate::budget::Budget;
 use crate::commands::{Workflow, job_name};
 use crate::planned::{PlannedJob, Venue};
 use crate::programs::{SentFiles, Shipper};
-use crate::server::caller::Caller;
+use crate::server::requests::caller::Caller;
 use anyhow::{Result, bail};
 use gleaner_core::units::{MIB, show_size};
 use gleaner_core::{BadInput, JobId, Rules, bad_input};

@@ -1,6 +1,6 @@
 //! What `gleaner worker` does.
 
-use crate::server::admin_requests::parse_label;
+use crate::server::requests::admin::parse_label;
 use crate::server::web::Web;
 use crate::server::web::exchange::{Answer, ApiError, Json};
 use crate::server::web::login::Admin;

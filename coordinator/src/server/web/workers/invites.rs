@@ -1,6 +1,6 @@
 //! What `gleaner invite` does.
 
-use crate::server::caller::Caller;
+use crate::server::requests::caller::Caller;
 use crate::server::web::Web;
 use crate::server::web::exchange::{Answer, Json};
 use crate::server::web::login::Admin;

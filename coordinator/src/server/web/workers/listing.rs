@@ -1,7 +1,7 @@
 //! Searching, sorting and paging the workers, away from the coordinator's lock.
 
 use super::Worker;
-use crate::server::worker_status::WorkerState;
+use crate::server::workers::status::WorkerState;
 use gleaner_net::protocol::WorkerStatus;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;

@@ -1,6 +1,6 @@
 //! Following and steering rollouts, as `gleaner release` does.
 
-use crate::server::caller::Caller;
+use crate::server::requests::caller::Caller;
 use crate::server::web::Web;
 use crate::server::web::exchange::{ApiError, Json, Path, Query};
 use crate::server::web::login::Admin;

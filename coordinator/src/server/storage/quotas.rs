@@ -1,8 +1,8 @@
 //! What one person may keep on the coordinator.
 
-use super::allowance::total_bytes;
 use super::catalog::Catalog;
-use super::grid::State;
+use crate::server::door::allowance::total_bytes;
+use crate::server::grid::State;
 use clap::Args;
 use gleaner_core::units::{parse_size, show_size};
 use gleaner_core::{Block, BlockId, JobId, MemberId};

@@ -1,10 +1,11 @@
 //! A client's check-in, and what follows from it.
 
-use super::audit::Action;
 use super::call::Call;
-use super::connections::{applicant, printable};
-use super::grid::{Grid, State};
-use super::members::Member;
+use crate::server::audit::Action;
+use crate::server::door::connections::applicant;
+use crate::server::grid::{Grid, State};
+use crate::server::members::Member;
+use crate::server::printable::printable;
 use anyhow::{Result, bail, ensure};
 use gleaner_core::{FileOnDemand, Hash, MemberId, ReleaseName};
 use gleaner_net::upkeep::{Advice, CheckIn, Request, Standing};

@@ -2,8 +2,8 @@
 
 use super::call::Call;
 use super::caller::Caller;
-use super::line::Line;
-use super::relays::{Guest, Relay};
+use crate::server::door::line::Line;
+use crate::server::door::relays::{Guest, Relay};
 use anyhow::{Context, Result, ensure};
 use gleaner_core::{Hash, JobId};
 use gleaner_net::protocol::Role;

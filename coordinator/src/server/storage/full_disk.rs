@@ -1,7 +1,7 @@
 //! Pausing while the disk has no room even for the records.
 
-use super::grid::Grid;
 use super::records::Records;
+use crate::server::grid::Grid;
 use gleaner_scheduler::Change;
 use std::time::Duration;
 

@@ -1,13 +1,13 @@
 //! Passing each request to its handler, if the member may make it.
 
-use super::allowance::Allowance;
-use super::audit::{Actor, request_name};
 use super::caller::Caller;
-use super::connections::Door;
-use super::grid::Grid;
-use super::line::Line;
-use super::members::Member;
-use super::relays::Relay;
+use crate::server::audit::{Actor, request_name};
+use crate::server::door::allowance::Allowance;
+use crate::server::door::connections::Door;
+use crate::server::door::line::Line;
+use crate::server::door::relays::Relay;
+use crate::server::grid::Grid;
+use crate::server::members::Member;
 use anyhow::{Result, ensure};
 use gleaner_core::Hash;
 use gleaner_net::protocol::Request;

@@ -1,10 +1,10 @@
 //! A worker's state, as the command line, the dashboard and the history all name it.
 
-use super::connections::printable;
-use super::grid::{Grid, State};
-use super::history::Cores;
-use super::members::Member;
 use super::sessions::Sessions;
+use crate::server::grid::{Grid, State};
+use crate::server::history::Cores;
+use crate::server::members::Member;
+use crate::server::printable::printable;
 use gleaner_core::MemberId;
 use gleaner_net::protocol::{Hindrance, Role, WorkerStatus};
 use gleaner_scheduler::{Scheduler, WorkerView};

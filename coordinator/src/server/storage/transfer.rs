@@ -1,10 +1,10 @@
 //! Moving blocks between the network and the coordinator's disk.
 
-use super::allowance::{Claim, Gauge, total_bytes};
 use super::block_files::{NewFile, StoredBlock};
-use super::caller::Caller;
-use super::grid::Grid;
 use super::quotas::too_much_uploaded;
+use crate::server::door::allowance::{Claim, Gauge, total_bytes};
+use crate::server::grid::Grid;
+use crate::server::requests::caller::Caller;
 use anyhow::{Context, Result};
 use gleaner_core::{Block, BlockId, Data, MemberId, Piece, Sink};
 use gleaner_kernels::Checker;

@@ -1,6 +1,6 @@
 //! What one member may have under way at once. It is counted apart from the coordinator's lock.
 
-use super::members::Member;
+use crate::server::members::Member;
 use anyhow::{Result, ensure};
 use gleaner_core::units::show_size;
 use gleaner_core::{MemberId, decode};

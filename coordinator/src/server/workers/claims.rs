@@ -1,7 +1,7 @@
 //! What a worker says of itself, cut to a size that the coordinator can afford.
 
-use super::allowance::WORKERS_MESSAGE_BYTES_MAX;
-use super::connections::printable;
+use crate::server::door::allowance::WORKERS_MESSAGE_BYTES_MAX;
+use crate::server::printable::printable;
 use anyhow::{Result, ensure};
 use gleaner_core::Capacity;
 use gleaner_net::Receiver;

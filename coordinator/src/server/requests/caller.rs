@@ -1,8 +1,8 @@
 //! A member on whose behalf something is done, whether the request came by QUIC or from the web.
 
-use super::audit::{Action, Actor};
-use super::grid::{Grid, State};
-use super::members::Member;
+use crate::server::audit::{Action, Actor};
+use crate::server::grid::{Grid, State};
+use crate::server::members::Member;
 use gleaner_core::JobId;
 use gleaner_net::audit::{AuditPage, AuditQuery, Via};
 use std::net::IpAddr;

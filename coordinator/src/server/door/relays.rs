@@ -1,7 +1,7 @@
 //! The guests of each relay. A guest is served as if it had a connection of its own.
 
 use super::line::Line;
-use super::members::Member;
+use crate::server::members::Member;
 use anyhow::{Context, Result, ensure};
 use gleaner_core::Hash;
 use gleaner_net::relaying::{GUESTS_MAX, Terms};

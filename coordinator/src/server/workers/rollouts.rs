@@ -2,8 +2,8 @@
 //!
 //! A release goes to one PC first. Ten times as many may have it once that stage has stood for its time.
 
-use super::members::Member;
-use super::records::Table;
+use crate::server::members::Member;
+use crate::server::storage::records::Table;
 use gleaner_core::{MemberId, ReleaseKey, ReleaseName};
 use gleaner_net::upkeep::Update;
 use gleaner_policy::Updates;

@@ -1,6 +1,6 @@
 //! The workers that are connected now, and the way to each.
 
-use super::line::Line;
+use crate::server::door::line::Line;
 use gleaner_core::{JobId, WorkerId};
 use gleaner_net::protocol::{JobTitle, Order, Withheld};
 use std::collections::{HashMap, HashSet};

@@ -1,7 +1,7 @@
 //! The coordinator's answer to `doctor`. It only reads, and tells a visitor only of what they hold.
 
-use super::grid::Grid;
-use super::worker_status::WorkerState;
+use crate::server::grid::Grid;
+use crate::server::workers::status::WorkerState;
 use gleaner_core::Hash;
 use gleaner_net::enrolment::{MemberFacts, Verdict};
 use gleaner_net::protocol::VERSION;

@@ -1,10 +1,10 @@
 //! Ways into the dashboard. They are made only over QUIC, so that a stolen token cannot make another.
 
-use super::audit::Action;
 use super::caller::Caller;
-use super::connections::printable;
-use super::grid::State;
-use super::tokens::{Purpose, Token};
+use crate::server::audit::Action;
+use crate::server::grid::State;
+use crate::server::printable::printable;
+use crate::server::tokens::{Purpose, Token};
 use anyhow::{Result, ensure};
 use gleaner_net::Refusal;
 use gleaner_net::protocol::{Role, SignInLink, TokenStatus};

@@ -1,10 +1,10 @@
 //! Publishing releases, and steering their rollouts.
 
-use super::audit::Action;
 use super::call::Call;
 use super::caller::Caller;
-use super::grid::State;
-use super::rollouts::Rollout;
+use crate::server::audit::Action;
+use crate::server::grid::State;
+use crate::server::workers::rollouts::Rollout;
 use anyhow::{Result, ensure};
 use gleaner_core::{ReleaseName, private_temporary_folder, sync_folder};
 use gleaner_net::Refusal;

@@ -1,11 +1,11 @@
 //! Making a job. Its bag is opened outside the coordinator's lock, since that can take seconds.
 
-use super::audit::{Action, describe_command};
 use super::caller::Caller;
-use super::connections::printable;
-use super::grid::State;
-use super::job_requests::require_own;
-use super::quotas::distinct_bytes;
+use super::jobs::require_own;
+use crate::server::audit::{Action, describe_command};
+use crate::server::grid::State;
+use crate::server::printable::printable;
+use crate::server::storage::quotas::distinct_bytes;
 use anyhow::{Result, ensure};
 use gleaner_core::{Block, BlockId, encode};
 use gleaner_net::Refusal;

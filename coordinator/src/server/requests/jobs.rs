@@ -1,12 +1,12 @@
 //! What submitters ask of the coordinator. Each sees only their own jobs; an admin sees all.
 
-use super::allowance::total_bytes;
-use super::audit::Action;
 use super::call::Call;
 use super::caller::Caller;
-use super::grid::State;
-use super::members::Member;
-use super::store::receive_block;
+use crate::server::audit::Action;
+use crate::server::door::allowance::total_bytes;
+use crate::server::grid::State;
+use crate::server::members::Member;
+use crate::server::storage::transfer::receive_block;
 use anyhow::{Result, ensure};
 use gleaner_core::{Block, JobId, JobState, JobStatus, Part};
 use gleaner_net::protocol::Role;

@@ -1,12 +1,12 @@
 //! A worker's standing stream: orders go down it, and reports come up.
 
-use super::call::Call;
-use super::connections::printable;
-use super::grid::{Grid, State};
+use super::claims::{ORDERS_MAX, receive_reports, tamed_offer};
 use super::sessions::Session;
-use super::store::cannot_store;
-use super::worker_claims::{ORDERS_MAX, receive_reports, tamed_offer};
-use super::worker_requests::{has_right_shape, tamed};
+use crate::server::grid::{Grid, State};
+use crate::server::printable::printable;
+use crate::server::requests::attempts::{has_right_shape, tamed};
+use crate::server::requests::call::Call;
+use crate::server::storage::transfer::cannot_store;
 use anyhow::Result;
 use gleaner_core::{Failure, MemberId, Outcome, Ticket, WorkerId};
 use gleaner_net::Stream;

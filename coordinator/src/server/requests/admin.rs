@@ -1,11 +1,11 @@
 //! Managing members, and the policy that they follow.
 
-use super::audit::{Action, invite_title};
 use super::caller::Caller;
-use super::connections::printable;
-use super::members::{Invitation, Member};
-use super::records::Table;
-use super::worker_claims::LABELS_MAX;
+use crate::server::audit::{Action, invite_title};
+use crate::server::members::{Invitation, Member};
+use crate::server::printable::printable;
+use crate::server::storage::records::Table;
+use crate::server::workers::claims::LABELS_MAX;
 use anyhow::{Result, ensure};
 use gleaner_net::protocol::{Role, WorkerStatus};
 use gleaner_net::{Refusal, random_bytes};
@@ -147,7 +147,7 @@ fn names_of(members: &[Member]) -> Vec<String> {
 }
 
 pub fn parse_label(text: &str) -> Result<String, &'static str> {
-    let label = text.trim().to_lowercase();
+    let label = gleaner_core::plain_label(text);
     let is_plain = (1..=LABEL_BYTES_MAX).contains(&label.len()) && !label.contains(char::is_control);
     if is_plain { Ok(label) } else { Err("expected a word of up to 64 letters") }
 }

@@ -1,7 +1,7 @@
 //! `--report` for a job on the grid.
 
 use super::caller::Caller;
-use super::job_requests::status;
+use super::jobs::status;
 use crate::html_report::page;
 use anyhow::{Context, Result};
 use gleaner_core::JobId;

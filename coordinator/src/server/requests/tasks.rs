@@ -1,8 +1,8 @@
 //! What submitters ask about a job whose tasks each have a result.
 
 use super::call::Call;
-use super::grid::State;
-use super::job_requests::{require_own, status};
+use super::jobs::{require_own, status};
+use crate::server::grid::State;
 use anyhow::Result;
 use gleaner_core::{Encoded, JobId, Piece, Sequence, TaskReport, decode};
 use gleaner_net::protocol::Description;

@@ -1,11 +1,11 @@
 //! Accepting connections, and deciding who is at the other end.
 
 use super::allowance::Allowances;
-use super::audit::{Action, Actor, invite_title};
-use super::call::Call;
-use super::grid::{Grid, State};
 use super::line::Line;
-use super::members::Applicant;
+use crate::server::audit::{Action, Actor, invite_title};
+use crate::server::grid::{Grid, State};
+use crate::server::members::Applicant;
+use crate::server::requests::call::Call;
 use anyhow::{Result, ensure};
 use gleaner_core::Hash;
 use gleaner_net::enrolment::Membership;
@@ -22,7 +22,6 @@ const STRANGER_TIMEOUT: Duration = Duration::from_secs(20);
 /// Anyone can get a certificate by applying, and must not be able to use up the coordinator's descriptors with it.
 const WAITING_CONNECTIONS_MAX: usize = 256;
 const ENROLLING_CONNECTIONS_MAX: usize = 4096;
-const TEXT_CHARACTERS_MAX: usize = 500;
 
 /// Where connections come in, and relays' guests too.
 pub struct Door {
@@ -172,12 +171,4 @@ async fn greet(grid: &Grid, line: &Line, certificate: Hash, refusal: Option<Refu
     ));
     stream.sender.send(&if version == VERSION { Ok(()) } else { Err(mismatch) }).await?;
     Ok(version == VERSION)
-}
-
-/// One member's text as another will see it: short, and unable to drive a terminal.
-pub fn printable(text: &str) -> String {
-    text.chars()
-        .take(TEXT_CHARACTERS_MAX)
-        .map(|character| if character.is_control() { ' ' } else { character })
-        .collect()
 }

@@ -1,9 +1,9 @@
 //! What workers ask of the coordinator.
 
-use super::allowance::{Allowance, total_bytes};
 use super::call::Call;
-use super::connections::printable;
-use super::store::receive_block;
+use crate::server::door::allowance::{Allowance, total_bytes};
+use crate::server::printable::printable;
+use crate::server::storage::transfer::receive_block;
 use anyhow::{Context, Result, ensure};
 use gleaner_core::units::show_size;
 use gleaner_core::{
