@@ -19,7 +19,7 @@ use std::time::Duration;
 pub const RECORD_PREFIX: u8 = b'j';
 
 /// They all come back at once after a restart. Letting one in takes about a third of this.
-const RETURN_TIME_PER_WORKER: Duration = Duration::from_millis(1);
+pub const RETURN_TIME_PER_WORKER: Duration = Duration::from_millis(1);
 
 const DEFINITION: u8 = b'd';
 const PROGRESS: u8 = b'p';

@@ -25,7 +25,7 @@ pub struct Day {
     #[arg(long = "for", default_value = "24h", value_parser = within(Duration::from_secs(1)))]
     pub length: Duration,
     /// How many PCs the coordinator lets back in a second. `tests/bench/scale --part relays` measures it
-    #[arg(long, default_value_t = 2000, value_parser = clap::value_parser!(u32).range(10..))]
+    #[arg(long, default_value_t = 3000, value_parser = clap::value_parser!(u32).range(10..))]
     pub admissions: u32,
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
@@ -56,11 +56,13 @@ impl Day {
             periods.push(office.period(format!("until {:02}:{:02}", minutes / 60, minutes % 60), end));
         }
 
-        let back = office.strand(0..PCS_PER_REGION.min(office.pcs.len()), IDLE_TIMEOUT, self.admissions);
+        let back = office.strand(0..PCS_PER_REGION.min(office.pcs.len()), [IDLE_TIMEOUT, LEASE], self.admissions);
         periods.push(office.outage("a region's relay", back));
         let restart = office.coordinator.restart();
         office.coordinator.load = Default::default();
-        let back = office.strand(0..office.pcs.len(), DOWNTIME, self.admissions);
+        let busy = office.pcs.iter().filter(|pc| !pc.state.attempts.is_empty()).count() as u32;
+        let patience = LEASE + gleaner_scheduler::RETURN_TIME_PER_WORKER * busy;
+        let back = office.strand(0..office.pcs.len(), [DOWNTIME, patience], self.admissions);
         periods.push(office.outage("a restart", back));
 
         let scheduler = &office.coordinator.scheduler;

@@ -1,6 +1,6 @@
 //! Each office has a relay, behind that of its region. What their caches save, and what follows when a route breaks.
 
-use super::{Event, LEASE, Office};
+use super::{Event, Office};
 use gleaner_core::{JobId, WorkerId};
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
@@ -55,8 +55,14 @@ impl fmt::Display for Fetches {
 }
 
 impl Office {
-    /// These PCs lose their way to the coordinator, and come back in turn after a pause. Returns when the last does.
-    pub(super) fn strand(&mut self, pcs: Range<usize>, pause: Duration, admissions_per_second: u32) -> Duration {
+    /// These PCs lose their way to the coordinator, and come back in turn after a pause.
+    /// It waits for each with this patience. Returns when the last does.
+    pub(super) fn strand(
+        &mut self,
+        pcs: Range<usize>,
+        [pause, patience]: [Duration; 2],
+        admissions_per_second: u32,
+    ) -> Duration {
         let (first, mut pcs) = (self.agenda.now + pause, Vec::from_iter(pcs.filter(|pc| self.pcs[*pc].is_connected())));
         self.random.shuffle(&mut pcs);
         for (turn, &pc) in (0..).zip(&pcs) {
@@ -65,7 +71,7 @@ impl Office {
             self.agenda.at(noticed, Event::CutOff(pc));
             self.agenda.at(first + Duration::from_secs(turn) / admissions_per_second, Event::Returns(pc));
             self.agenda
-                .at(noticed + LEASE, Event::StaysAway(pc, self.pcs[pc].state.attempts.keys().copied().collect()));
+                .at(noticed + patience, Event::StaysAway(pc, self.pcs[pc].state.attempts.keys().copied().collect()));
         }
         first + Duration::from_secs(pcs.len() as u64) / admissions_per_second
     }
