@@ -14,17 +14,22 @@ mod update;
 mod visitors;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use client::Options;
 use gleaner_channel::{GridChange, Pause, Request};
 use gleaner_core::exit_status;
+use gleaner_manual::{ManualCommand, examples_for};
 use gleaner_worker::{WorkerOptions, runner};
 use std::process::ExitCode;
 use std::time::Duration;
 
 /// Lends this PC to a Gleaner grid.
 #[derive(Parser)]
-#[command(version = env!("CLIENT_VERSION"))]
+#[command(version = env!("CLIENT_VERSION"), mut_subcommands = examples_for!("gleaner-client"))]
+#[command(after_help = "Examples:
+  gleaner-client run --join INVITE
+  gleaner-client status
+  gleaner-client pause --for 2h")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -32,8 +37,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Enrol this PC, with an invite from `gleaner invite`, or - to read one from standard input
+    /// Enrol this PC in a grid
+    #[command(after_help = "Examples:
+  gleaner-client join INVITE
+  gleaner-client join - --also --share 50 < invite.txt")]
     Join {
+        /// From `gleaner invite`, or - to read one from standard input
         invite: String,
         /// Serve this grid beside those that it has, instead of making it the home
         #[arg(long)]
@@ -43,6 +52,7 @@ enum Command {
         share: Option<u16>,
     },
     /// Change a grid's weight against the others'
+    #[command(after_help = "Example:\n  gleaner-client share lab.example 300")]
     Share {
         /// Its address, host or id, as `status` shows them
         grid: String,
@@ -51,19 +61,27 @@ enum Command {
         share: u16,
     },
     /// Give a grid its tasks back, and forget it
+    #[command(after_help = "Example:\n  gleaner-client leave lab.example")]
     Leave {
         /// Its address, host or id, as `status` shows them
         grid: String,
     },
     /// Take tasks until stopped
+    #[command(after_help = "Examples:
+  gleaner-client run --join INVITE
+  gleaner-client run --headless --always --cores 4")]
     Run(RunArgs),
     /// Say what this PC is doing, and why
+    #[command(after_help = "Example:\n  gleaner-client status --json")]
     Status {
         /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Explain why this PC does not connect, or does not work
+    #[command(after_help = "Examples:
+  gleaner-client doctor
+  gleaner-client doctor INVITE")]
     Doctor {
         /// Try this invite instead, or - to read one from standard input. That does not use it up
         invite: Option<String>,
@@ -72,6 +90,9 @@ enum Command {
         json: bool,
     },
     /// Give the tasks back, and take no more for a while
+    #[command(after_help = "Examples:
+  gleaner-client pause --for 2h
+  gleaner-client pause --until-tomorrow")]
     Pause {
         /// How long, up to a week
         #[arg(long = "for", value_name = "TIME", value_parser = parse_pause, default_value = "1h")]
@@ -81,9 +102,15 @@ enum Command {
         until_tomorrow: bool,
     },
     /// End your pause
+    #[command(after_help = "Example:\n  gleaner-client resume")]
     Resume,
     /// Let this PC do less than the administrator's policy allows
+    #[command(after_help = "Examples:
+  gleaner-client limit --cores 50% --spare-office-hours
+  gleaner-client limit --clear")]
     Limit(terminal::LimitArgs),
+    #[command(flatten)]
+    Manual(ManualCommand),
     /// What the installers and the service manager run
     #[command(subcommand, hide = true)]
     Service(ServiceCommand),
@@ -158,6 +185,7 @@ fn main() -> ExitCode {
             }
             gleaner_service::remove()
         }
+        Command::Manual(command) => command.run(Cli::command()),
         Command::Runner => runner::serve_tasks(),
         #[cfg(target_os = "linux")]
         Command::Nursery => runner::nursery::serve(),
@@ -204,4 +232,9 @@ fn run_service() -> Result<()> {
         )
     };
     if update::is_launched() { serve(Box::pin(std::future::pending())) } else { gleaner_service::run(serve) }
+}
+
+#[test]
+fn every_command_has_help_and_the_examples_and_the_docs_parse() {
+    gleaner_manual_checks::check(Cli::command(), |words| Ok(Cli::try_parse_from(words).map(drop)?));
 }

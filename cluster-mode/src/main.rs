@@ -9,10 +9,11 @@ mod protocol;
 mod section;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use gleaner_core::units::parse_memory;
 use gleaner_core::{bad_input, exit_status, say};
 use gleaner_launch::Placement;
+use gleaner_manual::{ManualCommand, examples_for};
 use gleaner_memory::Fabric;
 use gleaner_worker::{WorkerOptions, runner};
 use std::ffi::OsString;
@@ -27,6 +28,7 @@ const SAVED: u8 = 75;
 #[derive(Parser)]
 #[command(
     version,
+    mut_subcommands = examples_for!("gleaner-cluster"),
     override_usage = "gleaner-cluster [OPTIONS] JOB-COMMAND...\n       gleaner-cluster [OPTIONS] join INVITE",
     after_help = "A job command is one of gleaner's: sort, wordcount, mapreduce, run, pairs or flow run.
 
@@ -62,6 +64,7 @@ struct Options {
 #[derive(Subcommand)]
 enum Command {
     /// Lend the nodes to a grid as workers, until the time runs out
+    #[command(after_help = "Example:\n  gleaner-cluster --hosts node[1-4] --time-limit 8h join INVITE --label cluster")]
     Join {
         /// It needs a use for each node. The variable keeps it out of the command line, which others can see
         #[arg(env = "GLEANER_INVITE", hide_env_values = true)]
@@ -69,6 +72,8 @@ enum Command {
         #[command(flatten)]
         worker: WorkerOptions,
     },
+    #[command(flatten)]
+    Manual(ManualCommand),
     #[command(name = node::COMMAND, hide = true)]
     Node,
     #[command(name = runner::COMMAND, hide = true)]
@@ -82,6 +87,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Job(words) => run_job(options, words),
         Command::Join { invite, worker } => head::lend(&options, invite, worker),
+        Command::Manual(command) => command.run(with_job_commands(Cli::command())),
         Command::Node => node::serve(),
         Command::Runner => runner::serve_tasks(),
     };
@@ -95,11 +101,29 @@ fn main() -> ExitCode {
 }
 
 fn run_job(options: Options, words: Vec<OsString>) -> Result<()> {
+    let arguments = job_arguments(&words)?;
+    let cluster = head::Cluster::new(options, &words);
+    let outcome = gleaner::site::run_command(arguments, cluster.clone());
+    cluster.close(outcome)
+}
+
+fn job_arguments(words: &[OsString]) -> Result<Vec<OsString>> {
     if !JOB_COMMANDS.iter().any(|command| words[0] == *command) {
         return Err(bad_input!("{} is not a job command; those are {}", words[0].display(), JOB_COMMANDS.join(", ")));
     }
-    let cluster = head::Cluster::new(options, &words);
-    let outcome =
-        gleaner::site::run_command(["gleaner-cluster".into()].into_iter().chain(words).collect(), cluster.clone());
-    cluster.close(outcome)
+    Ok([&["gleaner-cluster".into()], words].concat())
+}
+
+/// `Cli` passes them on unread, but completions and man pages need their options.
+fn with_job_commands(program: clap::Command) -> clap::Command {
+    let gleaner = gleaner::site::Cli::command();
+    program.subcommands(JOB_COMMANDS.iter().filter_map(|name| gleaner.find_subcommand(name)))
+}
+
+#[test]
+fn every_command_has_help_and_the_examples_and_the_docs_parse() {
+    gleaner_manual_checks::check(Cli::command(), |words| match Cli::try_parse_from(words)?.command {
+        Command::Job(words) => gleaner::site::Cli::try_read(job_arguments(&words)?).map(drop),
+        _ => Ok(()),
+    });
 }

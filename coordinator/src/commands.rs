@@ -27,8 +27,9 @@ mod workers;
 use crate::server::upkeep::{TRIAL_LOAD_COMMAND, answer_trials};
 use crate::submit::with_grid;
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 pub use flow::{Workflow, check_foreign_job};
+use gleaner_manual::{ManualCommand, examples_for};
 use gleaner_worker::runner;
 pub use grid::parse_socket_address;
 pub use launch::{JobOptions, Target, job_name};
@@ -37,7 +38,12 @@ use std::ffi::OsString;
 
 /// Turns this machine's cores, or an office's idle PCs, into one batch computer.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, mut_subcommands = examples_for!("gleaner"))]
+#[command(after_help = "Examples:
+  gleaner sort big.txt -o sorted.txt
+  gleaner run --array 1-1000 -o results -- ./simulate --seed {}
+  gleaner serve --data grid
+  gleaner run --help")]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -73,21 +79,29 @@ enum Command {
     /// Read all of a stopped grid's records and blocks, and repair what can be repaired
     Check(upkeep::CheckArgs),
     /// Send job commands to a grid from now on
-    Login { invite: String },
+    #[command(after_help = "Example:\n  gleaner login INVITE")]
+    Login {
+        /// From `gleaner invite --role submitter`, or `--role admin`
+        invite: String,
+    },
     /// Run job commands on this machine again
+    #[command(after_help = "Example:\n  gleaner logout")]
     Logout,
     /// Open the grid's dashboard in a browser, with a link that works once
     Dashboard(dashboard::DashboardArgs),
     /// Create, list or revoke the tokens with which scripts use the JSON API
     Token(dashboard::TokenArgs),
     /// List your jobs on the grid
+    #[command(after_help = "Example:\n  gleaner jobs --json")]
     Jobs(report::JsonFlag),
     /// Show, wait for, fetch, cancel, retry or forget a job, or read its logs
     #[command(subcommand)]
     Job(jobs::JobCommand),
     /// List the grid's workers
+    #[command(after_help = "Example:\n  gleaner workers --json")]
     Workers(report::JsonFlag),
     /// List the grid's relays
+    #[command(after_help = "Example:\n  gleaner relays --json")]
     Relays(report::JsonFlag),
     /// Approve, label, drain, resume or revoke workers
     #[command(subcommand)]
@@ -102,6 +116,8 @@ enum Command {
     Doctor(doctor::DoctorArgs),
     /// List who ran and changed what, oldest first
     Audit(audit::AuditArgs),
+    #[command(flatten)]
+    Manual(ManualCommand),
     #[command(name = runner::COMMAND, hide = true)]
     Runner,
     #[command(name = TRIAL_LOAD_COMMAND, hide = true)]
@@ -110,12 +126,20 @@ enum Command {
 
 impl Cli {
     /// Ends the program on bad usage, or after printing help.
-    pub fn read(mut arguments: Vec<OsString>) -> Result<Self> {
+    pub fn read(arguments: Vec<OsString>) -> Result<Self> {
+        Self::try_read(arguments).inspect_err(|error| {
+            if let Some(usage) = error.downcast_ref::<clap::Error>() {
+                usage.exit();
+            }
+        })
+    }
+
+    pub fn try_read(mut arguments: Vec<OsString>) -> Result<Self> {
         if arguments.get(1).is_some_and(|command| command == "mapreduce") {
             let flags: Vec<String> = arguments.drain(2..).map(|flag| flag.to_string_lossy().into_owned()).collect();
             arguments.extend(gleaner_streaming::respell(&flags)?.into_iter().map(OsString::from));
         }
-        Ok(Self::parse_from(arguments))
+        Ok(Self::try_parse_from(arguments)?)
     }
 
     pub fn run(self) -> Result<()> {
@@ -146,7 +170,13 @@ impl Cli {
             Command::Release(command) => command.run(),
             Command::Doctor(args) => args.run(),
             Command::Audit(args) => with_grid(false, async |link| args.run(link).await),
+            Command::Manual(command) => command.run(Self::command()),
             Command::Runner => runner::serve_tasks(),
         }
     }
+}
+
+#[test]
+fn every_command_has_help_and_the_examples_and_the_docs_parse() {
+    gleaner_manual_checks::check(Cli::command(), |words| Cli::try_read(words).map(drop));
 }

@@ -2,12 +2,13 @@
 
 pub use crate::budget::Budget;
 pub use crate::clock::Clock;
+pub use crate::commands::Cli;
 pub use crate::cores::{Cores, OwnCode, Terms};
 pub use crate::delivery::{Delivery, Placement};
-pub use crate::embedded::{capacity_for, refuse_unmet_needs};
+pub use crate::driver::{Driven, Driver, Held, JOB, capacity_for, refuse_unmet_needs};
 pub use crate::files::read_ahead;
 pub use crate::html_report::Recorder;
-pub use crate::interrupt::{is_requested as is_interrupted, private_folder_in, set_removed_on_interrupt};
+pub use crate::interrupt::{private_folder_in, set_removed_on_interrupt};
 pub use crate::planned::{EndedTask, PlannedJob};
 pub use crate::programs::{Collector, write_task_folder};
 pub use crate::progress::Progress;

@@ -26,7 +26,7 @@ pub struct DrawArgs {
     /// The file to write, or - for standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     pub output: PathBuf,
-    /// [default: by the ending of FILE, and dot on standard output]
+    /// What to write [default: by the ending of FILE, and dot on standard output]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
 }

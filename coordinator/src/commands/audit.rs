@@ -10,6 +10,7 @@ use gleaner_net::protocol::Request;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  gleaner audit --since 2h --member ann")]
 pub struct AuditArgs {
     /// Only since this long ago, such as 2h, or since a time in UTC, such as 2027-01-31 or "2027-01-31 08:00"
     #[arg(long, value_name = "TIME", value_parser = parse_since)]

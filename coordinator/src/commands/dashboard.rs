@@ -17,6 +17,9 @@ use std::time::{Duration, SystemTime};
 const UNIX_MS_MAX: u64 = 253_402_300_799_000;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  gleaner dashboard
+  gleaner dashboard --data /srv/grid --no-open")]
 pub struct DashboardArgs {
     /// Only print the link
     #[arg(long)]
@@ -29,6 +32,9 @@ pub struct DashboardArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  gleaner token create nightly
+  gleaner token list")]
 pub struct TokenArgs {
     #[command(subcommand)]
     command: TokenCommand,
@@ -46,6 +52,7 @@ struct Identity {
 #[derive(Subcommand)]
 enum TokenCommand {
     /// Print a new token, which acts for you. It is shown only this once
+    #[command(after_help = "Example:\n  gleaner token create prometheus --read-only --expires 90d")]
     Create {
         /// What it is for
         name: String,
@@ -57,9 +64,14 @@ enum TokenCommand {
         expires: Option<Duration>,
     },
     /// List your tokens and signed-in browsers, or everyone's if you are an admin
+    #[command(after_help = "Example:\n  gleaner token list --json")]
     List(JsonFlag),
     /// End a token, or sign a browser out
-    Revoke { id: u64 },
+    #[command(after_help = "Example:\n  gleaner token revoke 3")]
+    Revoke {
+        /// As `gleaner token list` shows it
+        id: u64,
+    },
 }
 
 impl DashboardArgs {

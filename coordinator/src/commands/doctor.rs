@@ -17,6 +17,10 @@ use std::path::{Path, PathBuf};
 const COMFORTABLE_BYTES: u64 = GIB;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  gleaner doctor
+  gleaner doctor INVITE
+  gleaner doctor --data /srv/grid")]
 pub struct DoctorArgs {
     /// Try this invite instead of your login. That does not use it up
     invite: Option<String>,

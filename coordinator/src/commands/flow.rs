@@ -21,6 +21,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 #[derive(Subcommand)]
+#[command(after_help = "Examples:
+  gleaner flow check pipeline.toml
+  gleaner flow run pipeline.toml --input raw=data.csv -o results")]
 pub enum FlowCommand {
     /// Fire a net until nothing is enabled
     Run(FlowRunArgs),

@@ -1,6 +1,6 @@
 //! `gleaner serve`, `invite` and `login`.
 
-use crate::server::{DataFolder, QuotaOptions, ServerSettings, WebOptions, serve};
+use crate::server::{DataFolder, GridSettings, QuotaOptions, ServerSettings, WebOptions, serve};
 use crate::submit;
 use anyhow::Result;
 use clap::Args;
@@ -21,6 +21,9 @@ const INTERVAL_MIN: Duration = Duration::from_millis(500);
 type Expiry = Option<Duration>;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  gleaner serve --data /srv/grid
+  gleaner serve --data /srv/grid --local-cores 0 --web 0.0.0.0:8443")]
 pub struct ServeArgs {
     /// The folder for the grid's state and blocks
     #[arg(long, value_name = "DIR")]
@@ -49,6 +52,9 @@ pub struct ServeArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  gleaner invite --data /srv/grid --uses 50 --expires 30d
+  gleaner invite --data /srv/grid --role submitter --name ada")]
 pub struct InviteArgs {
     /// The folder that `gleaner serve` is running on
     #[arg(long, value_name = "DIR")]
@@ -86,7 +92,8 @@ impl ServeArgs {
     pub fn run(self) -> Result<()> {
         let local_cores = self.local_cores.unwrap_or_else(|| (machine::cores() - 1).max(1));
         let Self { data, listen, lease, renew_after, expire_after, quotas, worker, web, .. } = self;
-        let settings = ServerSettings { listen, local_cores, lease, renew_after, expire_after, quotas, worker, web };
+        let grid = GridSettings { lease, renew_after, expire_after, quotas };
+        let settings = ServerSettings { listen, local_cores, grid, worker, web };
         run_async(true, machine::cores(), serve(DataFolder(data), settings))
     }
 }

@@ -2,7 +2,6 @@
 
 use super::job_tasks::{FetchArgs, describe};
 use super::launch::UPLOAD_LANES;
-use super::needs_options::parse_timeout;
 use super::report::JsonFlag;
 use super::report_flag::ReportFlag;
 use crate::budget::Budget;
@@ -11,6 +10,7 @@ use crate::programs::{Shipper, equipment_of, is_script, plain_name, platform_of}
 use crate::submit::{self, Uploader};
 use anyhow::Result;
 use clap::Args;
+use gleaner_core::units::parse_timeout;
 use gleaner_core::{Encoded, JobId, bad_input, is_platform, say};
 use gleaner_net::Link;
 use gleaner_net::protocol::Description;
@@ -20,6 +20,7 @@ use std::time::Duration;
 
 #[derive(Args)]
 pub struct RetryArgs {
+    /// The job's number, as `gleaner jobs` shows it
     id: u64,
     /// Ship this too, in place of what was shipped from that path or under that name
     #[arg(long = "file", value_name = "PATH")]

@@ -20,6 +20,7 @@ use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct FetchArgs {
+    /// The job's number, as `gleaner jobs` shows it
     pub id: u64,
     /// Where to write it, or - for standard output [default: the -o that the job was given]
     #[arg(short, long, value_name = "OUT")]
@@ -38,6 +39,7 @@ pub struct FetchArgs {
 
 #[derive(Args)]
 pub struct LogsArgs {
+    /// The job's number, as `gleaner jobs` shows it
     id: u64,
     /// Only this task, counted from 1
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]

@@ -14,21 +14,32 @@ use gleaner_net::protocol::Request;
 use indicatif::DecimalBytes;
 
 #[derive(Subcommand)]
+#[command(after_help = "Examples:
+  gleaner job show 12
+  gleaner job fetch 12 -o results")]
 pub enum JobCommand {
     /// Show a job's state and progress
+    #[command(after_help = "Example:\n  gleaner job show 12")]
     Show(Watched),
     /// Wait until a job ends, and fail unless it finished
+    #[command(after_help = "Example:\n  gleaner job wait 12 --report job.html")]
     Wait(Watched),
     /// Write a job's result. It waits for the job, but of a running sweep it takes the tasks that have ended
+    #[command(after_help = "Example:\n  gleaner job fetch 12 -o results --wait")]
     Fetch(FetchArgs),
     /// Print what a job's programs have printed, those still running too
+    #[command(after_help = "Example:\n  gleaner job logs 12 --failed")]
     Logs(LogsArgs),
     /// Run a job's failed and unfinished tasks again
+    #[command(after_help = "Example:\n  gleaner job retry 12 --file fit.py")]
     Retry(RetryArgs),
     /// Stop a job
+    #[command(after_help = "Example:\n  gleaner job cancel 12")]
     Cancel(Target),
     /// Delete jobs that have ended, and their results, from the coordinator
+    #[command(after_help = "Example:\n  gleaner job forget 12 13")]
     Forget {
+        /// The jobs' numbers, as `gleaner jobs` shows them
         #[arg(required = true, value_name = "ID")]
         ids: Vec<u64>,
     },
@@ -36,6 +47,7 @@ pub enum JobCommand {
 
 #[derive(Args)]
 pub struct Target {
+    /// The job's number, as `gleaner jobs` shows it
     id: u64,
     #[command(flatten)]
     json: JsonFlag,

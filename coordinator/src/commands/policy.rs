@@ -11,11 +11,19 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 #[derive(Subcommand)]
+#[command(after_help = "Examples:
+  gleaner policy show > policy.toml
+  gleaner policy set policy.toml")]
 pub enum PolicyCommand {
     /// Print the policy. Until one is set, print the defaults with their meaning
+    #[command(after_help = "Example:\n  gleaner policy show > policy.toml")]
     Show,
-    /// Replace the policy with a TOML file, or with standard input for -. PCs follow it at once
-    Set { file: PathBuf },
+    /// Replace the policy. PCs follow it at once
+    #[command(after_help = "Example:\n  gleaner policy set policy.toml")]
+    Set {
+        /// A TOML file, or - for standard input
+        file: PathBuf,
+    },
 }
 
 impl PolicyCommand {

@@ -15,6 +15,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  gleaner relay --data /srv/relay INVITE")]
 pub struct RelayArgs {
     /// From `gleaner invite --role relay`. Only the first start needs it
     invite: Option<String>,

@@ -14,12 +14,22 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(Subcommand)]
-#[command(after_help = "To pin PCs to a version, or turn self-update off, see `gleaner policy`.")]
+#[command(after_help = "To pin PCs to a version, or turn self-update off, see `gleaner policy`.
+
+Examples:
+  gleaner release sign windows-x86_64/gleaner-client.exe --key release.key
+  gleaner release publish RELEASE")]
 pub enum ReleaseCommand {
     /// Make a signing key in FILE, unless there is one, and print its public half
-    Key { file: PathBuf },
+    #[command(after_help = "Example:\n  gleaner release key release.key")]
+    Key {
+        /// The secret key. Keep it off the coordinator
+        file: PathBuf,
+    },
     /// Make a signed release of a gleaner-client program, and print its path
+    #[command(after_help = "Example:\n  gleaner release sign windows-x86_64/gleaner-client.exe --key release.key")]
     Sign {
+        /// The gleaner-client program itself, not its package
         program: PathBuf,
         /// The file that `gleaner release key` made
         #[arg(long, value_name = "FILE")]
@@ -29,7 +39,9 @@ pub enum ReleaseCommand {
         output: PathBuf,
     },
     /// Roll signed releases out to 1 PC, then 10, then 100, and so on
+    #[command(after_help = "Example:\n  gleaner release publish RELEASE --stage-time 4h")]
     Publish {
+        /// Files that `gleaner release sign` made
         #[arg(required = true, value_name = "RELEASE")]
         files: Vec<PathBuf>,
         /// How long each stage must stand before the next
@@ -40,18 +52,29 @@ pub enum ReleaseCommand {
         trial_time: Duration,
     },
     /// Show how far each rollout has got
+    #[command(after_help = "Example:\n  gleaner release list --json")]
     List(JsonFlag),
     /// Offer a version to no more PCs
-    Halt { version: String },
+    #[command(after_help = "Example:\n  gleaner release halt 1.2.0")]
+    Halt {
+        /// As `gleaner release list` shows it
+        version: String,
+    },
     /// Go on with a rollout that was halted, or change its pace
+    #[command(after_help = "Example:\n  gleaner release resume 1.2.0 --stage-time 10m")]
     Resume {
+        /// As `gleaner release list` shows it
         version: String,
         /// How long each stage must stand before the next
         #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
         stage_time: Option<Duration>,
     },
     /// Delete a version from the coordinator. PCs that have it keep it
-    Withdraw { version: String },
+    #[command(after_help = "Example:\n  gleaner release withdraw 1.2.0")]
+    Withdraw {
+        /// As `gleaner release list` shows it
+        version: String,
+    },
 }
 
 impl ReleaseCommand {

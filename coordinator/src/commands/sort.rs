@@ -37,6 +37,7 @@ pub struct SortArgs {
     format: Format,
     #[command(flatten)]
     order: OrderArgs,
+    /// How the sort is divided into tasks
     #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
     plan: Plan,
     /// How many blocks to sort apart [default: 8 for a tournament, otherwise by size]

@@ -14,6 +14,7 @@ use std::time::{Duration, SystemTime};
 const UNIX_MS_MAX: u64 = 253_402_300_799_000;
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  gleaner backup --data /srv/grid -o /mnt/backups/grid.backup")]
 pub struct BackupArgs {
     /// The grid's folder. Its coordinator may be serving
     #[arg(long, value_name = "DIR")]
@@ -24,6 +25,7 @@ pub struct BackupArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  gleaner restore /mnt/backups/grid.backup --data /srv/grid-new")]
 pub struct RestoreArgs {
     /// What `gleaner backup` wrote
     file: PathBuf,
@@ -33,6 +35,7 @@ pub struct RestoreArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  gleaner check --data /srv/grid --dry-run")]
 pub struct CheckArgs {
     /// The grid's folder. Its coordinator must be stopped
     #[arg(long, value_name = "DIR")]

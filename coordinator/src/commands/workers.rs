@@ -10,13 +10,19 @@ use gleaner_net::Link;
 use gleaner_net::protocol::{Request, WorkerStatus};
 
 #[derive(Subcommand)]
+#[command(after_help = "Examples:
+  gleaner worker approve --all
+  gleaner worker drain 'lab-*'")]
 pub enum WorkerCommand {
     /// Let PCs that joined with no secret take tasks, and print their names
+    #[command(after_help = "Example:\n  gleaner worker approve 'lab-*'")]
     Approve(Waiting),
     /// Turn away PCs that await approval, and print their names
+    #[command(after_help = "Example:\n  gleaner worker reject guest-laptop")]
     Reject(Waiting),
     /// Give workers labels, by which jobs and the policy can name them
     #[command(group = ArgGroup::new("change").required(true).multiple(true))]
+    #[command(after_help = "Example:\n  gleaner worker label 'lab-*' --add matlab,east")]
     Label {
         /// In quotes, * stands for any characters
         #[arg(required = true, value_name = "NAME")]
@@ -28,12 +34,24 @@ pub enum WorkerCommand {
         #[arg(long, value_name = "LABEL", value_delimiter = ',', value_parser = parse_label, group = "change")]
         remove: Vec<String>,
     },
-    /// Let a worker finish its tasks, and give it no more. In quotes, * stands for any characters
-    Drain { name: String },
+    /// Let a worker finish its tasks, and give it no more
+    #[command(after_help = "Example:\n  gleaner worker drain 'lab-*'")]
+    Drain {
+        /// As `gleaner workers` shows it. In quotes, * stands for any characters
+        name: String,
+    },
     /// Give a drained worker tasks again
-    Resume { name: String },
+    #[command(after_help = "Example:\n  gleaner worker resume 'lab-*'")]
+    Resume {
+        /// As `gleaner workers` shows it. In quotes, * stands for any characters
+        name: String,
+    },
     /// Shut a worker, a relay or a person out of the grid for good
-    Revoke { name: String },
+    #[command(after_help = "Example:\n  gleaner worker revoke lost-laptop")]
+    Revoke {
+        /// The worker's, the relay's or the person's name
+        name: String,
+    },
 }
 
 #[derive(Args)]
