@@ -1,9 +1,8 @@
 //! What the command line says that each of a job's programs needs.
 
-use anyhow::Result;
 use clap::Args;
-use gleaner_core::Needs;
-use gleaner_core::units::parse_memory;
+use gleaner_core::units::{parse_memory, parse_timeout};
+use gleaner_core::{Needs, plain_label};
 use std::time::Duration;
 
 #[derive(Args)]
@@ -35,18 +34,9 @@ impl NeedsOptions {
             cores: self.cores,
             memory_bytes: self.task_memory,
             gpus: self.gpus,
-            labels: self.needs.iter().map(|label| label.trim().to_lowercase()).collect(),
+            labels: self.needs.iter().map(|label| plain_label(label)).collect(),
             platforms: Vec::new(),
             runs_programs: true,
         }
     }
-}
-
-pub fn parse_timeout(text: &str) -> Result<Duration> {
-    let timeout = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
-        Err(_) => humantime::parse_duration(text)?,
-    };
-    anyhow::ensure!(!timeout.is_zero(), "it must be more than 0");
-    Ok(timeout)
 }

@@ -80,6 +80,11 @@ impl Capacity {
     }
 }
 
+/// The form in which labels are compared, wherever they were written.
+pub fn plain_label(text: &str) -> String {
+    text.trim().to_lowercase()
+}
+
 /// Whether `platform` is the wanted OS or `OS-ARCH`.
 pub fn is_platform(platform: &str, wanted: &str) -> bool {
     platform.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))

@@ -1,4 +1,6 @@
-//! Sizes as people type and read them.
+//! Sizes and times as people type and read them.
+
+use std::time::Duration;
 
 pub const KIB: u64 = 1 << 10;
 pub const MIB: u64 = 1 << 20;
@@ -28,6 +30,16 @@ pub fn parse_memory(text: &str) -> Result<u64, String> {
     }
 }
 
+/// Reads `10m`, `1h 30m`, or a number of seconds.
+pub fn parse_timeout(text: &str) -> Result<Duration, String> {
+    let timeout = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    let timeout = timeout.filter(|timeout| !timeout.is_zero());
+    timeout.ok_or_else(|| "expected a time of more than 0, such as 90 (seconds), 10m or 2h".into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -36,6 +48,16 @@ mod tests {
     fn every_spelling_of_a_size_means_the_same() {
         for text in ["512M", "512m", "512MB", "512 MiB", "0.5G", "524288k", "536870912"] {
             assert_eq!(parse_memory(text), Ok(512 * MIB), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_timeout_is_seconds_or_has_units_and_is_more_than_nothing() {
+        for text in ["90", "90.0", "90s", "1m 30s"] {
+            assert_eq!(parse_timeout(text), Ok(Duration::from_secs(90)), "{text}");
+        }
+        for text in ["", "0", "0s", "-1", "inf", "NaN", "soon"] {
+            assert!(parse_timeout(text).is_err(), "{text}");
         }
     }
 

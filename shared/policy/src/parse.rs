@@ -32,7 +32,7 @@ impl Policy {
         let root = document.root();
         let mut policy = Self { everyone: section(root, &["label"])?, ..Self::default() };
         for item in root.entries_of("label")? {
-            if policy.by_label.insert(item.key.trim().to_lowercase(), section(item, &[])?).is_some() {
+            if policy.by_label.insert(gleaner_core::plain_label(item.key), section(item, &[])?).is_some() {
                 return Err(item.key_error("this label has a section already; letter case makes no difference"));
             }
         }
@@ -105,7 +105,8 @@ fn value<T>(item: Item, wanted: &str, parse: impl Fn(&str) -> Option<T>) -> Resu
     text.and_then(|text| parse(&text)).ok_or_else(|| item.error(format!("`{}` must be {wanted}", item.key)))
 }
 
-fn percent(text: &str) -> Option<u8> {
+/// From `0%` to `100%`. The sign is needed, since 2 could as well mean two cores.
+pub fn percent(text: &str) -> Option<u8> {
     text.strip_suffix('%')?.trim().parse().ok().filter(|percent| *percent <= 100)
 }
 

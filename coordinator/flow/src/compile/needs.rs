@@ -1,7 +1,8 @@
 //! `needs`.
 
 use anyhow::Result;
-use gleaner_core::units::parse_memory;
+use gleaner_core::plain_label;
+use gleaner_core::units::{parse_memory, parse_timeout};
 use std::time::Duration;
 
 use crate::net::Needs;
@@ -18,7 +19,7 @@ pub fn needs(transition: Item) -> Result<Needs> {
         cores: integer("cores", 1, u16::MAX.into())?.unwrap_or(1) as u16,
         memory_bytes: table.get("memory").map(memory).transpose()?,
         gpus: integer("gpus", 0, u16::MAX.into())?.unwrap_or(0) as u16,
-        labels: labels.iter().map(|label| label.text().map(str::to_owned)).collect::<Result<_>>()?,
+        labels: labels.iter().map(|label| label.text().map(plain_label)).collect::<Result<_>>()?,
         timeout: table.get("timeout").map(timeout).transpose()?,
         retries: integer("retries", 0, RETRIES_MAX)?.map(|retries| retries as u32),
     })
@@ -30,6 +31,6 @@ fn memory(item: Item) -> Result<u64> {
 }
 
 fn timeout(item: Item) -> Result<Duration> {
-    let timeout = item.value.as_str().and_then(|text| humantime::parse_duration(text).ok());
-    timeout.filter(|it| !it.is_zero()).ok_or_else(|| item.error("`timeout` must be a time such as \"90s\" or \"10m\""))
+    let text = item.scalar().ok_or_else(|| item.expected("a time such as \"90s\" or \"10m\""))?;
+    parse_timeout(&text).map_err(|problem| item.error(problem))
 }

@@ -52,6 +52,16 @@ fn a_launch_has_its_environment_input_and_mounts() {
 }
 
 #[test]
+fn needs_are_read_as_the_command_line_reads_them() {
+    for timeout in ["90", "'90'", "'1m 30s'"] {
+        let rig = rig(&format!("run = 'a'\nneeds = {{ labels = ['MATLAB', ' os=Linux'], timeout = {timeout} }}"));
+        let needs = &rig.net.actions[0].needs;
+        assert_eq!(Vec::from_iter(&needs.labels), ["matlab", "os=linux"]);
+        assert_eq!(needs.timeout, Some(Duration::from_secs(90)), "{timeout}");
+    }
+}
+
+#[test]
 fn gives_see_what_the_program_made() {
     let mut rig = rig("run = 'a'\ngive.out = \"[stdout, text, lines, files['b.txt'], status == 0 ? json : status]\"");
     assert!(rig.net.actions[0].reads_text);
