@@ -44,13 +44,16 @@ mod clock;
 mod commands;
 mod cores;
 mod delivery;
+mod driver;
 mod embedded;
 mod files;
 mod fingerprint;
 mod html_report;
 mod interrupt;
 mod map_reduce_plan;
+#[warn(missing_docs)]
 mod own_bag;
+#[warn(missing_docs)]
 mod own_map_reduce;
 mod planned;
 mod programs;

@@ -2,21 +2,18 @@
 //!
 //! A holder may die at any moment, and then what it had not written is waited for again.
 
-use super::run::{JOB, Run};
+use super::run::Run;
 use super::state::State;
 use crate::protocol::{Errand, Fault, HEAD, Order};
 use crate::section::{self, Section};
 use anyhow::{Result, anyhow};
-use gleaner::site::{Collector, Consumer, Delivery, EndedTask, Placement, Recorder, is_interrupted};
+use gleaner::site::{Collector, Consumer, Delivery, EndedTask, JOB, Placement, Recorder};
 use gleaner_core::{Data, FileOnDemand, Part, Piece, Sequence, TaskReport, WorkerId};
-use parking_lot::MutexGuard;
 use std::path::Path;
-use std::time::Duration;
 
 const BATCH_MAX: usize = 1024;
 /// A log comes over whole, so a report leaves out a workflow's larger ones.
 const REPORTED_LOG_BYTES_MAX: u64 = 4 << 20;
-const INTERRUPT_POLL: Duration = Duration::from_millis(100);
 
 impl Run<'_> {
     pub fn feed(&self, consumer: Consumer, recorder: Option<&mut Recorder>) -> Result<()> {
@@ -28,7 +25,7 @@ impl Run<'_> {
 
     /// While the nodes still hold their logs.
     pub fn record(&self, recorder: &mut Recorder) {
-        let state = self.state.lock();
+        let state = self.driver.lock();
         let snapshot =
             recorder.snapshot((&state.scheduler, JOB), state.failure.as_ref(), |worker| self.name_of(worker));
         drop(state);
@@ -38,7 +35,7 @@ impl Run<'_> {
 
     /// Gives each errand to its node, and waits for them all. Returns which were done.
     pub fn run_errands(&self, errands: impl FnOnce(&State) -> Vec<Option<(u32, Errand)>>) -> Vec<bool> {
-        let (mut state, mut ids) = (self.state.lock(), Vec::new());
+        let (mut state, mut ids) = (self.driver.lock(), Vec::new());
         for errand in errands(&state) {
             state.errands_given += 1;
             let (id, errand) = (state.errands_given, errand.filter(|(node, _)| state.orders.contains_key(node)));
@@ -47,7 +44,7 @@ impl Run<'_> {
             ids.push(id);
         }
         let outcome = |id: u64| {
-            self.changed.wait_while(&mut state, |state| state.errands[&id].1.is_none());
+            self.driver.changed.wait_while(&mut state, |state| state.errands[&id].1.is_none());
             state.errands.remove(&id).is_some_and(|(_, is_done)| is_done == Some(true))
         };
         ids.into_iter().map(outcome).collect()
@@ -57,7 +54,7 @@ impl Run<'_> {
         let (mut next, mut unwritten) = (0, Vec::<(u32, Vec<Placement>)>::new());
         while self.await_part(unwritten.first().map_or(next, |(number, _)| *number)) {
             while let Some(part) =
-                { self.state.lock().scheduler.result_part(JOB, next) }.filter(|_| unwritten.len() < BATCH_MAX)
+                { self.driver.lock().scheduler.result_part(JOB, next) }.filter(|_| unwritten.len() < BATCH_MAX)
             {
                 match part {
                     Part::Bytes(bytes) => delivery.take(bytes.into())?,
@@ -88,13 +85,9 @@ impl Run<'_> {
     /// Returns false if there is no such part, or the job has failed.
     fn await_part(&self, number: u32) -> bool {
         let is_there = |state: &State| state.is_running() && state.scheduler.result_part(JOB, number).is_some();
-        loop {
-            let mut state = self.lock_after_any_interrupt();
-            if is_there(&state) || state.scheduler.has_all_results(JOB) {
-                return is_there(&state);
-            }
-            self.changed.wait_for(&mut state, INTERRUPT_POLL);
-        }
+        let mut state = self.driver.lock();
+        self.driver.wait_until(&mut state, |state| is_there(state) || state.scheduler.has_all_results(JOB));
+        is_there(&state)
     }
 
     fn deliver_tasks(&self, collector: &mut Collector, mut recorder: Option<&mut Recorder>) -> Result<()> {
@@ -138,22 +131,14 @@ impl Run<'_> {
 
     /// `None` when no more will end.
     fn await_tasks(&self, from: u64) -> Option<Vec<(u64, TaskReport)>> {
-        let name = |worker| self.name_of(worker);
-        loop {
-            let mut state = self.lock_after_any_interrupt();
-            let batch: Vec<_> = state.scheduler.reports(JOB, Sequence::Unbroken, from, name).take(BATCH_MAX).collect();
-            if state.failure.is_some() || !batch.is_empty() || state.scheduler.has_all_results(JOB) {
-                return Some(batch).filter(|batch| !batch.is_empty() && state.failure.is_none());
-            }
-            self.changed.wait_for(&mut state, INTERRUPT_POLL);
-        }
-    }
-
-    fn lock_after_any_interrupt(&self) -> MutexGuard<'_, State> {
-        if is_interrupted() {
-            self.update(|state| state.scheduler.cancel(JOB));
-        }
-        self.state.lock()
+        let reports = |state: &State, most| {
+            let all = state.scheduler.reports(JOB, Sequence::Unbroken, from, |worker| self.name_of(worker));
+            all.take(most).collect::<Vec<_>>()
+        };
+        let mut state = self.driver.lock();
+        self.driver
+            .wait_until(&mut state, |state| !reports(state, 1).is_empty() || state.scheduler.has_all_results(JOB));
+        Some(reports(&state, BATCH_MAX)).filter(|batch| !batch.is_empty() && state.failure.is_none())
     }
 
     fn name_of(&self, worker: WorkerId) -> String {
@@ -162,17 +147,17 @@ impl Run<'_> {
 
     /// `None` if one has been lost.
     fn fetch<const N: usize>(&self, pieces: [Option<Piece>; N]) -> Result<Option<[Data; N]>> {
-        let Some(sections) = ({ self.state.lock().locate_all(pieces, HEAD) }) else { return Ok(None) };
+        let Some(sections) = ({ self.driver.lock().locate_all(pieces, HEAD) }) else { return Ok(None) };
         match section::open(&sections.each_ref(), self.crew.member.tier(), &self.crew.budget.pager, |_| None)
             .map_err(Fault::from)
         {
             Ok(opened) => {
                 let bytes = sections.iter().flat_map(Section::remote_objects).map(|object| object.len()).sum();
-                self.state.lock().scheduler.count_traffic(JOB, 0, bytes);
+                self.driver.lock().scheduler.count_traffic(JOB, 0, bytes);
                 Ok(opened.try_into().ok())
             }
             Err(Fault::Unreachable(node)) => {
-                self.update(|state| self.lose_node(state, node, "cannot be reached"));
+                self.driver.update(|state| self.lose_node(state, node, "cannot be reached"));
                 Ok(None)
             }
             Err(Fault::Other(cause)) => Err(anyhow!(cause)),
@@ -181,7 +166,7 @@ impl Run<'_> {
 
     fn release(&self, release: impl FnOnce(&mut State)) {
         if !self.keeps_results {
-            self.update(release);
+            self.driver.update(release);
         }
     }
 }

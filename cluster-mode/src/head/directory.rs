@@ -2,6 +2,7 @@
 
 use crate::protocol::{Kept, Made};
 use crate::section::{Section, Stretch};
+use gleaner::site::Held;
 use gleaner_core::{Block, BlockId, Hash, Piece};
 use gleaner_memory::Object;
 use serde::{Deserialize, Serialize};
@@ -10,10 +11,7 @@ use std::path::PathBuf;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Directory {
-    pub blocks: HashMap<BlockId, Entry>,
-    /// Those that may have no hold.
-    #[serde(skip)]
-    doubtful: Vec<BlockId>,
+    pub blocks: Held<Entry>,
     /// Each node, and the serial number of a block that it need not keep.
     #[serde(skip)]
     unwanted: Vec<(u32, u64)>,
@@ -21,8 +19,6 @@ pub struct Directory {
 
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
-    #[serde(skip)]
-    holds: u32,
     /// Where each section ends.
     ends: Vec<u64>,
     hashes: Vec<Hash>,
@@ -56,7 +52,7 @@ impl Directory {
 
     /// Of two blocks with the same content, the first is kept.
     pub fn add(&mut self, node: u32, Made { block, hashes, kept }: Made) -> Block {
-        match (kept, self.blocks.contains_key(&block.id)) {
+        match (kept, self.blocks.get(block.id).is_some()) {
             (Kept::InTier { serial, .. }, true) => self.unwanted.push((node, serial)),
             (Kept::Inline(_), true) => {}
             (Kept::InTier { serial, object }, false) => {
@@ -67,55 +63,42 @@ impl Directory {
         block
     }
 
-    pub fn hold(&mut self, block: BlockId) {
-        self.blocks.entry(block).and_modify(|entry| entry.holds += 1);
-    }
-
-    pub fn drop_hold(&mut self, block: BlockId) {
-        self.blocks.entry(block).and_modify(|entry| entry.holds -= 1);
-        self.doubtful.push(block);
-    }
-
     /// Forgets the blocks that have no hold. Returns each node and serial number that is to be freed.
     pub fn sweep(&mut self) -> Vec<(u32, u64)> {
-        for block in std::mem::take(&mut self.doubtful) {
-            if self.blocks.get(&block).is_some_and(|entry| entry.holds == 0)
-                && let Some(Entry { home: Home::Node { node, serial, .. }, .. }) = self.blocks.remove(&block)
-            {
+        self.blocks.sweep(|entry| {
+            if let Home::Node { node, serial, .. } = entry.home {
                 self.unwanted.push((node, serial));
             }
-        }
+        });
         std::mem::take(&mut self.unwanted)
     }
 
     /// Forgets the node's blocks, and returns them.
     pub fn lose(&mut self, dead: u32) -> BTreeSet<BlockId> {
-        let is_lost = |_: &BlockId, entry: &mut Entry| matches!(entry.home, Home::Node { node, .. } if node == dead);
-        self.blocks.extract_if(is_lost).map(|(block, _)| block).collect()
+        self.blocks.remove_if(|entry| matches!(entry.home, Home::Node { node, .. } if node == dead))
     }
 
     /// Likewise for saved blocks whose files are gone or too short.
     pub fn lose_those_cut_short(&mut self) -> BTreeSet<BlockId> {
         let mut lengths = HashMap::new();
-        let is_lost = |_: &BlockId, entry: &mut Entry| {
+        self.blocks.remove_if(|entry| {
             let Home::Saved(path, start) = &entry.home else { return false };
             let length = lengths.entry(path.clone()).or_insert_with(|| path.metadata().map_or(0, |file| file.len()));
             start + entry.bytes() > *length
-        };
-        self.blocks.extract_if(is_lost).map(|(block, _)| block).collect()
+        })
     }
 
     pub fn holder(&self, block: BlockId) -> Option<u32> {
-        if let Home::Node { node, .. } = self.blocks.get(&block)?.home { Some(node) } else { None }
+        if let Home::Node { node, .. } = self.blocks.get(block)?.home { Some(node) } else { None }
     }
 
     pub fn is_inline(&self, block: BlockId) -> bool {
-        self.blocks.get(&block).is_some_and(|entry| matches!(entry.home, Home::Inline(_)))
+        self.blocks.get(block).is_some_and(|entry| matches!(entry.home, Home::Inline(_)))
     }
 
     /// How `reader` gets at a piece. `None` if it has been lost.
     pub fn locate(&self, piece: &Piece, reader: u32) -> Option<Section> {
-        let (entry, section) = (self.blocks.get(&piece.block)?, piece.section as usize);
+        let (entry, section) = (self.blocks.get(piece.block)?, piece.section as usize);
         let range = entry.ends[section] - piece.bytes..entry.ends[section];
         let (stretch, is_checked) = match &entry.home {
             Home::Input(sections) => return Some(Section { stretches: sections[section].clone(), hash: None }),
@@ -134,7 +117,6 @@ impl Directory {
             *end += bytes;
             Some(*end)
         });
-        self.blocks.insert(block.id, Entry { holds: 0, ends: ends.collect(), hashes, home });
-        self.doubtful.push(block.id);
+        self.blocks.insert(block.id, Entry { ends: ends.collect(), hashes, home });
     }
 }

@@ -1,10 +1,10 @@
 //! What nodes report, and their loss.
 
-use super::run::{JOB, Run, capacities};
+use super::run::{Run, capacities};
 use super::state::State;
 use crate::protocol::{Fault, HEAD, Kept, Order, Report, receive};
 use anyhow::anyhow;
-use gleaner::site::refuse_unmet_needs;
+use gleaner::site::{Driven, JOB, refuse_unmet_needs};
 use gleaner_core::{Failure, WorkerId, say};
 use std::io::BufReader;
 use std::net::Shutdown;
@@ -42,7 +42,7 @@ impl Run<'_> {
         let cause = loop {
             match receive(&mut reports) {
                 Ok(Report::Heartbeat) => {}
-                Ok(report) => self.update(|state| self.hear(state, node, report)),
+                Ok(report) => self.driver.update(|state| self.hear(state, node, report)),
                 Err(error)
                     if error.downcast_ref().map(std::io::Error::kind) == Some(std::io::ErrorKind::WouldBlock) =>
                 {
@@ -51,7 +51,7 @@ impl Run<'_> {
                 Err(_) => break "has gone",
             }
         };
-        self.update(|state| self.lose_node(state, node, cause));
+        self.driver.update(|state| self.lose_node(state, node, cause));
     }
 
     fn hear(&self, state: &mut State, node: u32, report: Report) {

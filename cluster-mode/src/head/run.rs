@@ -7,10 +7,9 @@ use super::state::State;
 use super::state_folder::StateFolder;
 use crate::protocol::Order;
 use anyhow::Result;
-use gleaner::site::{Clock, Consumer, PlannedJob, Progress, Recorder, capacity_for, refuse_unmet_needs};
-use gleaner_core::{Block, BlockId, Capacity, Data, JobId, JobStatus, WorkerId, encode_behind_length};
+use gleaner::site::{Clock, Consumer, Driver, JOB, PlannedJob, Progress, Recorder, capacity_for, refuse_unmet_needs};
+use gleaner_core::{Block, BlockId, Capacity, Data, JobStatus, WorkerId, encode_behind_length};
 use gleaner_scheduler::{BlockStore, Scheduler, Settings, bags};
-use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::HashMap;
 use std::io::{BufWriter, Write};
 use std::net::TcpStream;
@@ -20,17 +19,12 @@ use std::time::Duration;
 /// Connections tell which nodes live, so leases need not expire.
 pub const SETTINGS: Settings =
     Settings { open_bag: bags::open, lease: Duration::MAX, errors_max: 3, blocks: BlockStore::OnWorkers };
-pub const JOB: JobId = JobId(1);
 
 pub struct Run<'a> {
     pub crew: &'a Crew,
-    pub state: Mutex<State>,
-    pub changed: Condvar,
+    pub driver: Driver<State>,
     /// Results stay in the tier once written if the job may be saved, since the next run writes them anew.
     pub keeps_results: bool,
-    wants_planning: Condvar,
-    clock: Clock,
-    progress: Progress,
 }
 
 pub fn run(
@@ -58,28 +52,29 @@ pub fn run(
     let (orders, errands) = ((1..).zip(senders).collect(), HashMap::new());
     let do_results_travel =
         folder.is_some() || !matches!(&consumer, Consumer::Parts(delivery) if delivery.places_parts());
+    let progress = Progress::of_tasks();
     let state =
-        Mutex::new(State { scheduler, directory, orders, errands, errands_given: 0, do_results_travel, failure: None });
-    let (changed, wants_planning, progress) = (Condvar::new(), Condvar::new(), Progress::of_tasks());
-    let run = &Run { crew, state, changed, keeps_results: folder.is_some(), wants_planning, clock, progress };
-    run.update(|state| run.tell_peers(state));
+        State { scheduler, directory, progress, orders, errands, errands_given: 0, do_results_travel, failure: None };
+    let run = &Run { crew, driver: Driver::new(state, clock), keeps_results: folder.is_some() };
+    let driver = &run.driver;
+    driver.update(|state| run.tell_peers(state));
     std::thread::scope(|scope| {
         for ((number, node), orders) in (1..).zip(&crew.muster.nodes).zip(receivers) {
             scope.spawn(move || pass_on(&orders, &node.stream));
             scope.spawn(move || run.listen(number));
         }
-        scope.spawn(|| run.plan());
+        scope.spawn(|| driver.plan());
         let saver = folder.zip(crew.deadline).map(|(folder, deadline)| {
-            scope.spawn(move || run.stop_on_error(run.save_in_time(folder, deadline, &before)))
+            scope.spawn(move || driver.stop_on_error(run.save_in_time(folder, deadline, &before)))
         });
-        run.stop_on_error(run.feed(consumer, recorder.as_deref_mut()));
-        run.update(|state| state.scheduler.delivered(JOB));
+        driver.stop_on_error(run.feed(consumer, recorder.as_deref_mut()));
+        driver.update(|state| state.scheduler.delivered(JOB));
         saver.map(|saver| saver.join());
         recorder.into_iter().for_each(|recorder| run.record(recorder));
-        run.state.lock().orders.clear();
+        driver.lock().orders.clear();
         crew.muster.dismiss();
     });
-    let mut state = run.state.lock();
+    let mut state = driver.lock();
     state.failure.take().map_or_else(|| Ok(state.status()), Err)
 }
 
@@ -119,37 +114,4 @@ fn pass_on(orders: &Receiver<Order>, stream: &TcpStream) -> std::io::Result<()> 
         stream.flush()?;
     }
     Ok(())
-}
-
-impl Run<'_> {
-    pub fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let mut state = self.state.lock();
-        state.scheduler.advance(self.clock.now());
-        let outcome = change(&mut state);
-        state.settle();
-        if state.scheduler.is_planning() || !state.is_running() {
-            self.wants_planning.notify_one();
-        }
-        self.progress.show(&JobStatus { reason: None, ..state.status() });
-        self.changed.notify_all();
-        outcome
-    }
-
-    pub fn stop_on_error(&self, outcome: Result<()>) {
-        if let Err(error) = outcome {
-            self.update(|state| state.fail(error));
-        }
-    }
-
-    /// Fires the transitions that need no worker.
-    fn plan(&self) {
-        let mut state = self.state.lock();
-        while state.is_running() {
-            if state.scheduler.is_planning() {
-                MutexGuard::unlocked_fair(&mut state, || self.update(|state| state.scheduler.plan()));
-            } else {
-                self.wants_planning.wait(&mut state);
-            }
-        }
-    }
 }

@@ -1,13 +1,14 @@
 //! Saving a job before its time runs out: each node writes the blocks that are still needed, and the head the records.
 
 use super::directory::Home;
-use super::run::{JOB, Run};
+use super::run::Run;
 use super::state::State;
 use super::state_folder::StateFolder;
 use crate::node::save;
 use crate::protocol::{Errand, HEAD};
 use crate::section::{self, Section, Stretch};
 use anyhow::{Context, Result, anyhow};
+use gleaner::site::{Driven, JOB};
 use gleaner_core::{BlockId, Data, JobStatus, TaskCounts, WorkerId};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -37,10 +38,10 @@ impl Run<'_> {
             return Ok(());
         }
         // From here on no result is accepted. A further hold keeps each block while it is written.
-        let holdings = self.update(|state| {
+        let holdings = self.driver.update(|state| {
             state.orders.clone().keys().for_each(|node| state.scheduler.worker_left(WorkerId((*node).into())));
             let holdings = holdings(state);
-            holdings.values().flatten().for_each(|(block, ..)| state.directory.hold(*block));
+            holdings.values().flatten().for_each(|(block, ..)| state.directory.blocks.hold(*block));
             holdings
         });
         let files: BTreeMap<u32, PathBuf> =
@@ -51,18 +52,16 @@ impl Run<'_> {
         self.run_errands(|_| holdings.iter().map(errand).collect());
 
         // The blocks of a node that has died meanwhile are no longer in the directory.
-        let mut state = self.state.lock();
+        let mut state = self.driver.lock();
         if !state.is_running() {
             return Ok(());
         }
         for (node, blocks) in holdings {
             let mut end = 0;
             for (block, _, bytes) in blocks {
-                state
-                    .directory
-                    .blocks
-                    .entry(block)
-                    .and_modify(|entry| entry.home = Home::Saved(files[&node].clone(), end));
+                if let Some(entry) = state.directory.blocks.get_mut(block) {
+                    entry.home = Home::Saved(files[&node].clone(), end);
+                }
                 end += bytes;
             }
         }
@@ -77,17 +76,17 @@ impl Run<'_> {
             false => Saved { folder: folder.path.clone(), finished }.into(),
         });
         drop(state);
-        self.update(|_| Ok(()))
+        self.driver.update(|_| Ok(()))
     }
 
     /// Returns false if the job ends first. At least half of the time is for the work.
     fn wait_until_time_is_short(&self, deadline: Instant) -> bool {
-        let (margin_max, mut state) = (deadline.saturating_duration_since(Instant::now()) / 2, self.state.lock());
+        let (margin_max, mut state) = (deadline.saturating_duration_since(Instant::now()) / 2, self.driver.lock());
         while state.scheduler.is_running(JOB) {
             let bytes: u64 = holdings(&state).values().flatten().map(|(.., bytes)| bytes).sum();
             let margin = margin_max.min(MARGIN_MIN + Duration::from_secs_f64(bytes as f64 / BYTES_PER_SECOND));
             let Some(left) = deadline.checked_duration_since(Instant::now() + margin) else { return true };
-            self.changed.wait_while_for(&mut state, |state| state.is_running(), left.min(CHECK_INTERVAL_MAX));
+            self.driver.changed.wait_while_for(&mut state, |state| state.is_running(), left.min(CHECK_INTERVAL_MAX));
         }
         false
     }
@@ -110,9 +109,9 @@ impl Run<'_> {
 
 fn holdings(state: &State) -> Holdings {
     let mut holdings = Holdings::new();
-    for (block, entry) in &state.directory.blocks {
+    for (block, entry) in state.directory.blocks.iter() {
         if let Home::Node { node, serial, .. } = entry.home {
-            holdings.entry(node).or_default().push((*block, serial, entry.bytes()));
+            holdings.entry(node).or_default().push((block, serial, entry.bytes()));
         }
     }
     holdings

@@ -1,9 +1,9 @@
 //! What the head knows of a running job, and the orders that follow from each change to it.
 
 use super::directory::Directory;
-use super::run::JOB;
 use crate::protocol::{Assignment, Order};
 use crate::section::Section;
+use gleaner::site::{Driven, JOB, Progress};
 use gleaner_core::{JobStatus, Lease};
 use gleaner_scheduler::{Effect, Scheduler};
 use std::collections::{BTreeMap, HashMap};
@@ -12,6 +12,7 @@ use std::sync::mpsc::Sender;
 pub struct State {
     pub scheduler: Scheduler,
     pub directory: Directory,
+    pub progress: Progress,
     /// The nodes that live.
     pub orders: BTreeMap<u32, Sender<Order>>,
     /// Each errand that has been given: its node, and in the end whether it was done.
@@ -37,25 +38,6 @@ impl State {
         }
     }
 
-    pub fn fail(&mut self, error: anyhow::Error) {
-        self.failure.get_or_insert(error);
-        self.scheduler.cancel(JOB);
-    }
-
-    pub fn settle(&mut self) {
-        self.scheduler.assign();
-        for effect in self.scheduler.take_effects() {
-            match effect {
-                Effect::Run(worker, lease) => self.assign(worker.0 as u32, *lease),
-                Effect::Stop(worker, ticket) => self.order(worker.0 as u32, Order::Stop(ticket)),
-                Effect::Hold(block) => self.directory.hold(block),
-                Effect::Drop(block) => self.directory.drop_hold(block),
-                Effect::JobEnded(_) => {}
-            }
-        }
-        self.directory.sweep().into_iter().for_each(|(node, serial)| self.order(node, Order::Free(serial)));
-    }
-
     fn assign(&mut self, node: u32, mut lease: Lease) {
         let locate = |piece| self.directory.locate(piece, node).expect("a ready task's inputs are held");
         let inputs: Vec<Vec<Section>> =
@@ -69,5 +51,30 @@ impl State {
             node,
             Order::Run(Assignment { lease, inputs, memory_bytes, do_results_travel: self.do_results_travel }),
         );
+    }
+}
+
+impl Driven for State {
+    fn scheduler(&mut self) -> &mut Scheduler {
+        &mut self.scheduler
+    }
+
+    fn settle(&mut self) {
+        for effect in self.scheduler.take_effects() {
+            match effect {
+                Effect::Run(worker, lease) => self.assign(worker.0 as u32, *lease),
+                Effect::Stop(worker, ticket) => self.order(worker.0 as u32, Order::Stop(ticket)),
+                Effect::Hold(block) => self.directory.blocks.hold(block),
+                Effect::Drop(block) => self.directory.blocks.drop_hold(block),
+                Effect::JobEnded(_) => {}
+            }
+        }
+        self.directory.sweep().into_iter().for_each(|(node, serial)| self.order(node, Order::Free(serial)));
+        self.progress.show(&JobStatus { reason: None, ..self.status() });
+    }
+
+    fn fail(&mut self, error: anyhow::Error) {
+        self.failure.get_or_insert(error);
+        self.scheduler.cancel(JOB);
     }
 }

@@ -1,10 +1,10 @@
 //! `--state DIR`: a saved job's records in sled, files of its blocks, and what was unpacked to be shipped.
 
 use super::directory::{Directory, Home};
-use super::run::{JOB, SETTINGS};
+use super::run::SETTINGS;
 use crate::section::{Stretch, confirm};
 use anyhow::{Context, Result};
-use gleaner::site::{Records, set_removed_on_interrupt};
+use gleaner::site::{JOB, Records, set_removed_on_interrupt};
 use gleaner_core::{
     Hash, Stamp, bad_input, create_private_folder, decode, encode, lock_folder, private_temporary_folder, say,
     sync_folder,
@@ -130,7 +130,7 @@ impl StateFolder {
 
 /// Every file that a block lies in.
 fn files(directory: &Directory) -> impl Iterator<Item = (&PathBuf, Option<Stamp>)> {
-    directory.blocks.values().flat_map(|entry| match &entry.home {
+    directory.blocks.iter().flat_map(|(_, entry)| match &entry.home {
         Home::Saved(path, _) => vec![(path, None)],
         Home::Input(sections) => {
             let file =

@@ -2,6 +2,7 @@
 
 use super::{Engine, State, WORKER};
 use crate::cores::{OwnCode, Terms};
+use crate::driver::JOB;
 use crate::files::read_ahead;
 use anyhow::Result;
 use gleaner_core::{Data, Lease, OutputUse, Stopwatch, TakenCores, Timing, Work};
@@ -21,12 +22,12 @@ impl Engine<'_> {
         while let Some(Seated { lease, inputs, terms, cores, stopwatch }) = self.next_lease() {
             let (outputs, outcome) = match core.perform(&lease, inputs, terms) {
                 // The job's end is what stopped it.
-                Err(_) if !self.state.lock().scheduler.is_running(self.job) => break,
+                Err(_) if !self.driver.lock().scheduler.is_running(JOB) => break,
                 performed => performed?,
             };
             let timing = timing(&stopwatch);
             drop(cores);
-            self.update(|state| {
+            self.driver.update(|state| {
                 let blocks = outputs.into_iter().map(|sections| state.blocks.store(sections)).collect();
                 let results = lease.outputs.iter().filter(|usage| matches!(usage, OutputUse::Result(_)));
                 state.unwritten_results += if outcome.failure.is_none() { results.count() } else { 0 };
@@ -38,11 +39,11 @@ impl Engine<'_> {
     }
 
     fn next_lease(&self) -> Option<Seated<'_>> {
-        let mut state = self.state.lock();
+        let mut state = self.driver.lock();
         // Results must not pile up behind a slow reader.
         let is_ahead = |state: &State| state.is_writing && state.unwritten_results > self.budget.threads.into();
-        self.changed.wait_while(&mut state, |state| {
-            state.scheduler.is_running(self.job) && (state.leases.is_empty() || is_ahead(state))
+        self.driver.changed.wait_while(&mut state, |state| {
+            state.scheduler.is_running(JOB) && (state.leases.is_empty() || is_ahead(state))
         });
         let lease = state.leases.pop_front()?;
         // A program may fail, and then its task reads the same inputs again.
