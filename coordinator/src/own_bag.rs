@@ -1,16 +1,16 @@
 //! A user's own bag. It is planned in their process, and their program is also the tasks' program.
 
+mod on_grid;
+
 use crate::budget::Budget;
 use crate::cores::OwnCode;
 use crate::embedded;
 use crate::files::InputFiles;
 use crate::planned::{EndedTask, PlannedJob, Venue};
 use crate::programs::Shipper;
-use crate::submit::{self, TaskQuery, Uploader, with_grid};
+use crate::submit;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use gleaner_core::{Encoded, JobId, JobState, JobStatus, Needs, Rules, Sequence, decode, encode, machine, say};
-use gleaner_net::Link;
-use gleaner_net::protocol::{Description, Request, WorkerStatus};
+use gleaner_core::{Encoded, JobState, JobStatus, Needs, Rules, Sequence, decode, encode, machine};
 use gleaner_parameters::Template;
 use gleaner_scheduler::bags::{Builtin, Fed, Feed, Launch};
 use serde::de::DeserializeOwned;
@@ -23,13 +23,14 @@ use std::io::{Read, Write};
 const TASK_VARIABLE: &str = "GLEANER_BAG_TASK";
 /// Enough to keep a core busy, and few enough that new tasks reflect recent results.
 const TASKS_AHEAD_PER_CORE: usize = 4;
-const GRID_CORES_MIN: usize = 8;
 
 /// The four procedures of a bag of tasks. Three run in your process, one at a time. `process` runs anywhere.
 ///
 /// The bag's own value is its whole state. On a grid it is stored with each batch of new tasks, so keep it small.
 pub trait Bag: Serialize + DeserializeOwned {
+    /// All that [`Bag::process`] needs, since it cannot see the bag.
     type Task: Serialize + DeserializeOwned;
+    /// What [`Bag::process`] makes of a task.
     type Output: Serialize + DeserializeOwned;
 
     /// Whether a task can be made now. The job ends when this is false and no task is out.
@@ -63,16 +64,7 @@ pub fn run<B: Bag>(new_bag: impl FnOnce() -> B) -> Result<B> {
     if env::var_os("GLEANER_LOCAL").is_some() || submit::credentials()?.is_none() {
         return run_here(new_bag());
     }
-    with_grid(false, async |link| {
-        let (job, planner) = match env::var("GLEANER_RESUME") {
-            Ok(id) => resume(link, JobId(id.parse().context("GLEANER_RESUME must be a job's id")?), new_bag).await?,
-            Err(_) => {
-                let planner = Planner::new(new_bag());
-                (start(link).await?, planner)
-            }
-        };
-        plan_on_grid(link, job, planner).await
-    })
+    on_grid::run(new_bag)
 }
 
 /// Runs a bag to its end on this machine's cores, and returns it.
@@ -178,46 +170,4 @@ fn planned(venue: Venue) -> Result<(PlannedJob, InputFiles)> {
     let (name, bag) =
         (program.file_name().unwrap_or_default().display().to_string(), Encoded::new(&Builtin::Fed(Fed { launch })));
     Ok(shipper.into_job(name, bag, Rules { needs, ..Rules::default() }))
-}
-
-async fn start(link: &Link) -> Result<JobId> {
-    let (job, files) = planned(Venue::Grid)?;
-    let job = Uploader::new(link.clone(), job, Budget::new(None, 1)).submit(None, None, &files).await?;
-    say!("job {job} is on the grid; if this program stops, run it again with GLEANER_RESUME={job}");
-    Ok(job)
-}
-
-async fn resume<B: Bag>(link: &Link, job: JobId, new_bag: impl FnOnce() -> B) -> Result<(JobId, Planner<B>)> {
-    let Description { record, .. } = link.ask(&Request::Describe { job, record: Some(Fed::PLANNER_KEY) }).await?;
-    let stored = record
-        .map(|planner| planner.decode())
-        .transpose()
-        .with_context(|| format!("job {job} is not this program's"))?;
-    Ok((job, stored.unwrap_or_else(|| Planner::new(new_bag()))))
-}
-
-async fn plan_on_grid<B: Bag>(link: &Link, job: JobId, mut planner: Planner<B>) -> Result<B> {
-    let workers: Vec<WorkerStatus> = link.ask(&Request::Workers).await?;
-    let cores = workers.iter().map(|worker| usize::from(worker.cores)).sum::<usize>().max(GRID_CORES_MIN);
-    let watcher = tokio::spawn(submit::wait(link.clone(), job));
-    let query =
-        TaskQuery { job, sequence: Sequence::Arrival, positions: planner.position..u64::MAX, with_files: false };
-    let mut results = submit::fetch_tasks(link, query, &Budget::new(None, 1).pager);
-    loop {
-        link.ask::<()>(&Request::Tell(job, Encoded::new(&planner.next_feed(TASKS_AHEAD_PER_CORE * cores, true))))
-            .await?;
-        let mut ended = Vec::new();
-        if results.recv_many(&mut ended, usize::MAX).await == 0 {
-            let status = watcher.await??;
-            let bag = planner.into_bag(&status)?;
-            submit::note_fetched(link, status).await;
-            return Ok(bag);
-        }
-        for task in ended {
-            if let Err(error) = planner.accept(&task?) {
-                link.ask::<JobStatus>(&Request::Cancel(job)).await?;
-                return Err(error);
-            }
-        }
-    }
 }

@@ -56,7 +56,7 @@ fn call(options: &Options) -> Result<()> {
         io::copy(&mut io::stdin(), &mut io::sink())?;
     }
     drop(connections);
-    launched.finish();
+    drop(launched);
     Ok(())
 }
 

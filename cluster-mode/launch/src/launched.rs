@@ -12,7 +12,7 @@ use tempfile::TempPath;
 /// How long the launchers get to end before each harsher request.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-/// Dropping this ends the nodes.
+/// Dropping this gives the nodes a moment to exit by themselves, and then ends them.
 #[derive(Default)]
 pub struct Launched {
     processes: Vec<Process>,
@@ -40,9 +40,6 @@ impl Launched {
         self.parcel_files.lock().clear();
         self.have_all_started.store(true, Ordering::Relaxed);
     }
-
-    /// Gives the nodes a moment to exit by themselves, and then ends them.
-    pub fn finish(self) {}
 
     fn signal_all(&self, signal: Signal) {
         self.processes.iter().for_each(|process| process.signal(signal));

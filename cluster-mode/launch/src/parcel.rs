@@ -1,13 +1,12 @@
 //! What the head sends to a node's standard input, where no other user can read it.
 
-use anyhow::{Context, Result, ensure};
-use gleaner_core::units::MIB;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::io::Read;
 
 /// More than any environment, which Linux limits to a few MiB.
-const PARCEL_BYTES_MAX: u64 = 16 * MIB;
+const PARCEL_BYTES_MAX: u32 = 16 << 20;
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Parcel {
@@ -51,13 +50,7 @@ impl Parcel {
 
     /// Reads what [`gleaner_core::encode_behind_length`] wrote.
     pub fn read(mut input: impl Read) -> Result<Self> {
-        let mut length = [0; 4];
-        input.read_exact(&mut length)?;
-        let length = u64::from(u32::from_le_bytes(length));
-        ensure!(length <= PARCEL_BYTES_MAX, "standard input holds something else");
-        let mut body = vec![0; length as usize];
-        input.read_exact(&mut body)?;
-        gleaner_core::decode(&body)
+        gleaner_core::read_behind_length(&mut input, PARCEL_BYTES_MAX)
     }
 }
 

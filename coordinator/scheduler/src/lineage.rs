@@ -218,7 +218,7 @@ impl Job {
         self.late_parts.iter().filter_map(|part| if let Part::Piece(piece) = part { Some(piece.block) } else { None })
     }
 
-    pub fn drop_late_parts(&mut self, effects: &mut Vec<Effect>) {
+    fn drop_late_parts(&mut self, effects: &mut Vec<Effect>) {
         effects.extend(self.late_blocks().map(Effect::Drop));
         self.unsaved_definition |= !std::mem::take(&mut self.late_parts).is_empty();
     }

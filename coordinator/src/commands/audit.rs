@@ -1,13 +1,13 @@
 //! `gleaner audit`.
 
-use super::report::JsonFlag;
+use super::report::{JsonFlag, date};
 use crate::server::AUDIT_PAGE_ENTRIES_MAX;
 use anyhow::Result;
 use clap::Args;
 use gleaner_net::Link;
 use gleaner_net::audit::{AuditEntry, AuditPage, AuditQuery};
 use gleaner_net::protocol::Request;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  gleaner audit --since 2h --member ann")]
@@ -39,7 +39,7 @@ impl AuditArgs {
 
 fn row(entry: &AuditEntry) -> String {
     let AuditEntry { member, action, subject, detail, .. } = entry;
-    let time = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(entry.time_unix_ms));
+    let time = date(entry.time_unix_ms);
     let role = entry.role.map_or("-".into(), |role| role.to_string());
     let (address, via) = (entry.address.as_deref().unwrap_or("-"), entry.via.name());
     let colon = if subject.is_empty() || detail.is_empty() { "" } else { ": " };

@@ -1,6 +1,6 @@
 //! `gleaner dashboard` and `gleaner token`.
 
-use super::report::JsonFlag;
+use super::report::{JsonFlag, date};
 use crate::server::{DataFolder, api_description};
 use crate::submit::{with_credentials, with_grid};
 use anyhow::Result;
@@ -11,10 +11,7 @@ use gleaner_net::protocol::{Request, SignInLink, TokenStatus};
 use serde::de::DeserializeOwned;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
-
-/// The last second that has a date.
-const UNIX_MS_MAX: u64 = 253_402_300_799_000;
+use std::time::Duration;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -124,11 +121,8 @@ impl Identity {
 }
 
 fn row(token: &TokenStatus) -> String {
-    let date = |unix_ms: u64| {
-        humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_millis(unix_ms.min(UNIX_MS_MAX)))
-    };
     let (access, created) = (if token.read_only { "read" } else { "all" }, date(token.created_unix_ms));
-    let expires = token.expires_unix_ms.map_or("never".into(), |unix_ms| date(unix_ms).to_string());
+    let expires = token.expires_unix_ms.map_or("never".into(), date);
     format!("{}\t{}\t{access}\t{created}\t{expires}\t{}", token.id, token.member, token.name)
 }
 

@@ -2,7 +2,7 @@
 
 use super::job_retry::RetryArgs;
 use super::job_tasks::{FetchArgs, LogsArgs, wait};
-use super::report::{JsonFlag, counter_rows};
+use super::report::{JsonFlag, counter_rows, date};
 use super::report_flag::ReportFlag;
 use crate::html_report::ReportFile;
 use crate::submit;
@@ -35,7 +35,13 @@ pub enum JobCommand {
     Retry(RetryArgs),
     /// Stop a job
     #[command(after_help = "Example:\n  gleaner job cancel 12")]
-    Cancel(Target),
+    Cancel {
+        /// The jobs' numbers, as `gleaner jobs` shows them
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<u64>,
+        #[command(flatten)]
+        json: JsonFlag,
+    },
     /// Delete jobs that have ended, and their results, from the coordinator
     #[command(after_help = "Example:\n  gleaner job forget 12 13")]
     Forget {
@@ -43,6 +49,8 @@ pub enum JobCommand {
         #[arg(required = true, value_name = "ID")]
         ids: Vec<u64>,
     },
+    #[command(hide = true)]
+    List(JsonFlag),
 }
 
 #[derive(Args)]
@@ -80,12 +88,16 @@ impl JobCommand {
             Self::Fetch(args) => args.run(link).await,
             Self::Logs(args) => args.run(link).await,
             Self::Retry(args) => args.run(link).await,
-            Self::Cancel(Target { id, json }) => {
-                let status: JobStatus = link.ask(&Request::Cancel(JobId(id))).await?;
-                if status.state != JobState::Cancelled {
-                    say!("job {id} had already {}", status.state);
+            Self::List(json) => list(link, json).await,
+            Self::Cancel { ids, json } => {
+                for id in ids {
+                    let status: JobStatus = link.ask(&Request::Cancel(JobId(id))).await?;
+                    if status.state != JobState::Cancelled {
+                        say!("job {id} had already {}", status.state);
+                    }
+                    json.print(&status, [])?;
                 }
-                json.print(&status, [])
+                Ok(())
             }
             Self::Forget { ids } => {
                 for id in ids {
@@ -120,7 +132,7 @@ fn details(status: &JobStatus) -> Vec<String> {
     ];
     rows.extend(status.output.iter().map(|output| format!("output\t{output}")));
     rows.extend(status.awaits_fetch.then(|| "expires\tnot until its submitter has fetched the whole result".into()));
-    rows.extend(status.expires_unix_ms.map(|unix_ms| format!("expires\t{}", super::upkeep::date(unix_ms))));
+    rows.extend(status.expires_unix_ms.map(|unix_ms| format!("expires\t{}", date(unix_ms))));
     rows.extend(counter_rows(status).map(|counter| format!("counter\t{counter}")));
     rows.extend(status.reason.iter().map(|reason| format!("reason\t{reason}")));
     rows

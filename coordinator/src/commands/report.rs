@@ -2,10 +2,14 @@
 
 use anyhow::{Result, bail};
 use clap::Args;
-use gleaner_core::{JobState, JobStatus};
+use gleaner_core::{JobState, JobStatus, without_controls};
 use serde::Serialize;
 use std::io::{self, Write};
+use std::time::{Duration, UNIX_EPOCH};
 use tabwriter::TabWriter;
+
+/// The last second of the year 9999, after which no date can be printed.
+const UNIX_MS_MAX: u64 = 253_402_300_799_000;
 
 #[derive(Args, Clone, Copy, Default)]
 pub struct JsonFlag {
@@ -42,8 +46,11 @@ pub fn require_finished(status: &JobStatus) -> Result<()> {
 
 /// One row for each counter. Their names are a program's.
 pub fn counter_rows(status: &JobStatus) -> impl Iterator<Item = String> {
-    let plain = |name: &str| name.replace(char::is_control, " ");
     status.counters.iter().flat_map(move |(group, all)| {
-        all.iter().map(move |(name, total)| format!("{}: {}={total}", plain(group), plain(name)))
+        all.iter().map(move |(name, total)| format!("{}: {}={total}", without_controls(group), without_controls(name)))
     })
+}
+
+pub fn date(unix_ms: u64) -> String {
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(unix_ms.min(UNIX_MS_MAX))).to_string()
 }

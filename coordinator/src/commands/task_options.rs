@@ -4,10 +4,13 @@ use super::launch::{JobOptions, Target};
 use super::needs_options::NeedsOptions;
 use crate::files::is_standard_stream;
 use crate::planned::Venue;
-use crate::programs::{Destination, Shipper, arrange_program, common_platforms, plain_name, platform_of, ship_python};
+use crate::programs::{
+    Destination, Shipper, arrange_program, common_platforms, is_script, plain_name, platform_of, ship_python,
+    ship_scripts,
+};
 use anyhow::Result;
 use clap::Args;
-use gleaner_core::{Encoded, Rules, TaskId, bad_input, is_platform};
+use gleaner_core::{Encoded, Rules, TaskId, bad_input, is_platform, say};
 use gleaner_net::Link;
 use gleaner_parameters::{Template, shell_line};
 use gleaner_scheduler::bags::{Builtin, Launch};
@@ -65,6 +68,9 @@ pub trait Tasks {
     fn row(&self, task: TaskId) -> Vec<String>;
     /// What follows a command that has no placeholder, as in `-- wc -l`.
     fn implied_arguments(&self) -> &[&str];
+    fn is_table(&self) -> bool {
+        false
+    }
     fn into_bag(self, launch: Launch, tasks: u64, shipper: &mut Shipper) -> Result<Builtin>;
 }
 
@@ -81,6 +87,9 @@ impl TaskOptions {
         }
         let template = Template::parse(&words, &columns)?;
         if !template.uses_row() && !environment.iter().any(|(_, value)| value.uses_row()) {
+            if tasks.is_table() {
+                say!("the command names no column, such as {{{}}}, so no task gets its row", columns[0]);
+            }
             // A shell's first argument after its script is $0.
             if let [.., shell, flag, _] = &words[..]
                 && shell.ends_with("sh")
@@ -157,9 +166,9 @@ impl TaskOptions {
         self.archives.iter().try_for_each(|archive| shipper.ship_archive(archive))?;
         let python =
             self.python.as_ref().map(|requirements| ship_python(shipper, requirements, labels, link)).transpose()?;
-        // Labels are how a job asks for software that only some workers have.
-        let trusts_workers = link.is_some() && !labels.is_empty();
-        let platforms = program.map(|name| arrange_program(name, shipper, trusts_workers)).transpose()?;
+        let platforms = program.map(|name| arrange_program(name, shipper, labels)).transpose()?;
+        let scripts: Vec<_> = self.command[1..].iter().filter(|word| is_script(Path::new(word))).cloned().collect();
+        ship_scripts(&scripts, Path::new(""), shipper)?;
         Ok(common_platforms(python.unwrap_or_default(), platforms.unwrap_or_default()))
     }
 }

@@ -1,6 +1,6 @@
 //! `gleaner backup`, `restore` and `check`.
 
-use super::report::JsonFlag;
+use super::report::{JsonFlag, date};
 use crate::server::DataFolder;
 use crate::server::upkeep::{Finding, back_up, check, restore};
 use anyhow::{Result, ensure};
@@ -8,10 +8,6 @@ use clap::Args;
 use gleaner_core::say;
 use indicatif::DecimalBytes;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
-
-/// The last second of the year 9999, after which no date can be printed.
-const UNIX_MS_MAX: u64 = 253_402_300_799_000;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  gleaner backup --data /srv/grid -o /mnt/backups/grid.backup")]
@@ -83,9 +79,4 @@ impl CheckArgs {
         );
         Ok(())
     }
-}
-
-pub fn date(unix_ms: u64) -> String {
-    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_millis(unix_ms.min(UNIX_MS_MAX)))
-        .to_string()
 }

@@ -1,24 +1,23 @@
 //! Finding a job's program before anything runs, and working out where it can run.
 
+use super::file_type::{first_bytes, is_script, platform_of};
 use super::{Shipper, plain_name};
 use crate::planned::Venue;
 use anyhow::Result;
-use gleaner_core::{bad_input, is_executable, is_platform, program_file, program_folders};
+use gleaner_core::{bad_input, is_platform, program_file, program_folders};
 use gleaner_scheduler::bags::Shipment;
+use std::collections::BTreeSet;
 use std::env::{self, consts};
-use std::fs::Metadata;
-use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 /// What every worker's sandbox can read, and so what is not shipped.
 const SYSTEM_FOLDERS: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/opt"];
 const WINDOWS_FOLDERS: [&str; 3] = ["SystemRoot", "ProgramFiles", "ProgramFiles(x86)"];
-const SCRIPT_ENDINGS: [&str; 14] =
-    ["py", "sh", "bash", "r", "pl", "rb", "js", "jl", "m", "lua", "php", "awk", "sed", "jar"];
 
 /// Ships the program if it is the user's own, and may rename it. Returns the platforms that can run it.
-/// `trusts_workers` allows one that this machine lacks.
-pub fn arrange_program(name: &mut String, shipper: &mut Shipper, trusts_workers: bool) -> Result<Vec<String>> {
+pub fn arrange_program(name: &mut String, shipper: &mut Shipper, labels: &BTreeSet<String>) -> Result<Vec<String>> {
+    // Labels are how a job asks for software that only some workers have, and that this machine may lack.
+    let trusts_workers = shipper.venue == Venue::Grid && !labels.is_empty();
     let path = PathBuf::from(&*name);
     let is_bare = !name.contains(std::path::is_separator);
     let is_inside = is_inside(&path);
@@ -53,7 +52,12 @@ pub fn arrange_program(name: &mut String, shipper: &mut Shipper, trusts_workers:
             (true, _) => Ok(Vec::new()),
             (false, _) => {
                 let is_for_others = cfg!(windows) && shipper.venue == Venue::Grid;
-                let advice = if is_for_others { "; if Linux workers have it, add --needs linux" } else { "" };
+                let advice = match name.as_str() {
+                    "python" if on_path(Path::new("python3")).is_some() => "; write python3, or ship one with --python",
+                    "python" | "python3" => "; ship one with --python REQUIREMENTS",
+                    _ if is_for_others => "; if Linux workers have it, add --needs linux",
+                    _ => "",
+                };
                 Err(bad_input!("there is no program {name} on this machine or among the shipped files{advice}"))
             }
         };
@@ -94,7 +98,7 @@ pub fn arrange_command(
     words: &[String],
     folder: &Path,
     shipper: &mut Shipper,
-    trusts_workers: bool,
+    labels: &BTreeSet<String>,
 ) -> Result<(String, Vec<String>)> {
     let (mut program, path) = (words[0].clone(), Path::new(&words[0]));
     // A bare name is first of all a program on the PATH.
@@ -110,7 +114,7 @@ pub fn arrange_command(
         program = format!("./{}", path.file_name().unwrap_or_default().display());
     }
     ship_scripts(&words[1..], folder, shipper)?;
-    arrange_program(&mut program, shipper, trusts_workers).map(|platforms| (program, platforms))
+    arrange_program(&mut program, shipper, labels).map(|platforms| (program, platforms))
 }
 
 /// Ships each word that names a script below `folder`. Any other file there may be an earlier run's output.
@@ -129,12 +133,6 @@ pub fn ship_scripts(words: &[String], folder: &Path, shipper: &mut Shipper) -> R
     Ok(())
 }
 
-pub fn is_script(file: &Path) -> bool {
-    let has_ending =
-        file.extension().is_some_and(|own| SCRIPT_ENDINGS.iter().any(|ending| own.eq_ignore_ascii_case(ending)));
-    file.is_file() && (has_ending || first_bytes(file).is_ok_and(|start| start.starts_with(b"#!")))
-}
-
 /// A link, such as a virtual environment's python, works only from where it is.
 pub fn is_installed(path: &Path) -> bool {
     let on_windows = WINDOWS_FOLDERS.iter().filter(|_| cfg!(windows)).filter_map(env::var_os);
@@ -142,16 +140,6 @@ pub fn is_installed(path: &Path) -> bool {
     let folded = |path: &std::ffi::OsStr| if cfg!(windows) { path.to_ascii_lowercase() } else { path.into() };
     let folded_path = PathBuf::from(folded(path.as_os_str()));
     path.is_absolute() && (path.is_symlink() || folders.any(|folder| folded_path.starts_with(folded(&folder))))
-}
-
-/// Windows has no mode to say so, but Linux workers need one.
-pub fn is_executable_file(file: &Path, metadata: &Metadata) -> bool {
-    let looks_so = |start: Vec<u8>| looks_executable(&start);
-    if cfg!(windows) { metadata.is_file() && first_bytes(file).is_ok_and(looks_so) } else { is_executable(metadata) }
-}
-
-pub(super) fn looks_executable(start: &[u8]) -> bool {
-    start.starts_with(b"#!") || start.starts_with(b"\x7fELF")
 }
 
 /// Where scripts and the usual tools run. No Mac takes a grid's programs, as it has no sandbox.
@@ -176,33 +164,6 @@ pub(super) fn is_inside(path: &Path) -> bool {
 
 fn on_path(name: &Path) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).find_map(|folder| program_file(&folder.join(name), cfg!(windows)))
-}
-
-/// By its first bytes, or the name of a batch file. `None` for a script, or anything else.
-pub fn platform_of(file: &Path) -> Result<Option<String>> {
-    let start = first_bytes(file)?;
-    let number = |place: usize| start.get(place..place + 2).map(|bytes| u16::from_le_bytes([bytes[0], bytes[1]]));
-    let (os, machine) = match &start[..] {
-        [0x7f, b'E', b'L', b'F', ..] => ("linux", number(18)),
-        [b'M', b'Z', ..] => ("windows", number(60).and_then(|header| number(usize::from(header) + 4))),
-        [0xcf, 0xfa, 0xed, 0xfe, ..] => ("macos", number(4)),
-        [0xca, 0xfe, 0xba, 0xbe, ..] => ("macos", None),
-        _ if file.extension().is_some_and(|own| ["bat", "cmd"].iter().any(|it| own.eq_ignore_ascii_case(it))) => {
-            ("windows", None)
-        }
-        _ => return Ok(None),
-    };
-    Ok(Some(match (os, machine) {
-        ("linux", Some(62)) | ("windows", Some(0x8664)) | ("macos", Some(7)) => format!("{os}-x86_64"),
-        ("linux", Some(183)) | ("windows", Some(0xaa64)) | ("macos", Some(12)) => format!("{os}-aarch64"),
-        _ => os.into(),
-    }))
-}
-
-fn first_bytes(file: &Path) -> Result<Vec<u8>> {
-    let mut start = Vec::new();
-    let read = std::fs::File::open(file).and_then(|file| file.take(4096).read_to_end(&mut start));
-    read.map(|_| start).map_err(|error| bad_input!("cannot read {}: {error}", file.display()))
 }
 
 fn runnable(name: &str, file: &Path, venue: Venue) -> Result<String> {

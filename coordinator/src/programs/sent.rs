@@ -28,7 +28,7 @@ impl SentFiles {
         for (name, bytes) in folder.files() {
             let path = root.join(name);
             path.parent().map(std::fs::create_dir_all).transpose()?;
-            create_file(&path, super::executable::looks_executable(bytes))?.write_all(bytes)?;
+            create_file(&path, super::file_type::looks_executable(bytes))?.write_all(bytes)?;
         }
         Ok(Self { folder, root, _holder: holder, named_files: 0, notes: Vec::new() })
     }

@@ -1,22 +1,21 @@
 //! Getting files to tasks. Embedded, they are used where they lie. For a grid, each becomes a tar that is never stored.
 
-use super::executable::{is_executable_file, is_inside};
+use super::executable::is_inside;
+use super::tar_of::tar_of;
 use super::{SentFiles, archive};
 use crate::files::InputFiles;
 use crate::planned::{PlannedJob, UPLOAD_BYTES, Venue};
 use crate::site;
 use anyhow::Result;
-use gleaner_core::{Data, Encoded, FileOnDemand, Mount, Rules, bad_input, create_file, is_executable};
+use gleaner_core::{Data, Encoded, Rules, bad_input, create_file, is_executable};
 use gleaner_flow::{BlockName, Extent, File};
 use gleaner_scheduler::bags::{Shipment, Shipped};
 use std::io;
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
-use tar::{EntryType, Header};
 
 /// Small tars share a block, so that they cost one request and one sync.
 const SECTIONS_PER_BLOCK_MAX: usize = 1000;
-const TAR_BLOCK_BYTES: u64 = 512;
 
 pub struct Shipper {
     pub venue: Venue,
@@ -150,7 +149,7 @@ impl Shipper {
             self.files.remember(path);
             return Ok(Shipped::Local(path.canonicalize().map_err(|error| unreadable(path, error))?));
         }
-        let tar = self.tar(path, is_environment)?;
+        let tar = tar_of(path, is_environment, &mut self.files)?;
         let (inputs, section) = self.add_input(tar, is_environment);
         Ok(Shipped::Uploaded { inputs, section })
     }
@@ -172,42 +171,6 @@ impl Shipper {
         self.is_last_shared = !is_environment;
         (end..self.first_input + self.inputs.len() as u64, 0)
     }
-
-    /// An environment's links stay links. Others' are followed, since what they name would be left behind.
-    fn tar(&mut self, path: &Path, keeps_links: bool) -> Result<Data> {
-        let (mut tar, mut headers) = (Data::default(), tar::Builder::new(Vec::new()));
-        // A junction names an absolute path.
-        for entry in walkdir::WalkDir::new(path).follow_links(!keeps_links || cfg!(windows)).sort_by_file_name() {
-            let entry = entry.map_err(|error| unreadable(error.path().unwrap_or(path).to_owned().as_path(), error))?;
-            let (metadata, mut header) = (entry.metadata()?, Header::new_gnu());
-            let name: PathBuf = Path::new(Mount::ROOT).join(entry.path().strip_prefix(path)?).components().collect();
-            header.set_metadata_in_mode(&metadata, tar::HeaderMode::Deterministic);
-            match header.entry_type() {
-                EntryType::Symlink => headers.append_link(&mut header, name, std::fs::read_link(entry.path())?)?,
-                EntryType::Directory => headers.append_data(&mut header, name, io::empty())?,
-                EntryType::Regular => {
-                    std::fs::File::open(entry.path()).map_err(|error| unreadable(entry.path(), error))?;
-                    header.set_mode(if is_executable_file(entry.path(), &metadata) { 0o755 } else { 0o644 });
-                    // Python and make compare these times.
-                    header.set_mtime(
-                        metadata.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_secs(),
-                    );
-                    headers.append_data(&mut header, name, io::empty())?;
-                }
-                _ if entry.depth() == 0 => return Err(unreadable(path, "it is neither a file nor a folder")),
-                _ => continue,
-            }
-            tar.append(std::mem::take(headers.get_mut()).into());
-            if metadata.is_file() {
-                self.files.watch(entry.path().into(), &metadata);
-                tar.append(FileOnDemand::data(entry.into_path(), 0..metadata.len()));
-                tar.append(
-                    vec![0; (metadata.len().next_multiple_of(TAR_BLOCK_BYTES) - metadata.len()) as usize].into(),
-                );
-            }
-        }
-        Ok(tar)
-    }
 }
 
 /// The path as a task sees it: without a root, a `.` or a `..`.
@@ -221,6 +184,6 @@ pub fn plain_name(path: &Path) -> Result<String> {
         .ok_or_else(|| unreadable(path, "its name is empty or is not UTF-8"))
 }
 
-fn unreadable(path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
+pub(super) fn unreadable(path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
     bad_input!("cannot ship {}: {cause}", path.display())
 }

@@ -2,7 +2,6 @@
 
 use super::jobs;
 use crate::budget::Budget;
-use crate::planned::Venue;
 use crate::programs::{Shipper, arrange_command, common_platforms, ship_python, ship_scripts};
 use anyhow::{Context, Result};
 use gleaner_flow::{Action, Net};
@@ -55,7 +54,6 @@ fn arrange(action: &Action, shipper: &mut Shipper) -> Result<(Option<String>, Ve
     if action.program.is_none() {
         return ship_scripts(literal_words, folder, shipper).map(|()| (None, Vec::new()));
     }
-    let trusts_workers = shipper.venue == Venue::Grid && !action.needs.labels.is_empty();
-    arrange_command(literal_words, folder, shipper, trusts_workers)
+    arrange_command(literal_words, folder, shipper, &action.needs.labels)
         .map(|(program, platforms)| (Some(program), platforms))
 }

@@ -22,6 +22,7 @@ use std::path::PathBuf;
 /// Everything that a command line asks for.
 #[derive(Debug)]
 pub struct Invocation {
+    /// A program of its commands that is among `files` is `./NAME`, and has to be made executable.
     pub job: Streaming,
     pub name: Option<String>,
     pub inputs: Vec<String>,
@@ -31,8 +32,6 @@ pub struct Invocation {
     pub files: Vec<(PathBuf, String)>,
     /// Each with the name of the folder that it is unpacked into.
     pub archives: Vec<(PathBuf, String)>,
-    /// The words of each command. A program that is among `files` is `./NAME`, and has to be made executable.
-    pub programs: Vec<Vec<String>>,
     pub lines_per_map: Option<u64>,
     pub split_bytes: Option<u64>,
     pub maps_hint: Option<u32>,

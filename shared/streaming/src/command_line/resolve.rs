@@ -41,11 +41,6 @@ impl StreamingArgs {
         notes.extend(
             [&self.mapper, &self.combiner, &self.reducer].into_iter().flatten().filter_map(|it| shell_note(it)),
         );
-        let programs = [&mapper, &combiner, &reducer].into_iter().filter_map(|stage| match stage {
-            Stage::Program(words) => Some(words.clone()),
-            Stage::Identity | Stage::Aggregate => None,
-        });
-        let programs = programs.collect();
 
         let environment =
             self.environment.iter().map(|text| pair(text).map(|(name, value)| (name.into(), value.into())));
@@ -61,7 +56,6 @@ impl StreamingArgs {
             reducers,
             files,
             archives,
-            programs,
             lines_per_map: (plan.input.format == InputFormat::NLine).then_some(lines_per_map),
             split_bytes: split_bytes(settings)?,
             maps_hint: settings.number(MAPS)?.filter(|&maps| maps > 0),

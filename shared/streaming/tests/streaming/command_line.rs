@@ -96,7 +96,7 @@ fn what_leaves_the_result_alone_is_accepted_without_a_word() {
 #[test]
 fn commands_split_into_words_as_in_hadoop() {
     let job = parse_job(&["-mapper", r#"cut  -d' ' "it's" a\ b '' 'open"#]).unwrap();
-    assert_eq!(job.programs, [["cut", "-d", " ", "it's", r"a\", "b", "open"]]);
+    assert_eq!(Vec::from_iter(job.job.commands()), [["cut", "-d", " ", "it's", r"a\", "b", "open"]]);
 }
 
 #[test]
@@ -107,7 +107,10 @@ fn shipped_files_are_named_and_run_from_the_tasks_folder() {
         .replace("ROOT", &root);
     let job = parse_job(&words(&line)).unwrap();
     let names: Vec<&str> = job.files.iter().chain(&job.archives).map(|(_, name)| name.as_str()).collect();
-    assert_eq!((names, job.programs.concat().join(" ")), (vec!["map.py", "r", "env"], "./map.py ./r".into()));
+    assert_eq!(
+        (names, Vec::from_iter(job.job.commands()).concat().join(" ")),
+        (vec!["map.py", "r", "env"], "./map.py ./r".into())
+    );
     for (files, cause) in
         [("ROOT/src/map.py,ROOT/other/map.py", "both be map.py"), ("ROOT/reduce.py#../x", "plain name")]
     {
