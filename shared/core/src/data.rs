@@ -121,6 +121,11 @@ impl Data {
         Some(&span.storage.in_memory()?[span.offset as usize..][..self.len() as usize])
     }
 
+    /// How many stretches it has, if they all lie in named files.
+    pub(crate) fn stretches_in_files(&self) -> Option<usize> {
+        self.spans.iter().all(|span| span.storage.path().is_some()).then_some(self.spans.len())
+    }
+
     /// Its stretches, each with where it lies if that is in a named file.
     pub fn stretches(&self) -> impl Iterator<Item = (Data, Option<Location>)> {
         let stretch = |(storage, part): (&Arc<dyn Storage>, Range<u64>)| {

@@ -4,6 +4,7 @@ use crate::units::GIB;
 use anyhow::{Context, Result};
 use std::env;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 /// What a worker may keep on disk, unless it is told otherwise.
 pub const DEFAULT_DISK_BYTES: u64 = 10 * GIB;
@@ -16,9 +17,12 @@ pub fn cores() -> u16 {
 
 /// The machine's memory, or the container's limit if that is lower.
 pub fn memory_bytes() -> u64 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+    static BYTES: LazyLock<u64> = LazyLock::new(|| {
+        let mut system = sysinfo::System::new();
+        system.refresh_memory();
+        system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+    });
+    *BYTES
 }
 
 pub fn default_memory_bytes() -> u64 {

@@ -17,6 +17,8 @@ const PAGE_BYTES: usize = Buffer::HUGE_PAGE_BYTES;
 const SPARE_BYTES_MAX: usize = 128 << 20;
 /// Below this a page comes from the heap, because the system hands out no less than 4 KiB.
 const SMALL_PAGE_BYTES: usize = 64 << 10;
+/// Keeping track of a stretch of a file takes a few hundredths of this.
+const BUDGET_BYTES_PER_NAME: usize = 2 << 10;
 
 /// Hands out pages, each of which is freed when no [`crate::Data`] names it.
 #[derive(Clone)]
@@ -46,12 +48,20 @@ struct Ledger {
     spare_bytes: usize,
     free_slots: Vec<u64>,
     slots: u64,
+    /// How many more stretches of files may be named in place of a copy.
+    names_left: usize,
 }
 
 impl Pager {
     pub fn new(budget_bytes: u64, folder: PathBuf) -> Self {
         let budget_bytes = budget_bytes.try_into().unwrap_or(usize::MAX);
         Self(Arc::new(Shared { budget_bytes, folder, spill: OnceLock::new(), ledger: Mutex::default() }))
+    }
+
+    /// For a process whose input files stay until it ends, so that what it keeps may name parts of them.
+    pub fn naming_files(self) -> Self {
+        self.0.ledger.lock().names_left = self.0.budget_bytes / BUDGET_BYTES_PER_NAME;
+        self
     }
 
     /// `expected_bytes` only sizes the pages; more or fewer may be written.
@@ -100,6 +110,11 @@ impl Pager {
         let spare_bytes_max = self.0.budget_bytes.saturating_sub(ledger.used_bytes);
         ledger.trim_spares(spare_bytes_max);
         Ok(page)
+    }
+
+    fn allows_names(&self, count: usize) -> bool {
+        let names_left = &mut self.0.ledger.lock().names_left;
+        names_left.checked_sub(count).inspect(|left| *names_left = *left).is_some()
     }
 
     fn spill(&self) -> &RandomAccessFile {
@@ -265,6 +280,17 @@ mod tests {
         let end = store(&pager, &vec![7; 3_000_000], 0, Urgency::Later).slice(2_500_000..3_000_000);
         assert_eq!(pager.0.ledger.lock().used_bytes, PAGE_BYTES);
         assert!(end.read(0..end.len()).unwrap().iter().all(|&byte| byte == 7));
+    }
+
+    #[test]
+    fn only_so_many_stretches_are_named_and_only_of_files() {
+        let in_file = crate::FileOnDemand::data("input".into(), 0..9);
+        let names = |pager: &Pager, data: &Data| pager.writer(0, Urgency::Later).append_by_name(data);
+        let pager = Pager::new(2 * BUDGET_BYTES_PER_NAME as u64, std::env::temp_dir());
+        assert!(!names(&pager, &in_file));
+        let pager = pager.naming_files();
+        assert!(!names(&pager, &vec![1; 9].into()));
+        assert_eq!([(); 3].map(|()| names(&pager, &in_file)), [true, true, false]);
     }
 
     #[test]

@@ -15,15 +15,29 @@ const PROBE_BYTES: u64 = 16 << 10;
 /// Records that agree this far share a bucket, which is then larger than the others.
 const KEY_BYTES_MAX: u64 = 64 << 10;
 const KEY_BYTES_MIN: u64 = 64;
+/// Enough to tell most records apart. Every task carries the splitters, so they should be no longer than need be.
+const KEY_BYTES_AT_FIRST: usize = 512;
 /// All splitters together must fit in one message.
 const SPLITTER_BYTES_MAX: u64 = 8 << 20;
 
-/// Records that could be splitters, in the order of the input.
+/// Records that could be splitters, in their order.
 pub fn take(collation: &Collation, input: &Data, buckets: u64, memory_bytes: u64) -> Result<Vec<Splitter>> {
     let splitter_bytes_max =
         (memory_bytes / (buckets * PROBES_PER_BUCKET * SAMPLES_PER_PROBE)).min(SPLITTER_BYTES_MAX / buckets);
     let parts = if collation.has_last_resort() { 2 } else { 1 };
     let key_bytes_max = (splitter_bytes_max / parts).clamp(KEY_BYTES_MIN, KEY_BYTES_MAX) as usize;
+    let sample = take_cut(collation, input, buckets, key_bytes_max.min(KEY_BYTES_AT_FIRST))?;
+    // A probe or two may meet nothing but one long record.
+    let is_undecided = |equal: &[Splitter]| {
+        equal.len() as u64 > 2 * SAMPLES_PER_PROBE && equal[0].key.len().max(equal[0].line.len()) == KEY_BYTES_AT_FIRST
+    };
+    if sample.chunk_by(|left, right| left.compare(right, collation).is_eq()).any(is_undecided) {
+        return take_cut(collation, input, buckets, key_bytes_max);
+    }
+    Ok(sample)
+}
+
+fn take_cut(collation: &Collation, input: &Data, buckets: u64, key_bytes_max: usize) -> Result<Vec<Splitter>> {
     let mut sampler = Sampler { collation, input, key_bytes_max, sample: Vec::new(), last_record: 0..0 };
     let mut random = fastrand::Rng::with_seed(0);
     let probes = (buckets * PROBES_PER_BUCKET).min(input.len());
@@ -33,6 +47,7 @@ pub fn take(collation: &Collation, input: &Data, buckets: u64, memory_bytes: u64
         let start = random.u64(start..=end - bytes);
         sampler.probe(start..start + bytes, &mut random)?;
     }
+    sampler.sample.sort_unstable_by(|left, right| left.compare(right, collation));
     Ok(sampler.sample)
 }
 

@@ -5,6 +5,7 @@ use crate::{Collation, sample};
 use anyhow::Result;
 use gleaner_core::Data;
 use serde::{Deserialize, Serialize};
+use std::cmp::Ordering;
 use std::ops::{Deref, Range};
 
 const WHOLE_SHARE: u32 = 1 << 16;
@@ -33,6 +34,13 @@ impl Splitter {
         Entry { keys: &self.key, record: &self.line }
     }
 
+    pub(crate) fn compare(&self, other: &Self, collation: &Collation) -> Ordering {
+        match collation.keys {
+            Some(_) => collation.compare(self.entry(), other.entry()),
+            None => self.key.cmp(&other.key),
+        }
+    }
+
     pub(crate) fn divides_equal_keys(&self) -> bool {
         self.share_below > 0
     }
@@ -51,17 +59,12 @@ impl Splitters {
             return Ok(Self::default());
         }
         let buckets = u64::from(buckets);
-        let mut sample = sample::take(collation, input, buckets, memory_bytes)?;
-        let compare = |left: &Splitter, right: &Splitter| match collation.keys {
-            Some(_) => collation.compare(left.entry(), right.entry()),
-            None => left.key.cmp(&right.key),
-        };
-        sample.sort_unstable_by(compare);
+        let sample = sample::take(collation, input, buckets, memory_bytes)?;
         let rank_of = |bucket: u64| (sample.len() as u64 * bucket / buckets) as usize;
         let splitter_before = |bucket: u64| {
             let (rank, chosen) = (rank_of(bucket), &sample[rank_of(bucket)]);
-            let start = sample.partition_point(|other| compare(other, chosen).is_lt());
-            let end = sample.partition_point(|other| compare(other, chosen).is_le());
+            let start = sample.partition_point(|other| other.compare(chosen, collation).is_lt());
+            let end = sample.partition_point(|other| other.compare(chosen, collation).is_le());
             let share_below = if collation.heeds_input_order() {
                 // Equal lines stay together, just above the first of their splitters.
                 if bucket > 1 && rank_of(bucket - 1) >= start { WHOLE_SHARE } else { 0 }

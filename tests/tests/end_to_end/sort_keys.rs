@@ -54,6 +54,26 @@ fn every_order_is_that_of_gnu_sort_within_any_memory() {
     }
 }
 
+/// Such input is dealt by naming stretches of its file.
+#[test]
+fn input_that_is_in_order_or_has_long_lines_sorts_as_gnu_sort_has_it() {
+    let (desk, mut random) = (Desk::default(), fastrand::Rng::with_seed(2));
+    let row = |number: usize| format!("{:07},{},red, a note\n", number / 3, number / 5);
+    desk.write("rising", (0..60_000).map(row).collect::<String>());
+    desk.write("falling", (0..60_000).rev().map(row).collect::<String>());
+    // Some differ only far beyond what a first sample keeps.
+    let long = |_| {
+        let (start, filler) = (random.u8(..4).saturating_sub(1), "x".repeat(random.usize(1..4) * 30_000));
+        format!("{start}{filler},{},blue\n", random.u8(..9))
+    };
+    desk.write("long", (0..60).map(long).collect::<String>());
+    for (order, input) in ORDERS.into_iter().flat_map(|order| ["rising", "falling", "long"].map(|input| (order, input)))
+    {
+        assert_agrees_with_gnu_sort(&desk, &format!("{order} {input}"), &["", "--blocks 3"]);
+    }
+    assert_agrees_with_gnu_sort(&desk, "falling long rising", &["", "--memory 4M"]);
+}
+
 #[test]
 fn every_order_is_that_of_gnu_sort_on_a_grid() {
     let grid = Grid::start(2);

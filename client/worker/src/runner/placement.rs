@@ -1,22 +1,28 @@
 //! Putting shipped files into a task's folder.
 //!
 //! They are real copies, so that every tool sees plain files and no task can harm an original. A copy that a task
-//! leaves unchanged is set aside for the runner's next task, so a file is copied once for each core.
+//! leaves unchanged is set aside for the runner's next task, so a file is copied once for each core. On the
+//! user's own machines a few more are kept, since pairs come back to each file.
 
 use crate::link::link;
 use anyhow::{Context, Result, ensure};
 use gleaner_core::{Data, Mount, Origin, create_file, create_private_folder, holdable_name, is_executable};
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+const SPARE_BYTES_MAX: u64 = 256 << 20;
+const SPARE_COPIES_MAX: usize = 32;
+
 pub struct Placement {
     stash_folder: PathBuf,
-    /// On a grid, a link among the shipped files could name anything on this PC.
-    follows_links: bool,
-    stashed: HashMap<Original, PathBuf>,
+    /// On a grid, a link among the shipped files could name anything on this PC, and the disk has a quota.
+    is_users_own: bool,
+    /// Each is named by its number, so the highest is the latest.
+    stashed: HashMap<Original, u64>,
     /// A token's file has no original, since no later task would want it.
     placed: Vec<(Option<Original>, PathBuf, Stamp)>,
     files_stashed: u64,
@@ -33,9 +39,9 @@ struct Stamp {
 }
 
 impl Placement {
-    pub fn new(stash_folder: PathBuf, follows_links: bool) -> Result<Self> {
+    pub fn new(stash_folder: PathBuf, is_users_own: bool) -> Result<Self> {
         create_private_folder(&stash_folder)?;
-        Ok(Self { stash_folder, follows_links, stashed: HashMap::new(), placed: Vec::new(), files_stashed: 0 })
+        Ok(Self { stash_folder, is_users_own, stashed: HashMap::new(), placed: Vec::new(), files_stashed: 0 })
     }
 
     /// Returns how many bytes the folder then holds. An environment, and a file's second name, are only links.
@@ -71,30 +77,48 @@ impl Placement {
                 self.copy_tree(&target, &path).with_context(|| format!("cannot copy {name}"))?;
             }
         }
-        self.stashed.drain().try_for_each(|(_, unused)| fs::remove_file(unused))?;
+        self.thin_stash()?;
         Ok(self.placed.iter().map(|(.., stamp)| stamp.bytes).sum())
     }
 
     /// What the task has changed stays, as part of its result.
     pub fn take_back(&mut self) {
-        for (original, path, stamp) in self.placed.drain(..) {
+        for (original, path, stamp) in std::mem::take(&mut self.placed) {
             if path.symlink_metadata().is_ok_and(|now| Stamp::of(&now) == stamp) {
                 let Some(original) = original else {
                     let _ = fs::remove_file(path);
                     continue;
                 };
                 self.files_stashed += 1;
-                let stashed = self.stash_folder.join(self.files_stashed.to_string());
-                if fs::rename(path, &stashed).is_ok() {
-                    let _ = self.stashed.insert(original, stashed).map(fs::remove_file);
+                if fs::rename(path, self.stash_path(self.files_stashed)).is_ok() {
+                    let replaced = self.stashed.insert(original, self.files_stashed);
+                    let _ = replaced.map(|number| fs::remove_file(self.stash_path(number)));
                 }
             }
         }
     }
 
+    /// Of the copies that this task does not use, keeps the latest that fit.
+    fn thin_stash(&mut self) -> io::Result<()> {
+        let (mut spares, mut bytes) = (Vec::from_iter(self.stashed.drain()), 0);
+        spares.sort_unstable_by_key(|(_, number)| Reverse(*number));
+        for (original, number) in spares {
+            bytes += original.1.bytes;
+            if self.is_users_own && bytes <= SPARE_BYTES_MAX && self.stashed.len() < SPARE_COPIES_MAX {
+                self.stashed.insert(original, number);
+            } else {
+                fs::remove_file(self.stash_path(number))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn stash_path(&self, number: u64) -> PathBuf {
+        self.stash_folder.join(number.to_string())
+    }
+
     fn copy_tree(&mut self, source: &Path, target: &Path) -> Result<()> {
-        for entry in
-            walkdir::WalkDir::new(source).follow_links(self.follows_links).follow_root_links(self.follows_links)
+        for entry in walkdir::WalkDir::new(source).follow_links(self.is_users_own).follow_root_links(self.is_users_own)
         {
             let entry = entry?;
             let path: PathBuf = target.iter().chain(entry.path().strip_prefix(source)?).collect();
@@ -104,7 +128,7 @@ impl Placement {
                 let metadata = entry.metadata()?;
                 let original = (entry.into_path(), Stamp::of(&metadata));
                 match self.stashed.remove(&original) {
-                    Some(stashed) => fs::rename(stashed, &path)?,
+                    Some(number) => fs::rename(self.stash_path(number), &path)?,
                     None => copy_file(&original.0, &metadata, &path)?,
                 }
                 let stamp = Stamp::of(&path.symlink_metadata()?);

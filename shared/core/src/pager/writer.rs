@@ -83,6 +83,15 @@ impl Write for PageWriter {
 }
 
 impl Sink for PageWriter {
+    fn append_by_name(&mut self, data: &Data) -> bool {
+        let is_allowed = data.stretches_in_files().is_some_and(|count| self.pager.allows_names(count));
+        if is_allowed {
+            self.seal_page();
+            self.written.append(data.clone());
+        }
+        is_allowed
+    }
+
     fn append_in_place(&mut self, bytes: usize) -> io::Result<Option<&mut [u8]>> {
         if !(SMALL_PAGE_BYTES..=IN_PLACE_BYTES_MAX).contains(&bytes) {
             return Ok(None);

@@ -13,6 +13,8 @@ use gleaner_keys::Keys;
 
 /// Keys that are encoded at once, so that they are still in the nearest cache when they are classified.
 const KEY_BATCH_BYTES: usize = 8 << 10;
+/// Records are left where they lie if their stretches are this long on average, as in sorted input or with long lines.
+const STRETCH_BYTES_MIN: usize = 32 << 10;
 
 pub fn partition(
     collation: &Collation,
@@ -41,7 +43,19 @@ pub fn partition(
     }
     let kept = starts[dropped_class];
     let mut section_bytes = Splitters::section_bytes(cuts(collation, splitters, &starts).chain([kept]));
+    // Records that have no keys are dealt rising, even if they are to fall.
+    let is_backwards = collation.reverse && collation.keys.is_none();
 
+    if let Some(dealt) = deal_stretches(input, &records, classes) {
+        let mut sections = dealt.split(&section_bytes);
+        if is_backwards {
+            sections.reverse();
+        }
+        let lengths = sections.iter().map(Data::len).collect();
+        if output.append_by_name(&sections.into_iter().collect()) {
+            return Ok(lengths);
+        }
+    }
     for (number, &class) in classes.iter().enumerate() {
         let (start, length) = records.place(number);
         let target = &mut starts[usize::from(class)];
@@ -49,8 +63,7 @@ pub fn partition(
         *target += length;
     }
     let mut dealt = &dealt[..kept];
-    // Records that have no keys are dealt rising, even if they are to fall.
-    if collation.reverse && collation.keys.is_none() {
+    if is_backwards {
         section_bytes.reverse();
         for &bytes in &section_bytes {
             output.write_all(dealt.split_off(dealt.len() - bytes as usize..).expect("the sections add up"))?;
@@ -59,6 +72,21 @@ pub fn partition(
         output.write_all(dealt)?;
     }
     Ok(section_bytes)
+}
+
+/// The input's stretches of one class, in the order of their classes. `None` if they are short.
+fn deal_stretches(input: &Data, records: &Records, classes: &[u16]) -> Option<Data> {
+    let (mut stretches, mut next) = (Vec::new(), 0);
+    for run in classes.chunk_by(|left, right| left == right) {
+        if stretches.len() >= input.len() as usize / STRETCH_BYTES_MIN {
+            return None;
+        }
+        let ((start, _), (last, length)) = (records.place(next), records.place(next + run.len() - 1));
+        stretches.push((run[0], start as u64..(last + length) as u64));
+        next += run.len();
+    }
+    stretches.sort_by_key(|(class, _)| *class);
+    Some(stretches.into_iter().map(|(_, range)| input.slice(range)).collect())
 }
 
 fn classify(
