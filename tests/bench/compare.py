@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,17 +10,23 @@ from collections.abc import Callable
 from pathlib import Path
 
 import nets
-from contenders import PROGRAMS, Contender, Run, embedded, grid, on_nodes, peer, sort_unstable, time_command
+from contenders import (
+    DATA,
+    PROGRAMS,
+    Contender,
+    Run,
+    embedded,
+    grid,
+    on_nodes,
+    peer,
+    sort_unstable,
+    time_command,
+    touch_memory,
+)
 
-DATA = Path(os.environ["PEERS"]) / "data"
 U64 = ("--format", "u64")
 BY_AMOUNT = ("-t", "\t", "-k4,4n")
 TOURNAMENT = (*U64, "--plan", "tournament", "--blocks", "8")
-
-
-def touch_memory(size: int) -> None:
-    """A virtual machine may give free memory back to its host, and whoever next touches it pays seconds a gigabyte."""
-    subprocess.run([sys.executable, "-c", f"import numpy; numpy.ones({size}, numpy.uint8)"], check=True)
 
 
 def race(folder: Path, source: Path, contenders: dict[str, Contender], rounds: int) -> dict[str, Run]:
@@ -56,7 +61,7 @@ def summarise(title: str, runs: dict[str, list[Run]]) -> dict[str, Run]:
     medians = {}
     for name, own in runs.items():
         seconds = [run.seconds for run in own]
-        medians[name] = Run(statistics.median(seconds), max(run.peak_bytes for run in own))
+        medians[name] = Run.summary(own)
         print(f"  {name:<28}{medians[name].seconds:8.3f} s   ({min(seconds):.3f} to {max(seconds):.3f})", flush=True)
     return medians
 

@@ -1,6 +1,7 @@
 """The ways to run one job that the benchmark times."""
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from peers import piped, run_peer
+
 HERE = Path(__file__).resolve().parent
+DATA = Path(os.environ.get("PEERS", "")) / "data"
 PROGRAMS = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parents[1] / "target")) / "release"
 
 
@@ -19,28 +23,42 @@ class Run:
     seconds: float
     peak_bytes: int = 0
 
+    @staticmethod
+    def summary(runs: "list[Run]") -> "Run":
+        """The median time, and the highest peak."""
+        return Run(statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs))
+
 
 # Given an input and an output.
 Contender = Callable[[Path, Path], Run]
 
 
-def time_command(command: list[str | Path], home: Path | None = None) -> Run:
-    """From before the process starts until it has ended."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command, env=environment(home), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as process:
-        assert process.stderr
-        messages = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
+def touch_memory(size: int) -> None:
+    """A virtual machine may give free memory back to its host, and whoever next touches it pays seconds a gigabyte."""
+    script = f"import mmap; m = mmap.mmap(-1, {size}, mmap.MAP_PRIVATE); m.madvise(mmap.MADV_HUGEPAGE); m[::4096] = m[::4096]"
+    subprocess.run([sys.executable, "-S", "-c", script], check=True)
+
+
+def time_command(
+    command: list[str | Path], home: Path | None = None, feed: Path | None = None, printed: Path | None = None
+) -> Run:
+    """From before the process starts until it has ended. `feed` comes through a pipe."""
+    with piped(feed) as stdin, open(printed or os.devnull, "wb") as stdout:
+        start = time.perf_counter()
+        with subprocess.Popen(
+            command, env=environment(home), stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, text=True
+        ) as process:
+            assert process.stderr
+            messages = process.stderr.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
     if status != 0:
         sys.exit(f"{command} failed: {messages}")
-    return Run(time.perf_counter() - start, usage.ru_maxrss * 1024)
+    return Run(seconds, usage.ru_maxrss * 1024)
 
 
 def peer(job: str, name: str) -> Contender:
-    command = [sys.executable, "-B", str(HERE / "peers.py"), job, name]
-    return lambda source, target: Run(float(subprocess.check_output([*command, source, target])))
+    return lambda source, target: Run(run_peer(job, name, source, target))
 
 
 def on_nodes(*job: str) -> Contender:
@@ -98,8 +116,11 @@ class Grid:
     def time(self, *arguments: str | Path) -> Run:
         """Upload and download are timed. The job is then forgotten."""
         run = time_command([PROGRAMS / "gleaner", *arguments], self.home)
-        self.gleaner("job", "forget", self.gleaner("jobs").splitlines()[-1].split()[0])
+        self.forget_last_job()
         return run
+
+    def forget_last_job(self) -> None:
+        self.gleaner("job", "forget", self.gleaner("jobs").splitlines()[-1].split()[0])
 
     def contender(self, *options: str, command: str = "sort") -> Contender:
         return lambda source, target: self.time(command, source, "-o", target, *options)
