@@ -48,16 +48,25 @@ pub enum ManualCommand {
 impl ManualCommand {
     pub fn run(self, program: Command) -> Result<()> {
         match self {
-            Self::Completions { shell } => Ok(stdout().write_all(&completions(shell, &program))?),
+            Self::Completions { shell } => Ok(stdout().write_all(completions(shell, &program).as_bytes())?),
             Self::ManPages { folder } => pages::write(program, &folder),
         }
     }
 }
 
-fn completions(shell: Shell, program: &Command) -> Vec<u8> {
+fn completions(shell: Shell, program: &Command) -> String {
+    let name = program.get_name();
+    if shell != Shell::Bash {
+        return generate(shell, program, name);
+    }
+    // With a hyphen in the name, clap_complete spells its cases in two ways, and nothing completes after a command.
+    let plain = name.replace('-', "_");
+    generate(shell, program, &plain).replace(&format!(" {plain}\n"), &format!(" {name}\n"))
+}
+
+fn generate(shell: Shell, program: &Command, name: &str) -> String {
     // The generators would offer hidden commands too, and clap cannot remove one.
-    let name: &str = program.get_name().to_owned().leak();
-    let mut offered = Command::new(name)
+    let mut offered = Command::new(&*name.to_owned().leak())
         .version(env!("CARGO_PKG_VERSION"))
         .args(program.get_arguments())
         .groups(program.get_groups())
@@ -65,5 +74,5 @@ fn completions(shell: Shell, program: &Command) -> Vec<u8> {
     // They also panic if they cannot write.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut offered, name, &mut script);
-    script
+    String::from_utf8_lossy(&script).into()
 }

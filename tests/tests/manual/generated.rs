@@ -7,7 +7,7 @@ use std::process::Command;
 fn complete(desk: &Desk, line: &str) -> String {
     let name = line.split(' ').next().unwrap();
     desk.write("script", desk.run(&format!("{name} completions bash")).succeeds());
-    let press_tab = r#"source script; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+    let press_tab = r#"source ./script; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
         "$(complete -p "$1" | sed 's/.*-F //; s/ .*//')" "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}""#;
     let mut bash = Command::new("bash");
     bash.args(["-c", press_tab, "bash"]).args(line.split(' ')).current_dir(desk.path(""));

@@ -86,9 +86,9 @@ impl Stage {
     fn start(&self, script: &str) -> Process {
         let (home, programs) = (self.desk.path(".."), program(""));
         let mut shell = Command::new(&self.desk.launcher[0]);
-        shell.args(&self.desk.launcher[1..]).args(["bash", "-aeu", "-o", "pipefail", "-c"]);
+        shell.args(&self.desk.launcher[1..]).args(["bash", "-eu", "-o", "pipefail", "-c"]);
         // Without the caller's desktop or proxy.
-        shell.arg(format!("source \"$HOME/variables\"\n{script}")).env_clear();
+        shell.arg(format!("source \"$HOME/variables\"; set -a\n{script}")).env_clear();
         shell.env("PATH", format!("{}:/usr/bin:/bin", programs.display())).env("USER", "ann");
         shell.env("TMPDIR", home.join("tmp")).env("GLEANER_HOME", self.desk.home()).env("HOME", home);
         Process::start(shell)
