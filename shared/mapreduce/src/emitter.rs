@@ -8,6 +8,7 @@ use crate::{MapReduce, Output, Values};
 use anyhow::Result;
 use gleaner_vector::Span;
 
+/// Takes the pairs that [`MapReduce::map`] makes.
 pub struct Emitter<'a, 'b, J: MapReduce> {
     route: Route<'a, 'b, J>,
 }
@@ -25,6 +26,7 @@ impl<'a, 'b, J: MapReduce> Emitter<'a, 'b, J> {
         Self { route }
     }
 
+    /// Adds one pair. Keys are bytes, in their own order unless the job has [`MapReduce::COMPARE`].
     #[inline]
     pub fn emit(&mut self, key: impl AsRef<[u8]>, value: J::Value) -> Result<()> {
         let key = key.as_ref();

@@ -4,10 +4,14 @@
 //! merge pairs of byte strings.
 
 mod combining;
+#[warn(missing_docs)]
 mod emitter;
 mod folding;
+#[warn(missing_docs)]
 mod job;
+#[warn(missing_docs)]
 mod lines;
+#[warn(missing_docs)]
 mod output;
 mod perform;
 mod prefetch;
@@ -22,6 +26,7 @@ mod staging;
 mod step;
 mod table;
 mod value;
+#[warn(missing_docs)]
 mod values;
 mod word_count;
 

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+/// One line of the input, and where it is from.
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
     /// Without the newline. A carriage return before it is kept.
@@ -13,6 +14,7 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
+    /// The line as text. It fails if the line is not UTF-8.
     pub fn text(&self) -> Result<&'a str> {
         str::from_utf8(self.bytes).context("the line is not UTF-8")
     }
@@ -30,6 +32,7 @@ pub struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
+    /// Each of the lines, in order.
     pub fn iter(self) -> impl Iterator<Item = Line<'a>> {
         let unended = self.bytes.last().is_some_and(|&byte| byte != b'\n').then_some(self.bytes.len());
         let mut next = 0;

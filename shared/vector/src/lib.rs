@@ -6,6 +6,7 @@ mod portable;
 mod scan;
 #[cfg(target_arch = "x86_64")]
 mod simd;
+#[warn(missing_docs)]
 mod words;
 
 pub use scan::{nth_place, offsets_after};

@@ -18,6 +18,8 @@ pub struct Separators {
 }
 
 impl Separators {
+    /// Each of these characters separates words.
+    ///
     /// # Panics
     ///
     /// If there are no characters, or one is not ASCII.
