@@ -108,6 +108,17 @@ fn run_job(options: Options, words: Vec<OsString>) -> Result<()> {
 }
 
 fn job_arguments(words: &[OsString]) -> Result<Vec<OsString>> {
+    // A whole command may follow, as it would follow `srun`.
+    let words = &match words {
+        [first, rest @ ..] if first == "gleaner" && !rest.is_empty() => rest.to_vec(),
+        [first, jar, ..] if (first == "hadoop" || first == "yarn") && jar == "jar" => {
+            [&["mapreduce".into()], &words[1..]].concat()
+        }
+        [first, second, rest @ ..] if first == "mapred" && second == "streaming" => {
+            [&["mapreduce".into()], rest].concat()
+        }
+        _ => words.to_vec(),
+    }[..];
     if !JOB_COMMANDS.iter().any(|command| words[0] == *command) {
         return Err(bad_input!("{} is not a job command; those are {}", words[0].display(), JOB_COMMANDS.join(", ")));
     }

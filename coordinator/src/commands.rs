@@ -17,6 +17,7 @@ mod relay;
 mod release;
 mod report;
 mod report_flag;
+mod retry_table;
 mod run;
 mod sort;
 mod task_options;

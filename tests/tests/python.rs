@@ -29,6 +29,20 @@ fn a_scipy_script_runs_over_a_table_in_the_sandbox_and_embedded() {
 }
 
 #[test]
+fn a_retry_gives_a_job_a_python_and_then_more_packages() {
+    let grid = Grid::start(1);
+    let desk = &grid.admin;
+    desk.write("task.sh", "[ $1 = 1 ] || python -c \"import $2\"");
+    desk.write("rows.csv", "n,module\n1,none\n2,cowsay\n3,tomli_w\n");
+    desk.run("gleaner run --table rows.csv -- sh task.sh {n} {module}").fails(1, "2 of 3 tasks failed");
+    for (requirements, finished) in [("cowsay", 2), ("cowsay\ntomli-w", 3)] {
+        desk.write("requirements.txt", requirements);
+        desk.command("gleaner job retry 1 --python requirements.txt").status().unwrap();
+        assert_eq!(grid.job(1)["tasks"]["finished"], finished);
+    }
+}
+
+#[test]
 fn a_compiled_program_is_shipped_and_its_files_come_back() {
     let grid = Grid::start(2);
     copy_examples(&grid.admin);

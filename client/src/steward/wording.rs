@@ -10,9 +10,9 @@ pub fn explain(obstacle: &Obstacle, seat: Option<&str>, options: &Options) -> St
         Obstacle::InUse(_) => "someone is using this PC",
         Obstacle::JustWoken => "this PC has just been started or woken",
         Obstacle::CannotTell(cause) => {
-            let cause = cause.replace(char::is_control, " ");
+            let cause = gleaner_core::without_controls(cause);
             let advice = if options.is_service || options.always { "" } else { "; `run --always` works regardless" };
-            return format!("cannot tell whether someone is using this PC ({cause:.100}){advice}");
+            return format!("cannot tell whether someone is using this PC ({}){advice}", causes_that_fit(&cause));
         }
         Obstacle::ShuttingDown => "this PC is shutting down",
         Obstacle::Paused => "someone at this PC has paused it",
@@ -23,4 +23,15 @@ pub fn explain(obstacle: &Obstacle, seat: Option<&str>, options: &Options) -> St
         Obstacle::Updating => "finishing its tasks before an update",
     }
     .into()
+}
+
+fn causes_that_fit(causes: &str) -> &str {
+    let start = &causes[..causes.floor_char_boundary(100)];
+    start.rsplit_once("; ").filter(|_| start != causes).map_or(start, |(whole, _)| whole)
+}
+
+#[test]
+fn a_cause_that_does_not_fit_is_left_out_whole() {
+    assert_eq!(causes_that_fit("X: none; GNOME: none"), "X: none; GNOME: none");
+    assert_eq!(causes_that_fit(&format!("X: none; GNOME: {}", "long ".repeat(20))), "X: none");
 }

@@ -48,11 +48,23 @@ pub fn parse(text: &Text) -> Result<Table> {
         notes.push(note);
     }
     notes.extend(decimals::note_formatted(text, &cells, line_of));
+    if starts_with_units(&cells, columns.len()) {
+        notes.push(text.note(lines[0], "this row becomes a task too; delete it if it only holds units"));
+    }
     let last_row = cells.row(lines.len() - 1, columns.len());
     if TOTAL_LABELS.iter().any(|label| last_row[0].trim_end_matches(':').eq_ignore_ascii_case(label)) {
         notes.push(text.note(lines[lines.len() - 1], "this row becomes a task too; delete it if it only holds totals"));
     }
     Ok(Table { columns, cells, notes })
+}
+
+/// Whether the first row has words above each column of numbers.
+fn starts_with_units(cells: &Cells, width: usize) -> bool {
+    let is_number = |cell: &str| cell.parse::<f64>().is_ok();
+    let mut are_numbers = vec![cells.len() >= 3 * width; width];
+    cells.iter().enumerate().skip(width).for_each(|(at, cell)| are_numbers[at % width] &= is_number(cell));
+    let above: Vec<_> = cells.iter().zip(are_numbers).filter_map(|(cell, is_above)| is_above.then_some(cell)).collect();
+    above.iter().any(|cell| !cell.is_empty()) && !above.into_iter().any(is_number)
 }
 
 fn check_row(text: &Text, header: &Header, row: &Record) -> Result<()> {
@@ -92,11 +104,16 @@ mod tests {
             parse(&Text { name: "t.csv".to_owned(), content: content.to_owned() }).unwrap().notes.join("\n")
         };
         assert_eq!(notes("a;b\nx, y;-1.5"), "");
+        assert_eq!(notes("a,b,c\n(1),auto,1\n2-,1,2\nz,2,3"), "");
         for (content, note) in [
             ("a;b\nx;0,5", "line 2: passing 0,5 as 0.5"),
             ("a,b\nx,\"0,5\"", "line 2: passing 0,5 as it is"),
             ("a;b\nx;1,234.5", "line 2: passing 1,234.5 as it is"),
             ("a;b\nx;1\u{a0}200", "as it is"),
+            ("a;b\nx;(4.25)", "passing (4.25) as it is"),
+            ("a;b\nx;4.25-", "passing 4.25- as it is"),
+            ("a;b\nx;２０．５", "as it is"),
+            ("a,b\n,kg\nx,1\ny,2", "line 2: this row becomes a task"),
             ("Runs,\na,b\nx,1", "line 2: taking this line as the header"),
             ("a,b\nx,1\nTotal,1", "line 3: this row becomes a task"),
         ] {

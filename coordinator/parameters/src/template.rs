@@ -36,6 +36,11 @@ impl Template {
         if words.first().is_none_or(String::is_empty) {
             return Err(bad_input!("there is no program to run: name it after --"));
         }
+        if let Some(column) = columns.iter().find(|column| was_split(column, words)) {
+            return Err(bad_input!(
+                "the shell has split {{{column}}} at its spaces: put it in quotes, as \"{{{column}}}\""
+            ));
+        }
         Ok(Self { words: split_command(words, &Columns(columns))?.into_iter().map(pieces).collect() })
     }
 
@@ -90,6 +95,13 @@ impl Template {
             _ => None,
         }
     }
+}
+
+fn was_split(column: &str, words: &[String]) -> bool {
+    let Some((first, last)) = column.split_once(' ').zip(column.rsplit_once(' ')) else { return false };
+    let (start, end) = (format!("{{{}", first.0), format!("{}}}", last.1));
+    let mut from_start = words.iter().skip_while(|word| !word.ends_with(&start));
+    from_start.nth(column.split_whitespace().count().saturating_sub(1)).is_some_and(|word| word.starts_with(&end))
 }
 
 fn pieces(parts: Vec<Part<Piece>>) -> Vec<Piece> {

@@ -4,19 +4,21 @@ use super::job_tasks::{FetchArgs, describe};
 use super::launch::UPLOAD_LANES;
 use super::report::JsonFlag;
 use super::report_flag::ReportFlag;
+use super::retry_table::mend_table;
 use crate::budget::Budget;
 use crate::planned::Venue;
-use crate::programs::{Shipper, equipment_of, is_script, plain_name, platform_of};
+use crate::programs::{Shipper, equipment_of, is_script, mend_python, plain_name, platform_of};
 use crate::submit::{self, Uploader};
 use anyhow::Result;
 use clap::Args;
 use gleaner_core::units::parse_timeout;
-use gleaner_core::{Encoded, JobId, bad_input, is_platform, say};
+use gleaner_core::{Encoded, JobId, JobState, bad_input, is_platform, say};
 use gleaner_net::Link;
 use gleaner_net::protocol::Description;
 use gleaner_scheduler::bags::{Builtin, Shipment};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use tokio::task::block_in_place;
 
 #[derive(Args)]
 pub struct RetryArgs {
@@ -25,6 +27,12 @@ pub struct RetryArgs {
     /// Ship this too, in place of what was shipped from that path or under that name
     #[arg(long = "file", value_name = "PATH")]
     files: Vec<PathBuf>,
+    /// Build the job's Python again, or give it one, with these requirements
+    #[arg(long, value_name = "REQUIREMENTS")]
+    python: Option<PathBuf>,
+    /// The job's table, with new values in rows that have not finished
+    #[arg(long, value_name = "FILE.csv")]
+    table: Option<PathBuf>,
     /// A new limit on each task's time
     #[arg(long, value_name = "TIME", value_parser = parse_timeout)]
     timeout: Option<Duration>,
@@ -45,17 +53,32 @@ impl RetryArgs {
         let job = JobId(self.id);
         let Description { bag, rules, inputs, .. } = describe(link, job).await?;
         let mut bag: Builtin = bag.decode()?;
-        let (_, timeout) = equipment_of(&mut bag)?;
+        let status = submit::status(link, job).await?;
+        if let Some(table) = &self.table {
+            // A row could finish after it had been checked.
+            if status.state == JobState::Running {
+                return Err(bad_input!("job {job} is still running; wait for it, or cancel it first"));
+            }
+            mend_table(link, job, &mut bag, table).await?;
+        }
+        let (shipments, timeout) = equipment_of(&mut bag)?;
+        let has_own_files = shipments.iter().any(|shipment| !shipment.is_environment);
         *timeout = self.timeout.or(*timeout);
         let mut shipper = Shipper::new(Venue::Grid, inputs);
+        if let Some(requirements) = &self.python {
+            block_in_place(|| mend_python(shipments, &mut shipper, requirements, &rules.needs.labels, link))?;
+        }
         self.files.iter().try_for_each(|typed| mend(&mut bag, typed, &mut shipper))?;
         let (planned, files) = shipper.into_job(String::new(), Encoded::new(&bag), rules);
         self.report.refuse_if_detached(self.detach)?;
         self.report.open_for(link, job, self.output.as_deref()).await?.map_or(Ok(()), |report| report.spare(&files))?;
-        let finished = submit::status(link, job).await?.tasks.finished;
         Uploader::new(link.clone(), planned, Budget::new(None, UPLOAD_LANES)).submit(None, Some(job), &files).await?;
-        if finished > 0 && !self.files.is_empty() {
+        let (finished, is_mended) = (status.tasks.finished, !self.files.is_empty() || self.python.is_some());
+        if finished > 0 && is_mended {
             say!("the tasks that have finished ({finished}) keep the results that the earlier files gave");
+        }
+        if has_own_files && self.files.is_empty() {
+            say!("the tasks get their files as they were shipped; --file sends one that you have changed since");
         }
         if self.detach {
             return self.json.print(&submit::status(link, job).await?, [job.to_string()]);
@@ -107,7 +130,12 @@ fn mend(bag: &mut Builtin, typed: &Path, shipper: &mut Shipper) -> Result<()> {
     {
         return Err(bad_input!("{} was shipped with its folder, so give --file {folder}", new.names[0]));
     }
-    say!("{} replaces no shipped file, so it is added to them", typed.display());
+    let advice = match typed.extension().and_then(|ending| ending.to_str()) {
+        Some("csv" | "tsv") => "; a mended table goes in --table",
+        _ if name.contains("requirements") => "; mended requirements go in --python",
+        _ => "",
+    };
+    say!("{} replaces no shipped file, so it is added to them{advice}", typed.display());
     shipments.push(new);
     Ok(())
 }

@@ -96,6 +96,9 @@ impl JobOptions {
                     "--detach needs a grid to leave the job with; run `gleaner login INVITE` first"
                 ));
             }
+            if site::current().is_none() && !self.local {
+                note_idle_nodes();
+            }
             let budget = match site::current() {
                 Some(site) => site.open(self.memory, self.threads)?,
                 None => Budget::new(self.memory, self.threads.unwrap_or_else(machine::cores)),
@@ -178,4 +181,12 @@ pub fn note_detaching(job: JobId) {
 pub fn job_name(verb: &str, inputs: &[PathBuf]) -> String {
     let first = inputs[0].file_name().unwrap_or(inputs[0].as_os_str()).display();
     format!("{verb} {first}{}", if inputs.len() > 1 { " ..." } else { "" })
+}
+
+/// Within a step of `srun`, the other nodes have work of their own.
+fn note_idle_nodes() {
+    let nodes = std::env::var("SLURM_JOB_NUM_NODES").ok().and_then(|nodes| nodes.parse::<u32>().ok());
+    if let Some(nodes) = nodes.filter(|nodes| *nodes > 1 && std::env::var_os("SLURM_STEP_ID").is_none()) {
+        say!("this runs on one machine; to use the allocation's {nodes} nodes, put gleaner-cluster before the command");
+    }
 }

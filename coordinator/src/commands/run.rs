@@ -50,6 +50,7 @@ struct Rows {
     parameters: Parameters,
     files: Vec<PathBuf>,
     implied_arguments: &'static [&'static str],
+    is_table: bool,
 }
 
 /// Each with the name that tasks see.
@@ -68,7 +69,12 @@ impl RunArgs {
         };
         self.options.run(
             "run",
-            Rows { parameters, files: files.into_iter().map(|(_, path)| path).collect(), implied_arguments },
+            Rows {
+                parameters,
+                files: files.into_iter().map(|(_, path)| path).collect(),
+                implied_arguments,
+                is_table: self.table.is_some(),
+            },
         )
     }
 }
@@ -98,6 +104,10 @@ impl Tasks for Rows {
 
     fn implied_arguments(&self) -> &[&str] {
         self.implied_arguments
+    }
+
+    fn is_table(&self) -> bool {
+        self.is_table
     }
 
     fn into_bag(self, launch: Launch, tasks: u64, shipper: &mut Shipper) -> Result<Builtin> {

@@ -38,13 +38,15 @@ pub enum WorkerCommand {
     #[command(after_help = "Example:\n  gleaner worker drain 'lab-*'")]
     Drain {
         /// As `gleaner workers` shows it. In quotes, * stands for any characters
-        name: String,
+        #[arg(required = true, value_name = "NAME")]
+        names: Vec<String>,
     },
     /// Give a drained worker tasks again
     #[command(after_help = "Example:\n  gleaner worker resume 'lab-*'")]
     Resume {
         /// As `gleaner workers` shows it. In quotes, * stands for any characters
-        name: String,
+        #[arg(required = true, value_name = "NAME")]
+        names: Vec<String>,
     },
     /// Shut a worker, a relay or a person out of the grid for good
     #[command(after_help = "Example:\n  gleaner worker revoke lost-laptop")]
@@ -52,6 +54,8 @@ pub enum WorkerCommand {
         /// The worker's, the relay's or the person's name
         name: String,
     },
+    #[command(hide = true)]
+    List(JsonFlag),
 }
 
 #[derive(Args)]
@@ -74,8 +78,9 @@ impl WorkerCommand {
                 let (added, removed) = (add.into_iter().collect(), remove.into_iter().collect());
                 link.ask(&Request::Label { workers: names, added, removed }).await
             }
-            Self::Drain { name } => link.ask(&Request::Drain { worker: name, draining: true }).await,
-            Self::Resume { name } => link.ask(&Request::Drain { worker: name, draining: false }).await,
+            Self::Drain { names } => drain(link, names, true).await,
+            Self::Resume { names } => drain(link, names, false).await,
+            Self::List(json) => list(link, json).await,
             Self::Revoke { name } => {
                 let copies: Vec<String> = link.ask(&Request::Revoke { member: name }).await?;
                 if !copies.is_empty() {
@@ -85,6 +90,13 @@ impl WorkerCommand {
             }
         }
     }
+}
+
+async fn drain(link: &Link, names: Vec<String>, draining: bool) -> Result<()> {
+    for worker in names {
+        link.ask::<()>(&Request::Drain { worker, draining }).await?;
+    }
+    Ok(())
 }
 
 impl Waiting {

@@ -20,6 +20,8 @@ pub struct Failures {
 
 struct Group {
     cause: String,
+    /// Each module that is missing needs its own remedy.
+    missing_module: Option<String>,
     count: u64,
     numbers: Vec<String>,
     first: String,
@@ -27,14 +29,20 @@ struct Group {
 
 impl Failures {
     pub fn add(&mut self, task: &EndedTask, cause: &str, launch: &Launch, row: &[String]) -> io::Result<()> {
-        let place = match self.groups.iter().position(|group| group.cause == cause) {
+        let stderr = task.stderr.read(task.stderr.len().saturating_sub(STDERR_BYTES_MAX)..task.stderr.len())?;
+        let stderr = String::from_utf8_lossy(&stderr);
+        let cause = exception(&stderr).map_or(cause.into(), |name| format!("{cause}, {name}"));
+        let is_alike =
+            |group: &Group| group.cause == cause && group.missing_module.as_deref() == missing_module(&stderr);
+        let place = match self.groups.iter().position(is_alike) {
             Some(place) => place,
             None if self.groups.len() < CAUSES_MAX => {
                 self.groups.push(Group {
-                    cause: cause.into(),
+                    cause,
+                    missing_module: missing_module(&stderr).map(String::from),
                     count: 0,
                     numbers: Vec::new(),
-                    first: describe(task, launch, row)?,
+                    first: describe(task, &stderr, launch, row),
                 });
                 self.groups.len() - 1
             }
@@ -53,7 +61,7 @@ impl Failures {
 
     pub fn print(mut self) {
         self.groups.sort_by_key(|group| std::cmp::Reverse(group.count));
-        for Group { cause, count, numbers, first } in self.groups {
+        for Group { cause, count, numbers, first, .. } in self.groups {
             let (plural, more) =
                 (if count == 1 { "" } else { "s" }, if count > NUMBERS_MAX as u64 { ", ..." } else { "" });
             say!("{count} task{plural} failed: {cause} ({}{more})\n{first}", numbers.join(", "));
@@ -64,10 +72,20 @@ impl Failures {
     }
 }
 
-fn describe(task: &EndedTask, launch: &Launch, row: &[String]) -> io::Result<String> {
+/// The name of the last one, since every uncaught exception gives the same exit status.
+fn exception(stderr: &str) -> Option<&str> {
+    let is_name = |word: &&str| word.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c));
+    let mut names = stderr.lines().filter_map(|line| line.split(':').next()).filter(is_name);
+    names.rfind(|name| name.ends_with("Error") || name.ends_with("Exception"))
+}
+
+fn missing_module(stderr: &str) -> Option<&str> {
+    let rest = stderr.lines().next_back()?.strip_prefix("ModuleNotFoundError: No module named '")?;
+    rest.split(['\'', '.']).next().filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+}
+
+fn describe(task: &EndedTask, stderr: &str, launch: &Launch, row: &[String]) -> String {
     let (id, arguments) = (task.report.task, launch.arguments(task.report.task, row));
-    let stderr = task.stderr.read(task.stderr.len().saturating_sub(STDERR_BYTES_MAX)..task.stderr.len())?;
-    let stderr = String::from_utf8_lossy(&stderr);
     let mut lines =
         vec![format!("  task {} on {} ran: {}", Launch::number(id), task.report.worker, shell_line(&arguments))];
     let skipped = stderr.lines().count().saturating_sub(STDERR_LINES_MAX);
@@ -94,5 +112,11 @@ fn describe(task: &EndedTask, launch: &Launch, row: &[String]) -> io::Result<Str
             None => format!("  {name} is here but was not shipped to the task; add --file {name}"),
         }
     }));
-    Ok(lines.join("\n"))
+    lines.extend(missing_module(stderr).map(|module| {
+        match [format!("{module}.py"), module.into()].iter().find(|own| Path::new(own).exists() && !is_shipped(own)) {
+            Some(own) => format!("  {own} is here but was not shipped to the task; add --file {own}"),
+            None => format!("  name the package that has {module} in a requirements file, and give --python FILE"),
+        }
+    }));
+    lines.join("\n")
 }

@@ -2,9 +2,10 @@
 
 use super::Shipper;
 use anyhow::Result;
-use gleaner_core::{Capacity, machine, say};
+use gleaner_core::{Capacity, bad_input, machine, say};
 use gleaner_net::Link;
 use gleaner_net::protocol::{Request, WorkerStatus};
+use gleaner_scheduler::bags::Shipment;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -22,11 +23,39 @@ pub fn ship_python(
         let left_out = |error: &anyhow::Error| say!("Some workers are left out: {error}.");
         platforms.retain(|platform| gleaner_python::check_buildable(platform).inspect_err(left_out).is_ok());
     }
-    for platform in &platforms {
-        let built = gleaner_python::build(requirements, platform, &machine::home()?.join("python"))?;
-        shipper.ship_as(Vec::new(), &built, Some(platform.clone()), true)?;
-    }
+    platforms.iter().try_for_each(|platform| ship_for(platform, shipper, requirements))?;
     Ok(platforms.into_iter().collect())
+}
+
+/// Builds a job's Pythons again from other requirements, or gives it its first.
+pub fn mend_python(
+    shipments: &mut Vec<Shipment>,
+    shipper: &mut Shipper,
+    requirements: &Path,
+    labels: &BTreeSet<String>,
+    link: &Link,
+) -> Result<()> {
+    shipper.shipped.clear();
+    // Each keeps its place, by which a net's steps know it.
+    for old in shipments.iter_mut().filter(|old| old.names.is_empty()) {
+        let Some(platform) = &old.platform else { continue };
+        ship_for(platform, shipper, requirements)?;
+        *old = shipper.shipped.last().expect("just shipped").0.clone();
+    }
+    if shipper.shipped.is_empty() {
+        ship_python(shipper, requirements, labels, Some(link))?;
+        shipments.extend(shipper.shipments());
+    }
+    Ok(())
+}
+
+fn ship_for(platform: &str, shipper: &mut Shipper, requirements: &Path) -> Result<()> {
+    if !requirements.exists() {
+        let name = requirements.display();
+        return Err(bad_input!("cannot read {name}: --python takes a file that names one package on each line"));
+    }
+    let built = gleaner_python::build(requirements, platform, &machine::home()?.join("python"))?;
+    shipper.ship_as(Vec::new(), &built, Some(platform.into()), true)
 }
 
 /// Those of the workers that could take the job, or else this machine's.

@@ -113,7 +113,9 @@ impl Collector {
         }
         self.failures.print();
         if let Some(job) = self.job.filter(|_| status.state == JobState::Failed) {
-            say!("`gleaner job retry {job}` runs the failed tasks again, with any --file that you have mended");
+            say!(
+                "`gleaner job retry {job}` runs the failed tasks again, with any --file, --python or --table that you have mended"
+            );
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! TOML whose every key and value can say where it was written.
 
 mod nesting;
+mod pasted;
 mod suggest;
 
 pub use nesting::check_nesting;
@@ -8,6 +9,7 @@ pub use suggest::{listed, shortened, unknown};
 
 use anyhow::{Error, Result};
 use gleaner_core::bad_input;
+use pasted::pasting_advice;
 use std::fmt::Display;
 use toml::de::{DeTable, DeValue};
 
@@ -39,7 +41,10 @@ impl<'a> Document<'a> {
         let fault = |error: toml::de::Error| (error.span().map_or(0, |span| span.start), error.message().to_owned());
         match check_nesting(text).and_then(|()| DeTable::parse(text).map_err(fault)) {
             Ok(table) => Ok(Self { root: DeValue::Table(table.into_inner()), ..document }),
-            Err((offset, fault)) => Err(bad_input!("{}: this is not valid TOML: {fault}", document.location(offset))),
+            Err((offset, fault)) => {
+                let advice = pasting_advice(text, offset);
+                Err(bad_input!("{}: this is not valid TOML: {fault}{advice}", document.location(offset)))
+            }
         }
     }
 

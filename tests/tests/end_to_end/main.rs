@@ -6,6 +6,7 @@ mod caps;
 mod doctor;
 mod embedded;
 mod faults;
+mod first_steps;
 mod fixtures;
 mod flipped_bits;
 mod flows;

@@ -195,7 +195,8 @@ fn failures_are_grouped_by_cause_and_alike_ones_stop_the_job_early() {
         assert_eq!(column(desk, "out", "state").iter().filter(|state| *state == "cancelled").count(), 4980);
         let retried = desk.run("gleaner run --retries 3 -o out --json -- false").stdout;
         assert_eq!(serde_json::from_slice::<serde_json::Value>(&retried).unwrap()["tasks"]["retried"], 3);
-        desk.run("gleaner run -- sh task.sh").fails(1, "add --file task.sh");
+        desk.write("data", "");
+        desk.run("gleaner run -- cat data").fails(1, "add --file data");
     });
 }
 

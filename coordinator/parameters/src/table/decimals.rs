@@ -32,8 +32,19 @@ pub fn rewrite(text: &Text, cells: &Cells, line_of: impl Fn(usize) -> u64) -> Re
 /// Points out a number that is formatted for people. It stays as it is, since a quoted `"1,2"` may well be a list.
 pub fn note_formatted(text: &Text, cells: &Cells, line_of: impl Fn(usize) -> u64) -> Option<String> {
     const DECORATIONS: [char; 4] = [',', '\u{a0}', '\u{202f}', '−'];
-    let is_formatted =
-        |cell: &str| cell.contains(DECORATIONS) && is_digits(&unsigned(cell).replace(DECORATIONS, "").replace('.', ""));
+    let is_formatted = |cell: &str| {
+        // An accountant's negative. With no decimals it is more likely a label.
+        let negated = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).or(cell.strip_suffix('-'));
+        let negated = negated.filter(|number| number.contains('.'));
+        let is_full_width = |c| ('０'..='９').contains(&c) || c == '．';
+        (negated.is_some() || cell.contains(DECORATIONS) || cell.contains(is_full_width))
+            && is_digits(
+                &unsigned(negated.unwrap_or(cell))
+                    .replace(DECORATIONS, "")
+                    .replace('.', "")
+                    .replace(is_full_width, "0"),
+            )
+    };
     let (at, cell) = cells.iter().enumerate().find(|(_, cell)| is_formatted(cell))?;
     Some(
         text.note(line_of(at), format!("passing {cell} as it is; if it is one number, write it plainly, like -1234.5")),

@@ -47,10 +47,7 @@ fn flag(name: &str) -> Option<Flag> {
 
 /// `arguments` are those after `gleaner mapreduce`. Any that are not Hadoop's stay as they are.
 pub fn respell(arguments: &[String]) -> Result<Vec<String>> {
-    let arguments = match arguments {
-        [first, _jar, rest @ ..] if first == "jar" => rest,
-        all => all,
-    };
+    let arguments = without_jar(arguments)?;
     let (mut respelled, mut words) = (Vec::new(), arguments.iter().map(String::as_str).peekable());
     while let Some(word) = words.next() {
         let Some((flag, attached)) = recognise(word)? else {
@@ -72,6 +69,18 @@ pub fn respell(arguments: &[String]) -> Result<Vec<String>> {
         }
     }
     Ok(respelled)
+}
+
+fn without_jar(arguments: &[String]) -> Result<&[String]> {
+    let (jar, rest) = match arguments {
+        [first, jar, rest @ ..] if first == "jar" => (jar, rest),
+        [jar, rest @ ..] if jar.ends_with(".jar") && !jar.starts_with('-') => (jar, rest),
+        all => return Ok(all),
+    };
+    match rest.first().filter(|word| !word.starts_with('-')) {
+        Some(class) => Err(bad_input!("{jar} would run {class} in Java, and only Streaming jobs are supported")),
+        None => Ok(rest),
+    }
 }
 
 /// The flag, and its value if that is in the same word.
