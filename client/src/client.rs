@@ -7,18 +7,15 @@ use crate::steward::{Event, GridKey, Steward};
 use crate::visitors;
 use anyhow::Result;
 use gleaner_channel::Place;
-use gleaner_core::{bad_input, lock_folder, machine};
+use gleaner_core::{bad_input, machine, wait_for_folder};
 use gleaner_worker::{Pace, Worker, WorkerOptions};
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tokio::sync::{Notify, oneshot};
 
 /// How often the steward looks round while there are tasks.
 const WORKING_TICK: Duration = Duration::from_secs(1);
-/// A release whose launcher was killed takes a moment to leave.
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
 /// What the client was started with.
 #[derive(Clone)]
@@ -46,7 +43,9 @@ impl Options {
 }
 
 pub async fn run(options: &Options, stop: impl Future<Output = ()>) -> Result<Ending> {
-    let _lock = claim(&options.folder).await?;
+    // A release whose launcher was killed takes a moment to leave.
+    let _lock = wait_for_folder(&options.folder)?
+        .ok_or_else(|| bad_input!("another client is running from {}", options.folder.display()))?;
     let identity = Arc::new(Identity::new(options));
     // If they are faulty, the link says so.
     let machine = identity.settings().unwrap_or_default();
@@ -95,15 +94,4 @@ pub async fn run(options: &Options, stop: impl Future<Output = ()>) -> Result<En
     steward.tell(Event::Stop).await;
     let _ = thread.join();
     outcome
-}
-
-async fn claim(folder: &Path) -> Result<File> {
-    let start = Instant::now();
-    loop {
-        match lock_folder(folder)? {
-            Some(lock) => return Ok(lock),
-            None if start.elapsed() < LOCK_PATIENCE => tokio::time::sleep(Duration::from_millis(20)).await,
-            None => return Err(bad_input!("another client is running from {}", folder.display())),
-        }
-    }
 }

@@ -6,10 +6,8 @@ use crate::terminal;
 use anyhow::Result;
 use gleaner_channel::{Notice, Place, Request};
 use gleaner_doctor::{Finding, Patient, conclude, examine_coordinator, examine_credentials, examine_invite};
-use gleaner_net::{Invite, use_proxy};
-use gleaner_service::Settings;
+use gleaner_net::Invite;
 use gleaner_worker::run_async;
-use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 /// A little more than an examination takes.
@@ -17,7 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const SETTINGS_ADVICE: &str = "correct this PC's settings, in /etc/gleaner/client.toml or in Group Policy";
 
 pub fn run(invite: Option<String>, as_json: bool) -> Result<()> {
-    let invite = invite.map(terminal::read_invite).transpose()?;
+    let invite = invite.map(gleaner_service::read_invite).transpose()?;
     let findings = run_async(false, 1, async {
         Ok(match invite {
             Some(invite) => try_invite(&invite).await,
@@ -43,7 +41,7 @@ pub async fn examine(home: &Identity) -> Vec<Finding> {
 }
 
 async fn examine_grid(identity: &Identity) -> Vec<Finding> {
-    let prospect = use_settings(identity).and_then(|settings| identity.prospect(&settings));
+    let prospect = identity.use_settings().and_then(|settings| identity.prospect(&settings));
     match prospect {
         Ok(Prospect::Member(credentials)) => examine_credentials(Patient::Pc, credentials).await,
         Ok(Prospect::Invited(invite)) => {
@@ -61,7 +59,7 @@ async fn examine_grid(identity: &Identity) -> Vec<Finding> {
 /// In this process, so that no user can have the service dial an address of their choice.
 async fn try_invite(invite: &str) -> Vec<Finding> {
     let identity = likeliest_identity();
-    if let Some(Err(error)) = identity.as_ref().map(use_settings) {
+    if let Some(Err(error)) = identity.as_ref().map(Identity::use_settings) {
         return vec![Finding::fault("settings", error, SETTINGS_ADVICE)];
     }
     let grids = identity.into_iter().flat_map(|home| home.further_grids().into_iter().map(|grid| grid.1).chain([home]));
@@ -79,7 +77,7 @@ async fn ask_client() -> Vec<Finding> {
         Ok(_) => return vec![Finding::fault("client", "its answer makes no sense", restart)],
         Err(error) => error,
     };
-    if error.downcast_ref().is_none_or(|error: &io::Error| error.kind() != ErrorKind::NotFound) {
+    if !terminal::is_not_running(&error) {
         return vec![Finding::fault("client", error, restart)];
     }
     let message = error.to_string();
@@ -101,10 +99,4 @@ pub fn likeliest_identity() -> Option<Identity> {
         Place::Home(folder) => Some(Identity::at(folder)).filter(|own| !matches!(own.credentials(), Ok(None))),
         Place::Service => gleaner_service::folder().exists().then(Identity::of_service),
     })
-}
-
-pub fn use_settings(identity: &Identity) -> Result<Settings> {
-    let settings = identity.settings()?;
-    use_proxy(settings.proxy.as_deref().unwrap_or_default())?;
-    Ok(settings)
 }

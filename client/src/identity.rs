@@ -4,7 +4,7 @@ use crate::client::Options;
 use crate::roster::GridName;
 use anyhow::{Context, Result, ensure};
 use gleaner_core::{ReleaseKey, bad_input, create_private_folder, machine, write_private_file};
-use gleaner_net::{Coordinator, Credentials, Disconnected, Invite, enrolment};
+use gleaner_net::{Coordinator, Credentials, Disconnected, Invite, enrolment, use_proxy};
 use gleaner_service::{INVITE_FILE, Settings};
 use std::fs;
 use std::path::PathBuf;
@@ -30,7 +30,7 @@ pub enum Prospect {
 
 /// For a client that a user runs.
 pub fn own_folder() -> Result<PathBuf> {
-    let folder = std::path::absolute(machine::home()?.join("client"))?;
+    let folder = std::path::absolute(machine::client_folder()?)?;
     create_private_folder(&folder)?;
     Ok(folder)
 }
@@ -62,6 +62,13 @@ impl Identity {
         let all = if self.is_service { Settings::read()? } else { Settings::default() };
         let no_updates = Settings { self_update: Some(false), ..Settings::default() };
         Ok(if self.is_home { all } else { Settings { labels: all.labels, proxy: all.proxy, ..no_updates } })
+    }
+
+    /// Also makes this process dial through their proxy.
+    pub fn use_settings(&self) -> Result<Settings> {
+        let settings = self.settings()?;
+        use_proxy(settings.proxy.as_deref().unwrap_or_default())?;
+        Ok(settings)
     }
 
     pub fn credentials(&self) -> Result<Option<Credentials>> {

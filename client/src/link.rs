@@ -11,7 +11,7 @@ use crate::update::Shelf;
 use anyhow::Result;
 use gleaner_core::{Hash, bad_input};
 use gleaner_net::enrolment::NewKey;
-use gleaner_net::{Backoff, Connection, Credentials, Disconnected, Refusal, random_bytes, use_proxy};
+use gleaner_net::{Backoff, Connection, Credentials, Disconnected, Refusal, random_bytes};
 use gleaner_service::Settings;
 use gleaner_worker::Worker;
 use std::sync::Arc;
@@ -139,8 +139,7 @@ impl Link {
 
     /// `None` if the PC belongs to no grid.
     async fn connect_once(&self, backoff: &mut Backoff, last_fault: &mut Option<String>) -> Result<Option<Parting>> {
-        let settings = self.identity.settings()?;
-        use_proxy(settings.proxy.as_deref().unwrap_or_default())?;
+        let settings = self.identity.use_settings()?;
         if self.identity.is_home {
             self.steward.tell(Event::Managed(settings.address.is_some())).await;
         }

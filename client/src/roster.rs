@@ -9,6 +9,7 @@ use std::fs;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+pub const FOR_ADMINISTRATORS: &str = "only an administrator can change which grids this PC serves, or their shares";
 pub const STANDARD_SHARE: u16 = 100;
 const SHARES: RangeInclusive<u16> = 1..=1000;
 const GRIDS_MAX: usize = 8;

@@ -6,13 +6,13 @@ use crate::identity::{self, Identity};
 use anyhow::{Result, bail};
 use clap::Args;
 use gleaner_channel::{GridStatus, Notice, OwnerLimits, Place, Request, Status, connect_to_any};
-use gleaner_core::{bad_input, machine, say};
+use gleaner_core::{bad_input, machine, say, without_controls};
 use gleaner_net::Invite;
+use gleaner_service::read_invite;
 use gleaner_worker::run_async;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::time::Duration;
 
-const INVITE_BYTES_MAX: u64 = 8 << 10;
 /// Joining waits for a coordinator for some of this.
 const PATIENCE: Duration = Duration::from_secs(45);
 
@@ -73,12 +73,8 @@ pub fn join(invite: String) -> Result<()> {
     })
 }
 
-fn is_not_running(error: &anyhow::Error) -> bool {
+pub fn is_not_running(error: &anyhow::Error) -> bool {
     error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == ErrorKind::NotFound)
-}
-
-pub fn read_invite(given: String) -> Result<String> {
-    Ok(if given == "-" { io::read_to_string(io::stdin().take(INVITE_BYTES_MAX))? } else { given })
 }
 
 async fn exchange(request: Request) -> Result<Status> {
@@ -93,7 +89,7 @@ async fn exchange(request: Request) -> Result<Status> {
 pub fn places() -> Vec<Place> {
     // Whoever names a folder means the client that runs from it.
     let service = std::env::var_os("GLEANER_HOME").is_none_or(|home| home.is_empty()).then_some(Place::Service);
-    machine::home().map(|home| Place::Home(home.join("client"))).into_iter().chain(service).collect()
+    machine::client_folder().map(Place::Home).into_iter().chain(service).collect()
 }
 
 pub async fn send(request: Request, patience: Duration) -> Result<Notice> {
@@ -140,11 +136,9 @@ fn describe(status: &Status) -> Vec<String> {
     {
         lines.push("`gleaner-client doctor` checks the connection step by step".into());
     }
-    lines.iter().map(|line| line.replace(char::is_control, " ")).collect()
+    lines.iter().map(|line| without_controls(line)).collect()
 }
 
-/// The sign is needed, since 2 could as well mean two cores.
 fn parse_percent(text: &str) -> Result<u8, &'static str> {
-    let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse().ok());
-    percent.filter(|percent| (1..=100).contains(percent)).ok_or("expected a share from 1% to 100%")
+    gleaner_policy::parse_percent(text.trim()).filter(|percent| *percent > 0).ok_or("expected a share from 1% to 100%")
 }

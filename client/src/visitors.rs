@@ -4,6 +4,7 @@ use crate::doctor;
 use crate::further::FurtherGrids;
 use crate::identity::Identity;
 use crate::owner::TrayId;
+use crate::roster::FOR_ADMINISTRATORS;
 use crate::steward::{Event, StewardHandle};
 use anyhow::{Result, ensure};
 use gleaner_channel::{Finding, GridChange, Listener, Notice, Peer, Place, Reader, Request, Writer};
@@ -131,10 +132,7 @@ impl Visit {
     }
 
     async fn change_grids(&self, change: &GridChange) -> Result<()> {
-        ensure!(
-            self.peer.is_administrator,
-            "only an administrator can change which grids this PC serves, or their shares"
-        );
+        ensure!(self.peer.is_administrator, FOR_ADMINISTRATORS);
         self.further.change(change).await
     }
 

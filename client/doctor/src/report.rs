@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use gleaner_channel::{Finding, Level};
+use gleaner_core::without_controls;
 use gleaner_net::Disconnected;
 use std::io::{self, Write};
 
@@ -24,9 +25,8 @@ fn describe(Finding { step, level, found, advice }: &Finding) -> String {
         Level::Warning => "warning",
         Level::Fault => "FAULT",
     };
-    let plain = |text: &str| text.replace(char::is_control, " ");
-    let advice = advice.as_deref().map(|advice| format!("\n{:20}-> {}", "", plain(advice)));
-    format!("{level:8}{:12}{}{}", plain(step), plain(found), advice.unwrap_or_default())
+    let advice = advice.as_deref().map(|advice| format!("\n{:20}-> {}", "", without_controls(advice)));
+    format!("{level:8}{:12}{}{}", without_controls(step), without_controls(found), advice.unwrap_or_default())
 }
 
 /// Adds a pointer to an error that `PROGRAM doctor` can explain.

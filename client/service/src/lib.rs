@@ -34,13 +34,18 @@ pub fn run(main: impl FnOnce(Stop) -> Result<()> + Send + 'static) -> Result<()>
 
 /// Makes the service's folder and leaves the invite there, and on Windows completes the service's configuration.
 ///
-/// An empty invite is none. `-` is read from standard input, since on Linux every user can see a command line.
+/// An empty invite is none.
 pub fn prepare(invite: Option<&str>) -> Result<()> {
-    let invite = match invite {
-        Some("-") => io::read_to_string(io::stdin().take(INVITE_BYTES_MAX)).context("cannot read the invite")?,
-        given => given.unwrap_or_default().into(),
-    };
+    let invite = read_invite(invite.unwrap_or_default().into())?;
     system::prepare(Some(invite.trim()).filter(|invite| !invite.is_empty()))
+}
+
+/// `-` stands for standard input, since on Linux every user can see a command line.
+pub fn read_invite(given: String) -> Result<String> {
+    if given != "-" {
+        return Ok(given);
+    }
+    io::read_to_string(io::stdin().take(INVITE_BYTES_MAX)).context("cannot read the invite")
 }
 
 /// Deletes the service's folder, and with it the PC's identity. No link or junction is followed.

@@ -85,7 +85,7 @@ impl Link {
 
     pub(super) fn check_in(&self, settings: &Settings) -> Result<CheckIn> {
         let labels: BTreeSet<_> =
-            self.labels.iter().chain(&settings.labels).map(|label| label.trim().to_lowercase()).collect();
+            self.labels.iter().chain(&settings.labels).map(|label| gleaner_core::plain_label(label)).collect();
         Ok(CheckIn {
             run: self.run,
             hardware: gleaner_desktop::hardware_id().map(|id| Hash::of(id.as_bytes())),

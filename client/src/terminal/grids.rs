@@ -1,13 +1,14 @@
 //! The commands that change which grids this PC serves, and their shares.
 
-use super::{exchange, is_not_running, read_invite};
+use super::{exchange, is_not_running};
 use crate::doctor;
 use crate::identity::{self, Identity};
-use crate::roster::GridName;
+use crate::roster::{FOR_ADMINISTRATORS, GridName};
 use anyhow::{Result, ensure};
 use gleaner_channel::{GridChange, Request};
 use gleaner_core::{bad_input, say};
 use gleaner_net::Invite;
+use gleaner_service::read_invite;
 use gleaner_worker::run_async;
 
 pub fn add_grid(invite: String, share: Option<u16>) -> Result<()> {
@@ -23,10 +24,7 @@ pub fn change_grids(change: GridChange) -> Result<()> {
         }
     }
     let home = doctor::likeliest_identity().map_or_else(|| identity::own_folder().map(Identity::at), Ok)?;
-    ensure!(
-        !home.is_closed(),
-        bad_input!("only an administrator can change which grids this PC serves, or their shares")
-    );
+    ensure!(!home.is_closed(), bad_input!("{FOR_ADMINISTRATORS}"));
     #[cfg(unix)]
     if home.is_service {
         return change_as_owner_of(&home, &change);
@@ -54,7 +52,7 @@ pub fn change_service() -> Result<()> {
 }
 
 fn change_at_rest(home: &Identity, change: &GridChange) -> Result<()> {
-    doctor::use_settings(home)?;
+    home.use_settings()?;
     run_async(false, 1, home.change_grids(change))?;
     let name = home.credentials().ok().flatten().map(|credentials| GridName::of(&credentials.coordinator));
     let further = home.further_grids();

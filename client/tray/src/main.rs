@@ -14,6 +14,6 @@ fn main() -> ExitCode {
         eprintln!("gleaner-tray: this login has a tray icon already");
         return ExitCode::SUCCESS;
     }
-    let own = machine::home().map(|home| Place::Home(home.join("client")));
+    let own = machine::client_folder().map(Place::Home);
     exit_status("gleaner-tray", gleaner_tray::run(own.into_iter().chain([Place::Service]).collect()))
 }

@@ -46,7 +46,7 @@ impl CheckArgs {
         let (mut net, subnets) = load(&self.net)?;
         self.place_tokens(&mut net)?;
         let goal = self.reach.as_ref().map(|text| Goal::parse(text, &net)).transpose()?;
-        let memory_bytes = self.memory.unwrap_or_else(|| machine::memory_bytes() / 2);
+        let memory_bytes = self.memory.unwrap_or_else(machine::default_memory_bytes);
         let limits = Limits { states: self.max_states, memory_bytes, deadline: None };
 
         let mut report = verify(&net, goal.as_ref(), limits);

@@ -42,5 +42,5 @@ pub use pager::{Loan, PageWriter, Pager, Urgency};
 pub use program::{Firing, Mount, Origin, Program, Stdin};
 pub use release::{ReleaseKey, ReleaseName};
 pub use sink::Sink;
-pub use text::{normal_label, without_controls};
+pub use text::without_controls;
 pub use timing::{AttemptState, CoreNumbers, Stopwatch, TakenCores, Timing};

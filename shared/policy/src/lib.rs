@@ -6,6 +6,7 @@ mod rules;
 mod tests;
 mod week;
 
+pub use parse::percent as parse_percent;
 pub use rules::{Amount, Rules};
 pub use week::{WeekTime, Window};
 

@@ -1,6 +1,6 @@
 //! The rules that a policy sets, and how two sets of them combine.
 
-use gleaner_core::units::GIB;
+use gleaner_core::machine::{DEFAULT_DISK_BYTES, DEFAULT_MEMORY_PERCENT};
 use std::time::Duration;
 
 /// `None` leaves a rule to someone else.
@@ -31,8 +31,8 @@ pub struct Amount {
 impl Rules {
     pub const STANDARD: Self = Self {
         cores: Some(Amount::percent(100)),
-        memory: Some(Amount::percent(50)),
-        disk_bytes: Some(10 * GIB),
+        memory: Some(Amount::percent(DEFAULT_MEMORY_PERCENT)),
+        disk_bytes: Some(DEFAULT_DISK_BYTES),
         bytes_per_second: Some(u64::MAX),
         idle_after: Some(Duration::from_mins(3)),
         resume_within: Some(Duration::from_mins(2)),

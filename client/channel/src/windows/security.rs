@@ -1,19 +1,18 @@
 //! The system calls on tokens and security descriptors.
 
-use std::ffi::c_void;
+use gleaner_core::windows::{Local, check, sid_text};
 use std::fs::OpenOptions;
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, IntoRawHandle, OwnedHandle};
 use std::ptr::null_mut;
-use std::{io, process, slice};
+use std::{io, process};
 use tokio::net::windows::named_pipe::{NamedPipeClient, NamedPipeServer, ServerOptions};
-use windows_sys::Win32::Foundation::{HANDLE, LocalFree};
+use windows_sys::Win32::Foundation::HANDLE;
 use windows_sys::Win32::Security::Authorization::{
-    ConvertSidToStringSidW, ConvertStringSecurityDescriptorToSecurityDescriptorW, GetSecurityInfo, SDDL_REVISION_1,
-    SE_KERNEL_OBJECT,
+    ConvertStringSecurityDescriptorToSecurityDescriptorW, GetSecurityInfo, SDDL_REVISION_1, SE_KERNEL_OBJECT,
 };
 use windows_sys::Win32::Security::{
-    CheckTokenMembership, CreateWellKnownSid, GetTokenInformation, IsTokenRestricted, OWNER_SECURITY_INFORMATION, PSID,
+    CheckTokenMembership, CreateWellKnownSid, GetTokenInformation, IsTokenRestricted, OWNER_SECURITY_INFORMATION,
     RevertToSelf, SECURITY_ATTRIBUTES, TOKEN_INFORMATION_CLASS, TOKEN_QUERY, TOKEN_USER, TokenSessionId, TokenUser,
     WinBuiltinAdministratorsSid,
 };
@@ -94,13 +93,13 @@ impl Token {
 /// `descriptor` is in SDDL.
 pub fn create_pipe(options: &ServerOptions, name: &str, descriptor: &str) -> io::Result<NamedPipeServer> {
     let text: Vec<u16> = descriptor.encode_utf16().chain([0]).collect();
-    let mut parsed = Local(null_mut());
+    let mut parsed = Local::default();
     // SAFETY: the text ends in a null, and `parsed` takes the allocation.
     check(unsafe {
-        ConvertStringSecurityDescriptorToSecurityDescriptorW(text.as_ptr(), SDDL_REVISION_1, &mut parsed.0, null_mut())
+        ConvertStringSecurityDescriptorToSecurityDescriptorW(text.as_ptr(), SDDL_REVISION_1, parsed.place(), null_mut())
     })?;
     let size = size_of::<SECURITY_ATTRIBUTES>() as u32;
-    let mut attributes = SECURITY_ATTRIBUTES { nLength: size, lpSecurityDescriptor: parsed.0, bInheritHandle: 0 };
+    let mut attributes = SECURITY_ATTRIBUTES { nLength: size, lpSecurityDescriptor: parsed.get(), bInheritHandle: 0 };
     // SAFETY: the attributes and their descriptor are valid, and outlive the call.
     unsafe { options.create_with_security_attributes_raw(name, (&raw mut attributes).cast()) }
 }
@@ -115,7 +114,7 @@ pub fn open_for_identification(name: &str, access: u32) -> io::Result<NamedPipeC
 }
 
 pub fn owner(pipe: &NamedPipeClient) -> io::Result<String> {
-    let (mut owner, mut descriptor) = (null_mut(), Local(null_mut()));
+    let (mut owner, mut descriptor) = (null_mut(), Local::default());
     let (handle, what) = (pipe.as_raw_handle(), OWNER_SECURITY_INFORMATION);
     // SAFETY: the pipe is open, and `descriptor` takes the allocation.
     let code = unsafe {
@@ -127,7 +126,7 @@ pub fn owner(pipe: &NamedPipeClient) -> io::Result<String> {
             null_mut(),
             null_mut(),
             null_mut(),
-            &mut descriptor.0,
+            descriptor.place(),
         )
     };
     match code {
@@ -136,31 +135,4 @@ pub fn owner(pipe: &NamedPipeClient) -> io::Result<String> {
         0 => unsafe { sid_text(owner) },
         code => Err(io::Error::from_raw_os_error(code as i32)),
     }
-}
-
-/// # Safety
-/// `sid` must point at a SID.
-unsafe fn sid_text(sid: PSID) -> io::Result<String> {
-    let mut text = null_mut();
-    // SAFETY: the caller vouches for the SID, and on success `text` is a new string that ends in a null.
-    unsafe {
-        check(ConvertSidToStringSidW(sid, &mut text))?;
-        let _allocation = Local(text.cast());
-        let length = (0..).take_while(|&index| *text.add(index) != 0).count();
-        Ok(String::from_utf16_lossy(slice::from_raw_parts(text, length)))
-    }
-}
-
-/// Null, or memory that the system allocated for us to free.
-struct Local(*mut c_void);
-
-impl Drop for Local {
-    fn drop(&mut self) {
-        // SAFETY: it is freed only here, and null is allowed.
-        unsafe { LocalFree(self.0) };
-    }
-}
-
-fn check(succeeded: i32) -> io::Result<()> {
-    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

@@ -1,7 +1,7 @@
 //! Input in this session, and programs that hold the screen awake.
 
-use super::check;
 use crate::presence::Source;
+use gleaner_core::windows::check;
 use std::time::Duration;
 use std::{io, ptr};
 use windows_sys::Win32::System::Power::{CallNtPowerInformation, ES_DISPLAY_REQUIRED, SystemExecutionState};

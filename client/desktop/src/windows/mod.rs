@@ -9,7 +9,6 @@ mod shells;
 mod sleep;
 
 use crate::Login;
-use std::io;
 
 pub use identity::hardware_id;
 pub use input::{inhibitor_sources, input_sources};
@@ -19,8 +18,4 @@ pub use sleep::{KeepAwake, WakeTimer, keep_awake, time_asleep, wake_timer};
 /// Asking about others' sessions takes a permission that a virtual account may lack.
 pub fn logins() -> Option<Vec<Login>> {
     sessions::logins().or_else(shells::logins)
-}
-
-fn check(succeeded: windows_sys::core::BOOL) -> io::Result<()> {
-    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

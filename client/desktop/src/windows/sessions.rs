@@ -1,7 +1,7 @@
 //! Logins, from the Remote Desktop Services, which keep the console's too.
 
-use super::check;
 use crate::Login;
+use gleaner_core::windows::check;
 use std::time::Duration;
 use std::{io, ptr, slice};
 use windows_sys::Win32::System::RemoteDesktop::{

@@ -1,6 +1,6 @@
 //! Holding sleep off, ending it, and measuring it.
 
-use super::check;
+use gleaner_core::windows::check;
 use std::os::windows::io::{AsRawHandle, HandleOrInvalid, HandleOrNull, OwnedHandle};
 use std::time::{Duration, SystemTime};
 use std::{io, ptr};

@@ -18,8 +18,9 @@ use super::command_line::{CommandLine, environment_block};
 use super::confine::Confinement;
 use super::job::Job;
 use super::process::Process;
-use super::{checked, wide};
+use super::wide;
 use crate::{Launch, context};
+use gleaner_core::windows::check;
 
 pub struct Child {
     pub process: Process,
@@ -70,7 +71,7 @@ impl Child {
         let (program, mut line) = (wide(&command.program), wide(&command.line));
         let (folder, mut started) = (wide(dunce::simplified(launch.folder)), PROCESS_INFORMATION::default());
         // SAFETY: the strings end with NUL, and all that is pointed to outlives the call. No token means our own.
-        let created = checked(unsafe {
+        let created = check(unsafe {
             CreateProcessAsUserW(
                 confinement.as_ref().map_or(null_mut(), |confinement| confinement.token.as_raw_handle()),
                 program.as_ptr(),
@@ -99,7 +100,7 @@ fn inheritable(handle: BorrowedHandle, access: u32) -> io::Result<OwnedHandle> {
     // SAFETY: the handle is open, and the copy is ours.
     unsafe {
         let own = GetCurrentProcess();
-        checked(DuplicateHandle(own, handle.as_raw_handle(), own, &mut copy, access, TRUE, 0))?;
+        check(DuplicateHandle(own, handle.as_raw_handle(), own, &mut copy, access, TRUE, 0))?;
         Ok(OwnedHandle::from_raw_handle(copy))
     }
 }
@@ -114,11 +115,11 @@ impl<'a> Attributes<'a> {
         unsafe {
             InitializeProcThreadAttributeList(null_mut(), count, 0, &mut bytes);
             let mut buffer = vec![0; bytes.div_ceil(size_of::<usize>())];
-            checked(InitializeProcThreadAttributeList(buffer.as_mut_ptr().cast(), count, 0, &mut bytes))?;
+            check(InitializeProcThreadAttributeList(buffer.as_mut_ptr().cast(), count, 0, &mut bytes))?;
             let mut attributes = Self(buffer, std::marker::PhantomData);
             for &(kind, handles) in lists {
                 let (list, value, bytes) = (attributes.list(), handles.as_ptr().cast(), size_of_val(handles));
-                checked(UpdateProcThreadAttribute(list, 0, kind as usize, value, bytes, null_mut(), null()))?;
+                check(UpdateProcThreadAttribute(list, 0, kind as usize, value, bytes, null_mut(), null()))?;
             }
             Ok(attributes)
         }

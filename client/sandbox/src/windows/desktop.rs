@@ -16,7 +16,8 @@ use windows_sys::Win32::UI::WindowsAndMessaging::{
 };
 
 use super::security::{Descriptor, Object, Sid};
-use super::{checked, wide};
+use super::wide;
+use gleaner_core::windows::check;
 
 /// `user32.dll` fails to load without these. The job forbids what the last two would allow.
 const STATION_RIGHTS: u32 =
@@ -77,6 +78,6 @@ fn name_of(station: HANDLE) -> io::Result<String> {
     let mut name = [0_u16; 256];
     let bytes = size_of_val(&name) as u32;
     // SAFETY: the size is the buffer's.
-    checked(unsafe { GetUserObjectInformationW(station, UOI_NAME, name.as_mut_ptr().cast(), bytes, null_mut()) })?;
+    check(unsafe { GetUserObjectInformationW(station, UOI_NAME, name.as_mut_ptr().cast(), bytes, null_mut()) })?;
     Ok(String::from_utf16_lossy(name.split(|&unit| unit == 0).next().unwrap_or_default()))
 }

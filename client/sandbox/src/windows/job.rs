@@ -14,9 +14,9 @@ use windows_sys::Win32::System::Threading::{
     GetCurrentProcess, GetPriorityClass, IDLE_PRIORITY_CLASS, PROCESS_QUERY_INFORMATION, PROCESS_SYNCHRONIZE,
 };
 
-use super::checked;
 use super::process::{Process, owned};
 use crate::Limits;
+use gleaner_core::windows::check;
 
 /// The cap is on resident memory, but a job limits commit charge, of which libraries take much more than they touch.
 const COMMIT_PER_RESIDENT_BYTE: u64 = 2;
@@ -85,7 +85,7 @@ impl Job {
 
     pub fn add(&self, process: &Process) -> io::Result<()> {
         // SAFETY: both handles are open.
-        checked(unsafe { AssignProcessToJobObject(self.as_raw_handle(), process.handle()) })
+        check(unsafe { AssignProcessToJobObject(self.as_raw_handle(), process.handle()) })
     }
 
     pub fn holds(&self, process: &Process) -> bool {
@@ -140,7 +140,7 @@ impl Job {
 
     pub fn kill(&self) -> io::Result<()> {
         // SAFETY: the handle is open.
-        checked(unsafe { TerminateJobObject(self.as_raw_handle(), 1) })
+        check(unsafe { TerminateJobObject(self.as_raw_handle(), 1) })
     }
 
     /// Returns when its processes have gone, and so hold no files open.
@@ -167,12 +167,12 @@ impl Job {
     fn set<T>(&self, class: JOBOBJECTINFOCLASS, value: &T) -> io::Result<()> {
         let (pointer, bytes) = (std::ptr::from_ref(value).cast(), size_of::<T>() as u32);
         // SAFETY: the size is the value's.
-        checked(unsafe { SetInformationJobObject(self.as_raw_handle(), class, pointer, bytes) })
+        check(unsafe { SetInformationJobObject(self.as_raw_handle(), class, pointer, bytes) })
     }
 
     fn query<T: ?Sized>(&self, class: JOBOBJECTINFOCLASS, value: &mut T) -> io::Result<()> {
         let (bytes, pointer) = (size_of_val(value) as u32, std::ptr::from_mut(value).cast());
         // SAFETY: the size is the value's, and this module asks only for plain numbers.
-        checked(unsafe { QueryInformationJobObject(self.as_raw_handle(), class, pointer, bytes, null_mut()) })
+        check(unsafe { QueryInformationJobObject(self.as_raw_handle(), class, pointer, bytes, null_mut()) })
     }
 }

@@ -85,12 +85,7 @@ fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
     text.as_ref().encode_wide().chain([0]).collect()
 }
 
-/// Turns the convention of `FALSE` and `GetLastError` into a result.
-fn checked(returned: i32) -> io::Result<()> {
-    if returned == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
-}
-
-/// The same for calls that return their error's code.
+/// For calls that return their error's code.
 fn succeeded(code: u32) -> io::Result<()> {
     if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code as i32)) }
 }

@@ -11,7 +11,7 @@ use windows_sys::Win32::System::Threading::{
     GetExitCodeProcess, OpenProcess, QueryFullProcessImageNameW, WaitForSingleObject,
 };
 
-use super::checked;
+use gleaner_core::windows::check;
 
 const PROCESSES_MAX: usize = 1 << 14;
 
@@ -33,7 +33,7 @@ impl Process {
     pub fn all_ids() -> io::Result<Vec<u32>> {
         let (mut ids, mut bytes) = (vec![0; PROCESSES_MAX], 0);
         // SAFETY: the size is the buffer's.
-        checked(unsafe { K32EnumProcesses(ids.as_mut_ptr(), size_of_val(&ids[..]) as u32, &mut bytes) })?;
+        check(unsafe { K32EnumProcesses(ids.as_mut_ptr(), size_of_val(&ids[..]) as u32, &mut bytes) })?;
         ids.truncate(bytes as usize / size_of::<u32>());
         Ok(ids)
     }
@@ -43,7 +43,7 @@ impl Process {
         let mut path = [0; 1024];
         let mut length = path.len() as u32;
         // SAFETY: the length is the buffer's.
-        checked(unsafe { QueryFullProcessImageNameW(self.handle(), 0, path.as_mut_ptr(), &mut length) }).ok()?;
+        check(unsafe { QueryFullProcessImageNameW(self.handle(), 0, path.as_mut_ptr(), &mut length) }).ok()?;
         String::from_utf16_lossy(&path[..length as usize]).rsplit('\\').next().map(str::to_lowercase)
     }
 

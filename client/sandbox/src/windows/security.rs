@@ -7,7 +7,7 @@ use std::path::Path;
 use std::ptr::{null, null_mut};
 use std::{fmt, io, slice};
 
-use windows_sys::Win32::Foundation::{HANDLE, LocalFree};
+use windows_sys::Win32::Foundation::HANDLE;
 use windows_sys::Win32::Security::Authorization::*;
 use windows_sys::Win32::Security::{
     ACCESS_ALLOWED_ACE, ACL, DACL_SECURITY_INFORMATION, GetAce, GetLengthSid, GetSecurityDescriptorDacl,
@@ -17,7 +17,8 @@ use windows_sys::Win32::Security::{
 use windows_sys::Win32::Storage::FileSystem::{FILE_GENERIC_READ, READ_CONTROL, WRITE_DAC, WRITE_OWNER};
 
 use super::folder::open_itself;
-use super::{checked, succeeded, wide};
+use super::{succeeded, wide};
+use gleaner_core::windows::{Local, check};
 
 /// In Windows' own layout: the revision and count, the authority, and then the parts.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -47,7 +48,7 @@ impl Sid {
         let (sid, domain) = (sid.as_mut_ptr().cast(), domain.as_mut_ptr());
         // SAFETY: the name ends with NUL, each size is its buffer's, and on success the first holds an identifier.
         unsafe {
-            checked(LookupAccountNameW(
+            check(LookupAccountNameW(
                 null(),
                 name.as_ptr(),
                 sid,
@@ -81,28 +82,18 @@ impl fmt::Display for Sid {
     }
 }
 
-/// Memory that Windows gave us to free.
-struct Local(*mut c_void);
-
-impl Drop for Local {
-    fn drop(&mut self) {
-        // SAFETY: it is ours, or null.
-        unsafe { LocalFree(self.0) };
-    }
-}
-
 pub struct Descriptor(Local);
 
 impl Descriptor {
     /// From the security descriptor definition language.
     pub fn parse(text: &str) -> io::Result<Self> {
-        let (text, mut parsed) = (wide(text), Local(null_mut()));
+        let (text, mut parsed) = (wide(text), Local::default());
         // SAFETY: the text ends with NUL, and the result is ours to free.
-        checked(unsafe {
+        check(unsafe {
             ConvertStringSecurityDescriptorToSecurityDescriptorW(
                 text.as_ptr(),
                 SDDL_REVISION_1,
-                &mut parsed.0,
+                parsed.place(),
                 null_mut(),
             )
         })?;
@@ -110,7 +101,7 @@ impl Descriptor {
     }
 
     pub fn pointer(&self) -> *mut c_void {
-        self.0.0
+        self.0.get()
     }
 
     pub fn size_bytes(&self) -> u32 {
@@ -188,18 +179,26 @@ impl Object<'_> {
             grfInheritance: if matches!(self, Self::File(_)) { SUB_CONTAINERS_AND_OBJECTS_INHERIT } else { 0 },
             Trustee: TRUSTEE_W { TrusteeForm: TRUSTEE_IS_SID, ptstrName: sid.pointer().cast(), ..Default::default() },
         };
-        let mut list = null_mut();
+        let mut list = Local::default();
         // SAFETY: the entry and the old list are valid, and the new list is ours to free.
-        succeeded(unsafe { SetEntriesInAclW(1, &entry, old.access_list(), &mut list) })?;
-        let _freed = Local(list.cast());
-        self.write(DACL_SECURITY_INFORMATION, list, null())
+        succeeded(unsafe { SetEntriesInAclW(1, &entry, old.access_list(), list.place()) })?;
+        self.write(DACL_SECURITY_INFORMATION, list.get(), null())
     }
 
     fn read(self) -> io::Result<Descriptor> {
-        let (mut read, mut list, no_sid) = (Local(null_mut()), null_mut(), null_mut());
+        let (mut read, mut list, no_sid) = (Local::default(), null_mut(), null_mut());
         // SAFETY: a stale handle is only refused, and the result is ours to free.
         self.with_handle(READ_CONTROL, |handle, kind| unsafe {
-            GetSecurityInfo(handle, kind, DACL_SECURITY_INFORMATION, no_sid, no_sid, &mut list, null_mut(), &mut read.0)
+            GetSecurityInfo(
+                handle,
+                kind,
+                DACL_SECURITY_INFORMATION,
+                no_sid,
+                no_sid,
+                &mut list,
+                null_mut(),
+                read.place(),
+            )
         })?;
         Ok(Descriptor(read))
     }

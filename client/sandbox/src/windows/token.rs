@@ -14,9 +14,9 @@ use windows_sys::Win32::System::SystemServices::{
 };
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
-use super::checked;
 use super::process::Process;
 use super::security::{Descriptor, Sid};
+use gleaner_core::windows::check;
 
 /// `SeChangeNotifyPrivilege`, which lets a path lead through folders that the token cannot open.
 const TRAVERSE_PRIVILEGE: u32 = 23;
@@ -54,7 +54,7 @@ impl Token {
         let (administrators, privileges, mut made) = (administrators(), self.privileges()?, null_mut());
         // SAFETY: each count is its list's, the identifiers outlive the call, and the new handle is ours.
         let token = unsafe {
-            checked(CreateRestrictedToken(
+            check(CreateRestrictedToken(
                 self.as_raw_handle(),
                 0,
                 1,
@@ -65,7 +65,7 @@ impl Token {
                 restricting.as_ptr(),
                 &mut made,
             ))?;
-            checked(SetKernelObjectSecurity(made, DACL_SECURITY_INFORMATION, descriptor.pointer()))
+            check(SetKernelObjectSecurity(made, DACL_SECURITY_INFORMATION, descriptor.pointer()))
                 .and(Ok(Self(OwnedHandle::from_raw_handle(made))))?
         };
         token.set(TokenDefaultDacl, &TOKEN_DEFAULT_DACL { DefaultDacl: descriptor.access_list() })?;
@@ -82,7 +82,7 @@ impl Token {
     /// Runs `work` with this token, on a thread of its own so that the token cannot stay on the caller's.
     pub fn impersonate<T: Send>(&self, work: impl FnOnce() -> T + Send) -> io::Result<T> {
         // SAFETY: the handle is open.
-        let as_token = || checked(unsafe { ImpersonateLoggedOnUser(self.as_raw_handle()) }).map(|()| work());
+        let as_token = || check(unsafe { ImpersonateLoggedOnUser(self.as_raw_handle()) }).map(|()| work());
         thread::scope(|scope| {
             thread::Builder::new().spawn_scoped(scope, as_token)?.join().unwrap_or_else(|it| panic::resume_unwind(it))
         })
@@ -107,7 +107,7 @@ impl Token {
         let mut token = null_mut();
         // SAFETY: the process is open, and the new handle is ours.
         unsafe {
-            checked(OpenProcessToken(process, access, &mut token)).map(|()| Self(OwnedHandle::from_raw_handle(token)))
+            check(OpenProcessToken(process, access, &mut token)).map(|()| Self(OwnedHandle::from_raw_handle(token)))
         }
     }
 
@@ -139,7 +139,7 @@ impl Token {
             GetTokenInformation(self.as_raw_handle(), class, null_mut(), 0, &mut bytes);
             // With room for the one element that an empty list's structure declares.
             let mut buffer = vec![0; bytes as usize / size_of::<u64>() + 4];
-            checked(GetTokenInformation(self.as_raw_handle(), class, buffer.as_mut_ptr().cast(), bytes, &mut bytes))?;
+            check(GetTokenInformation(self.as_raw_handle(), class, buffer.as_mut_ptr().cast(), bytes, &mut bytes))?;
             Ok(buffer)
         }
     }
@@ -147,7 +147,7 @@ impl Token {
     fn set<T>(&self, class: TOKEN_INFORMATION_CLASS, value: &T) -> io::Result<()> {
         let (pointer, bytes) = (std::ptr::from_ref(value).cast(), size_of::<T>() as u32);
         // SAFETY: the size is the value's, and what it points to outlives the call.
-        checked(unsafe { SetTokenInformation(self.as_raw_handle(), class, pointer, bytes) })
+        check(unsafe { SetTokenInformation(self.as_raw_handle(), class, pointer, bytes) })
     }
 }
 

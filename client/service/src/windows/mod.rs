@@ -1,6 +1,5 @@
 //! The client under the service control manager.
 
-mod calls;
 mod dispatcher;
 mod log;
 mod private_folder;

@@ -1,9 +1,9 @@
 //! A folder that only the service and administrators can enter, in a place where any user can make folders.
 #![allow(unsafe_code)]
 
-use super::calls::{Local, check, sid_text};
 use super::token::Token;
 use anyhow::{Context, Result, ensure};
+use gleaner_core::windows::{Local, check, sid_text};
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::OpenOptionsExt;
@@ -72,14 +72,14 @@ fn create(folder: &Path) -> io::Result<()> {
     let grants: String = TRUSTED.iter().map(|account| format!("(A;OICI;FA;;;{account})")).collect();
     let text = U16CString::from_str_truncate(format!("D:P{grants}"));
     let path = U16CString::from_os_str_truncate(folder);
-    let mut descriptor = Local(null_mut());
+    let mut descriptor = Local::default();
     // SAFETY: both strings end with a zero, and the descriptor lives until the folder is made.
     unsafe {
         let parse = ConvertStringSecurityDescriptorToSecurityDescriptorW;
-        check(parse(text.as_ptr(), SDDL_REVISION_1, &mut descriptor.0, null_mut()))?;
+        check(parse(text.as_ptr(), SDDL_REVISION_1, descriptor.place(), null_mut()))?;
         let attributes = SECURITY_ATTRIBUTES {
             nLength: size_of::<SECURITY_ATTRIBUTES>() as u32,
-            lpSecurityDescriptor: descriptor.0,
+            lpSecurityDescriptor: descriptor.get(),
             bInheritHandle: 0,
         };
         check(CreateDirectoryW(path.as_ptr(), &attributes))
@@ -88,12 +88,12 @@ fn create(folder: &Path) -> io::Result<()> {
 
 /// The caller's own account counts too, since policy decides whether an administrator or the group owns a new folder.
 fn has_trusted_owner(entry: &File) -> io::Result<bool> {
-    let (mut descriptor, mut owner) = (Local(null_mut()), null_mut());
+    let (mut descriptor, mut owner) = (Local::default(), null_mut());
     let (handle, wanted) = (entry.as_raw_handle(), OWNER_SECURITY_INFORMATION);
     let (group, dacl, sacl) = (null_mut(), null_mut(), null_mut());
     // SAFETY: the handle is open, and `owner` points into the descriptor, which lives to the function's end.
     let owner = unsafe {
-        match GetSecurityInfo(handle, SE_FILE_OBJECT, wanted, &mut owner, group, dacl, sacl, &mut descriptor.0) {
+        match GetSecurityInfo(handle, SE_FILE_OBJECT, wanted, &mut owner, group, dacl, sacl, descriptor.place()) {
             0 if owner.is_null() => return Ok(false),
             0 => sid_text(owner)?,
             code => return Err(io::Error::from_raw_os_error(code as i32)),

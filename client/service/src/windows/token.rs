@@ -1,7 +1,7 @@
 //! This process's account and privileges.
 #![allow(unsafe_code)]
 
-use super::calls::{check, sid_text};
+use gleaner_core::windows::{check, sid_text};
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::ptr::null_mut;
