@@ -35,7 +35,7 @@ struct Relay {
     upstream: watch::Sender<Option<Connection>>,
     blocks: Blocks,
     guests: Guests,
-    sub_nets: Arc<SubNets>,
+    sub_nets: SubNets,
 }
 
 /// Serves until it is asked to stop, or the coordinator refuses it.

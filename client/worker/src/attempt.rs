@@ -3,24 +3,18 @@
 use crate::Allowance;
 use crate::cache::{Cache, Copy, Room};
 use crate::commons::{Place, Turn};
-use crate::holdings::{Holdings, Phase};
+use crate::conversation::Conversation;
+use crate::holdings::Phase;
 use crate::runner::pool::{Dismissed, Runners, Seat};
 use crate::runner::{Assignment, Message};
 use anyhow::{Result, bail};
-use gleaner_core::{
-    Block, BlockId, Data, Encoded, Failure, Hash, Lease, Outcome, OutputUse, Piece, Stopwatch, Timing, Work, WorkerId,
-};
-use gleaner_net::protocol::{Report, Request};
-use gleaner_net::{Connection, Disconnected, Refusal};
-use std::collections::{HashMap, HashSet};
+use gleaner_core::{Block, BlockId, Encoded, Failure, Hash, Lease, Outcome, OutputUse, Piece, Stopwatch, Timing, Work};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
-use tokio::sync::{Mutex, Notify, mpsc, watch};
+use std::time::Instant;
+use tokio::sync::{Mutex, Notify};
 use tokio::task::block_in_place;
-
-const RETRY_PAUSE: Duration = Duration::from_millis(200);
-pub const FULL_COORDINATOR_PAUSE: Duration = Duration::from_secs(2);
 
 /// What all of a worker's attempts share.
 pub struct Workshop {
@@ -30,26 +24,15 @@ pub struct Workshop {
     pub sandbox_fault: Option<String>,
     pub cache: Cache,
     pub runners: Runners,
-    pub holdings: parking_lot::Mutex<Holdings>,
+    pub conversation: Arc<Conversation>,
     pub place: Place,
     /// Of the whole PC.
     pub has_work: Arc<Notify>,
     /// Held while an offer is made, so that the newest goes last.
     pub offering: parking_lot::Mutex<()>,
-    pub session: watch::Sender<Option<Session>>,
-    pub has_been_welcomed: AtomicBool,
     pub has_reported_full_disk: AtomicBool,
-    /// Bounded in effect by the leases held.
-    pub reports: mpsc::UnboundedSender<Report>,
-    pub outbox: Mutex<mpsc::UnboundedReceiver<Report>>,
     /// Held while shipped files are fetched, so that each comes once.
     pub unpacking: Mutex<()>,
-}
-
-#[derive(Clone)]
-pub struct Session {
-    pub connection: Connection,
-    pub worker: WorkerId,
 }
 
 impl Workshop {
@@ -104,13 +87,7 @@ impl Workshop {
     pub async fn compute<T>(&self, lease: &Lease, stopwatch: &Stopwatch, computing: impl Future<Output = T>) -> T {
         let announce = async {
             tokio::time::sleep(Timing::ANNOUNCED_AFTER).await;
-            let mut sessions = self.session.subscribe();
-            loop {
-                if let Some(Session { worker, .. }) = *sessions.borrow_and_update() {
-                    let _ = self.reports.send(Report::Started(worker, lease.ticket, stopwatch.read()));
-                }
-                sessions.changed().await.expect("the workshop holds the sender");
-            }
+            self.conversation.announce(lease.ticket, stopwatch).await
         };
         tokio::select! {
             biased;
@@ -120,7 +97,7 @@ impl Workshop {
     }
 
     pub fn enter(&self, lease: &Lease, phase: Phase) {
-        let mut holdings = self.holdings.lock();
+        let mut holdings = self.conversation.holdings.lock();
         holdings.tasks_done += u64::from(phase == Phase::Delivering);
         if let Some(held) = holdings.attempts.get_mut(&lease.ticket) {
             held.phase = phase;
@@ -168,102 +145,12 @@ impl Workshop {
                 }
             }
         };
-        self.deliver(lease, &sections.collect::<Vec<_>>(), &outcome, &timing, &keep).await
+        self.conversation.deliver(lease.ticket, &sections.collect::<Vec<_>>(), &outcome, &timing, &keep).await
     }
 
-    /// Finds or fetches each piece. Those that arrive before a connection breaks are not fetched again.
+    /// Finds or fetches each piece.
     pub async fn fetch(&self, lease: &Lease, pieces: &[Piece], room: &Room<'_>) -> Result<HashMap<Piece, Copy>> {
-        let mut copies =
-            block_in_place(|| pieces.iter().filter_map(|piece| Some((*piece, room.find(piece)?))).collect());
-        while let Err(error) = self.fetch_missing(lease, pieces, room, &mut copies).await {
-            pause_or_fail(error).await?;
-        }
-        Ok(copies)
+        let found = block_in_place(|| pieces.iter().filter_map(|piece| Some((*piece, room.find(piece)?))).collect());
+        self.conversation.fetch(lease.ticket, pieces, found, room).await
     }
-
-    async fn fetch_missing(
-        &self,
-        lease: &Lease,
-        wanted: &[Piece],
-        room: &Room<'_>,
-        copies: &mut HashMap<Piece, Copy>,
-    ) -> Result<()> {
-        let mut seen = HashSet::new();
-        let pieces: Vec<Piece> =
-            wanted.iter().filter(|piece| !copies.contains_key(piece) && seen.insert(*piece)).copied().collect();
-        if pieces.is_empty() {
-            return Ok(());
-        }
-        let Session { connection, worker } = self.session().await;
-        let request = Request::FetchInputs { worker, ticket: lease.ticket, pieces: pieces.clone(), cached: Vec::new() };
-        let mut stream = connection.start(&request).await?;
-        stream.receiver.answer::<()>().await?;
-        room.receive(&pieces, &mut stream.receiver, |piece, copy| drop(copies.insert(piece, copy))).await
-    }
-
-    /// Returns once the result is durable. `sent` is given each output's place and hashes.
-    pub async fn deliver(
-        &self,
-        lease: &Lease,
-        outputs: &[Vec<Data>],
-        outcome: &Outcome,
-        timing: &Timing,
-        sent: &(impl Fn(usize, &[Hash]) + Sync),
-    ) -> Result<()> {
-        let section_bytes: Vec<Vec<u64>> =
-            outputs.iter().map(|sections| sections.iter().map(Data::len).collect()).collect();
-        loop {
-            let Session { connection, worker } = self.session().await;
-            let request = Request::Deliver {
-                worker,
-                ticket: lease.ticket,
-                section_bytes: section_bytes.clone(),
-                outcome: outcome.clone(),
-                timing: timing.clone(),
-            };
-            match send_blocks(&connection, &request, outputs, sent).await {
-                Ok(()) => return Ok(()),
-                Err(error) => pause_or_fail(error).await?,
-            }
-        }
-    }
-
-    pub async fn session(&self) -> Session {
-        let mut sessions = self.session.subscribe();
-        let session = sessions.wait_for(Option::is_some).await.expect("the workshop holds the sender");
-        session.clone().expect("just waited for")
-    }
-}
-
-pub async fn send_blocks(
-    connection: &Connection,
-    request: &Request,
-    blocks: &[Vec<Data>],
-    sent: &(impl Fn(usize, &[Hash]) + Sync),
-) -> Result<()> {
-    let mut stream = connection.start(request).await?;
-    stream.receiver.answer::<()>().await?;
-    let send = async {
-        for (place, sections) in blocks.iter().enumerate() {
-            let mut hashes = Vec::new();
-            for section in sections {
-                hashes.push(stream.sender.send_section(section, None).await?);
-            }
-            sent(place, &hashes);
-        }
-        Ok(())
-    };
-    let sent = send.await;
-    stream.answer_after(sent).await
-}
-
-/// Work in hand is worth keeping through anything that will pass.
-pub async fn pause_or_fail(error: anyhow::Error) -> Result<()> {
-    let pause = match error.downcast_ref() {
-        Some(Refusal::Unable(_)) => FULL_COORDINATOR_PAUSE,
-        _ if error.is::<Disconnected>() => RETRY_PAUSE,
-        _ => return Err(error),
-    };
-    tokio::time::sleep(pause).await;
-    Ok(())
 }

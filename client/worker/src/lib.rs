@@ -3,6 +3,7 @@
 mod attempt;
 mod cache;
 mod commons;
+mod conversation;
 mod division;
 mod full_disk;
 mod holdings;
@@ -17,8 +18,8 @@ mod settings;
 mod unpack;
 mod worker;
 
-pub use attempt::{pause_or_fail, send_blocks};
 pub use cache::{Cache, Copy, Room, remove_all};
+pub use conversation::{Conversation, Intake, Session, Taker};
 pub use holdings::Activity;
 pub use service::{run_async, stop_requested};
 pub use settings::{Allowance, Pace, Settings, WorkerOptions};

@@ -22,20 +22,17 @@ impl Worker {
 
     /// Ends once any worker of this PC holds a task.
     pub async fn pc_given_work(&self) {
-        while !self.0.place.workers().iter().any(Self::holds_tasks) {
+        while !self.0.place.workers().iter().any(|worker| worker.0.conversation.holds_tasks()) {
             self.0.has_work.notified().await;
         }
     }
 
     /// Whether any worker of this PC holds a task, and has a coordinator to take its result.
     pub fn is_pc_at_work(&self) -> bool {
-        let is_connected =
-            |worker: &Self| worker.0.session.borrow().as_ref().is_some_and(|it| !it.connection.is_closed());
-        self.0.place.workers().iter().any(|worker| is_connected(worker) && worker.holds_tasks())
-    }
-
-    fn holds_tasks(&self) -> bool {
-        !self.0.holdings.lock().attempts.is_empty()
+        let is_connected = |worker: &Self| {
+            worker.0.conversation.sessions.borrow().as_ref().is_some_and(|it| !it.connection.is_closed())
+        };
+        self.0.place.workers().iter().any(|worker| is_connected(worker) && worker.0.conversation.holds_tasks())
     }
 
     fn parts(&self, sandbox: Option<Openings>) -> Result<Parts> {

@@ -1,8 +1,9 @@
 //! An attempt at a task whose outputs are of unknown size: a program, or a step of MapReduce.
 
-use crate::attempt::{FULL_COORDINATOR_PAUSE, Session, Workshop, send_blocks};
+use crate::attempt::Workshop;
 use crate::cache::{ANY_JOB, CacheFile};
 use crate::commons::Turn;
+use crate::conversation::{FULL_COORDINATOR_PAUSE, Session, send_blocks};
 use crate::holdings::Phase;
 use crate::runner::pool::{Dismissed, Seat};
 use crate::runner::{Assignment, Message, ProgramRun, Ran};
@@ -95,15 +96,15 @@ impl Workshop {
     async fn run_to_end(&self, ticket: Ticket, seat: &mut Seat<'_>, assignment: &Assignment) -> Result<Ran> {
         let mut message = seat.assign(assignment).await?;
         loop {
-            let session = self.session.borrow().clone();
+            let session = self.conversation.sessions.borrow().clone();
             match (message, session) {
                 (Message::Ran(ran), _) => return Ok(ran),
                 (Message::Printed(tails), Some(session)) => {
-                    drop(self.reports.send(Report::Printed(session.worker, ticket, tails)))
+                    self.conversation.report(Report::Printed(session.worker, ticket, tails))
                 }
                 (Message::Saved(path, bytes), session) => {
                     let file = self.take_from_runner(&path)?;
-                    if let Some(Session { connection, worker }) = session {
+                    if let Some(Session { connection, worker, .. }) = session {
                         // If this fails, the task's next checkpoint serves as well.
                         let request = Request::Checkpoint { worker, ticket, bytes };
                         let _ = Box::pin(send_blocks(&connection, &request, &[vec![file.data(0..bytes)]], &|_, _| {}))
@@ -142,21 +143,21 @@ impl Workshop {
             bail!("{failure}, while the disk was full");
         }
         if has_files || outcome.answer.as_ref().is_some_and(|answer| encode(answer).len() > SMALL_RESULT_BYTES) {
-            return Box::pin(self.deliver(lease, outputs, &outcome, &timing, &|_, _| {})).await;
+            return Box::pin(self.conversation.deliver(lease.ticket, outputs, &outcome, &timing, &|_, _| {})).await;
         }
         let read = |sections: &Vec<Data>| sections.iter().map(|section| section.read(0..section.len())).collect();
         let small: Vec<Vec<Vec<u8>>> = outputs.iter().map(read).collect::<Result<_, _>>()?;
-        let mut sessions = self.session.subscribe();
+        let mut sessions = self.conversation.sessions.subscribe();
         loop {
-            let worker = self.session().await.worker;
+            let worker = self.conversation.session().await.worker;
             sessions.mark_unchanged();
-            self.reports.send(Report::Finished(
+            self.conversation.report(Report::Finished(
                 worker,
                 lease.ticket,
                 outcome.clone(),
                 timing.clone(),
                 small.clone(),
-            ))?;
+            ));
             let _ = tokio::time::timeout(FULL_COORDINATOR_PAUSE, sessions.changed()).await;
         }
     }

@@ -4,6 +4,7 @@
 //! When its input closes, for whatever reason, it ends its task's whole process tree and cleans up.
 
 mod child;
+mod ending;
 mod environment;
 mod harvest;
 #[cfg(target_os = "linux")]

@@ -1,49 +1,37 @@
-//! The worker's conversation with its coordinator.
+//! A worker's side of the conversation with its coordinator.
 
-use crate::Worker;
-use crate::attempt::Session;
+use crate::conversation::{Session, Taker};
 use crate::service::release_freed_memory;
+use crate::{Pace, Worker};
 use anyhow::Result;
-use gleaner_core::WorkerId;
-use gleaner_net::protocol::{Offer, Order, Report, Request, Welcome};
-use gleaner_net::{Connection, Receiver, Sender, Stream};
+use gleaner_core::{Failure, JobId, Lease, WorkerId};
+use gleaner_net::Connection;
+use gleaner_net::protocol::Report;
 use std::convert::Infallible;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
-
-/// How long a stopping worker waits for the coordinator to hear that it is leaving.
-const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
-/// Reports that follow one another this closely travel together.
-const REPORT_INTERVAL: Duration = Duration::from_millis(4);
-const REPORTS_PER_MESSAGE_MAX: usize = 256;
 
 impl Worker {
     /// Takes tasks until the connection breaks. They go on meanwhile.
     pub async fn serve(&self, connection: &Connection) -> Result<Infallible> {
-        let (capacity, withheld) = self.capacity();
-        let offer = Offer {
-            capacity,
-            withheld,
-            has_restarted: !self.0.has_been_welcomed.load(Ordering::Relaxed),
-            running: self.0.holdings.lock().attempts.keys().copied().collect(),
-            cached: self.0.cache.jobs(),
+        let conversation = &self.0.conversation;
+        let converse = async {
+            let (session, stream) = conversation.open(connection, self.capacity(), self.0.cache.jobs()).await?;
+            let _connected = self.0.place.connected();
+            // The allowance may have changed since the offer, and older changes may still be waiting to go.
+            self.offer_again();
+            conversation.converse(&session, stream, self).await
         };
-        let Stream { sender, receiver } = connection.start(&Request::Work(offer)).await?;
-        sender.hurry();
-        let outcome = self.converse(connection, sender, receiver).await;
-        self.0.session.send_replace(None);
+        let outcome = converse.await;
+        conversation.end_session();
         outcome
     }
 
     /// Gives its tasks back, so that none of them counts as failed.
     pub async fn leave(self) {
-        let attempts = std::mem::take(&mut self.0.holdings.lock().attempts);
-        attempts.values().for_each(|held| held.task.abort());
-        for held in attempts.into_values() {
-            let _ = held.task.await;
-        }
-        if let Some(Session { connection, worker }) = self.0.session.send_replace(None) {
-            let _ = tokio::time::timeout(FAREWELL_TIMEOUT, connection.ask::<()>(&Request::Leave(worker))).await;
+        let conversation = &self.0.conversation;
+        conversation.stop_attempts().await;
+        if let Some(Session { connection, .. }) = conversation.end_session() {
+            conversation.say_farewell(&connection).await;
             connection.close_and_wait().await;
         }
     }
@@ -51,66 +39,47 @@ impl Worker {
     /// Leaves, and erases all that it has of its grid, so that it can serve another.
     pub async fn forget_grid(&self) {
         self.clone().leave().await;
-        self.0.holdings.lock().titles.clear();
         self.0.runners.dismiss_idle();
         self.0.cache.erase_all();
-        self.0.has_been_welcomed.store(false, Ordering::Relaxed);
-        let mut outbox = self.0.outbox.lock().await;
-        while outbox.try_recv().is_ok() {}
-    }
-
-    async fn converse(&self, connection: &Connection, sender: Sender, mut receiver: Receiver) -> Result<Infallible> {
-        let Welcome { worker, heartbeat } = receiver.answer().await?;
-        self.0.has_been_welcomed.store(true, Ordering::Relaxed);
-        self.0.session.send_replace(Some(Session { connection: connection.clone(), worker }));
-        let _connected = self.0.place.connected();
-        // The allowance may have changed since the offer, and older changes may still be waiting to go.
-        self.offer_again();
-        let obey = async {
-            loop {
-                receiver.receive::<Vec<Order>>().await?.into_iter().for_each(|order| self.obey(order));
-            }
-        };
-        tokio::select! {
-            error = obey => error,
-            error = self.send_reports(worker, sender) => error,
-            error = self.beat(worker, heartbeat) => error,
-        }
+        self.0.conversation.forget();
     }
 
     pub(crate) fn offer_again(&self) {
-        let Some(worker) = self.0.session.borrow().as_ref().map(|session| session.worker) else { return };
+        let conversation = &self.0.conversation;
+        let Some(worker) = conversation.sessions.borrow().as_ref().map(|session| session.worker) else { return };
         let _offering = self.0.offering.lock();
         let (capacity, withheld) = self.capacity();
-        let _ = self.0.reports.send(Report::Changed(worker, capacity.into(), withheld));
+        conversation.report(Report::Changed(worker, capacity.into(), withheld));
+    }
+}
+
+impl Taker for Worker {
+    fn take(&self, worker: WorkerId, lease: Lease) {
+        let (ticket, share, workshop, allowance) = (lease.ticket, lease.share, self.0.clone(), self.0.allowance.lock());
+        workshop.cache.admit(ticket.job);
+        // The lease may have crossed a smaller offer on its way.
+        if allowance.pace != Pace::Run || share.cores > allowance.cores || share.memory_bytes > allowance.memory_bytes {
+            return workshop.conversation.report(Report::Failed(worker, ticket, Failure::Interrupted));
+        }
+        self.0.conversation.begin(worker, ticket, share, Box::pin(async move { workshop.attempt(&lease).await }));
+        self.0.has_work.notify_one();
     }
 
-    async fn send_reports(&self, worker: WorkerId, mut sender: Sender) -> Result<Infallible> {
-        let mut outbox = self.0.outbox.lock().await;
-        loop {
-            let mut batch = Vec::new();
-            let is_full = outbox.recv_many(&mut batch, REPORTS_PER_MESSAGE_MAX).await == REPORTS_PER_MESSAGE_MAX;
-            // A PC that turned out to be a copy has become another worker.
-            batch.retain(|report| report.worker() == worker);
-            sender.send(&batch).await?;
-            if !is_full {
-                tokio::time::sleep(REPORT_INTERVAL).await;
-            }
-        }
+    fn erase(&self, job: JobId) {
+        // They hold copies of shipped files.
+        self.0.runners.dismiss_idle();
+        self.0.cache.erase(job);
     }
 
-    async fn beat(&self, worker: WorkerId, interval: Duration) -> Result<Infallible> {
-        loop {
-            tokio::time::sleep(interval).await;
-            if self.0.cache.is_disk_full() != self.0.has_reported_full_disk.load(Ordering::Relaxed) {
-                self.offer_again();
-            }
-            if self.0.holdings.lock().attempts.is_empty() {
-                self.0.runners.dismiss_idle();
-                self.0.cache.delete_spares();
-                release_freed_memory();
-            }
-            self.0.reports.send(Report::Heartbeat { worker, disk_bytes: self.0.cache.usable_bytes() })?;
+    fn beat(&self) -> u64 {
+        if self.0.cache.is_disk_full() != self.0.has_reported_full_disk.load(Ordering::Relaxed) {
+            self.offer_again();
         }
+        if !self.0.conversation.holds_tasks() {
+            self.0.runners.dismiss_idle();
+            self.0.cache.delete_spares();
+            release_freed_memory();
+        }
+        self.0.cache.usable_bytes()
     }
 }

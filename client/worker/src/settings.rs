@@ -2,7 +2,7 @@
 
 use clap::Args;
 use gleaner_core::machine;
-use gleaner_core::units::{GIB, parse_memory, parse_size};
+use gleaner_core::units::{parse_memory, parse_size};
 use gleaner_net::protocol::Withheld;
 use gleaner_sandbox::Openings;
 use serde::{Deserialize, Serialize};
@@ -78,9 +78,9 @@ impl WorkerOptions {
             yields_to_owner: false,
             allowance: Allowance {
                 cores,
-                memory_bytes: self.memory.unwrap_or_else(|| machine::memory_bytes() / 2),
-                cache_bytes: self.cache.unwrap_or(10 * GIB),
-                labels: self.labels.iter().map(|label| label.trim().to_lowercase()).collect(),
+                memory_bytes: self.memory.unwrap_or_else(machine::default_memory_bytes),
+                cache_bytes: self.cache.unwrap_or(machine::DEFAULT_DISK_BYTES),
+                labels: self.labels.iter().map(|label| gleaner_core::plain_label(label)).collect(),
                 weight: 1,
                 pace: Pace::Run,
                 withheld: Withheld::default(),

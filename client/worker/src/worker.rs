@@ -3,18 +3,18 @@
 use crate::attempt::Workshop;
 use crate::cache::Cache;
 use crate::commons::Place;
-use crate::holdings::{Activity, Held, Phase};
+use crate::holdings::Activity;
 use crate::runner::pool::Runners;
 use crate::runner::{Assignment, Setup};
 use crate::{Allowance, Pace, Settings, full_disk};
 use anyhow::Result;
-use gleaner_core::{Capacity, Failure, Lease, Share, WorkerId, machine};
-use gleaner_net::protocol::{Order, Report, Withheld};
+use gleaner_core::{Capacity, Failure, Share, machine};
+use gleaner_net::protocol::{Report, Withheld};
 use gleaner_net::{Credentials, Disconnected};
 use parking_lot::Mutex;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::Notify;
 
 /// It outlives any one connection.
 #[derive(Clone)]
@@ -70,8 +70,7 @@ impl Worker {
     }
 
     pub(crate) fn assemble(parts: Parts, allowance: Allowance, place: impl FnOnce(Weak<Workshop>) -> Place) -> Self {
-        let (Parts { cache, runners, gpus, sandbox_fault, has_work }, (reports, outbox)) =
-            (parts, mpsc::unbounded_channel());
+        let Parts { cache, runners, gpus, sandbox_fault, has_work } = parts;
         runners.allow(&allowance);
         let workshop = Arc::new_cyclic(|workshop| Workshop {
             allowance: Mutex::new(allowance.clone()),
@@ -79,15 +78,11 @@ impl Worker {
             sandbox_fault,
             cache,
             runners,
-            holdings: Mutex::default(),
+            conversation: Arc::default(),
             place: place(workshop.clone()),
             has_work,
             offering: Mutex::default(),
-            session: watch::Sender::new(None),
-            has_been_welcomed: false.into(),
             has_reported_full_disk: false.into(),
-            reports,
-            outbox: outbox.into(),
             unpacking: Default::default(),
         });
         workshop.place.allow(&allowance, gpus);
@@ -103,8 +98,11 @@ impl Worker {
             return;
         }
         workshop.cache.set_quota(allowance.cache_bytes);
-        let shed =
-            if allowance.is_less_than(&current) { workshop.holdings.lock().shed(&allowance) } else { Vec::new() };
+        let shed = if allowance.is_less_than(&current) {
+            workshop.conversation.holdings.lock().shed(&allowance)
+        } else {
+            Vec::new()
+        };
         *current = allowance.clone();
         drop(current);
         // The offer goes first, so that the tasks do not come straight back.
@@ -112,7 +110,7 @@ impl Worker {
         workshop.place.allow(&allowance, workshop.gpus);
         for (ticket, held) in shed {
             held.task.abort();
-            let _ = workshop.reports.send(Report::Failed(held.worker, ticket, Failure::Interrupted));
+            workshop.conversation.report(Report::Failed(held.worker, ticket, Failure::Interrupted));
         }
     }
 
@@ -123,7 +121,7 @@ impl Worker {
 
     pub fn activity(&self) -> Activity {
         let awaits_turn = self.0.place.cores_elsewhere() > 0;
-        self.0.holdings.lock().activity(awaits_turn)
+        self.0.conversation.holdings.lock().activity(awaits_turn)
     }
 
     pub(crate) fn capacity(&self) -> (Capacity, Withheld) {
@@ -144,49 +142,6 @@ impl Worker {
             runs_programs: self.0.sandbox_fault.is_none(),
         };
         (capacity, Withheld { reason: full_disk.or(withheld.reason).or(self.0.sandbox_fault.clone()), ..withheld })
-    }
-
-    pub(crate) fn obey(&self, order: Order) {
-        let workshop = &self.0;
-        match order {
-            Order::Run(worker, lease) => self.begin(worker, lease),
-            Order::Stop(_, ticket) => {
-                workshop.holdings.lock().attempts.remove(&ticket).inspect(|held| held.task.abort());
-            }
-            Order::Introduce(job, title) => drop(workshop.holdings.lock().titles.insert(job, title)),
-            Order::Erase(job) => {
-                workshop.holdings.lock().titles.remove(&job);
-                // They hold copies of shipped files.
-                workshop.runners.dismiss_idle();
-                workshop.cache.erase(job);
-            }
-        }
-    }
-
-    fn begin(&self, worker: WorkerId, lease: Lease) {
-        let (Lease { ticket, share, .. }, workshop) = (&lease, self.0.clone());
-        let (ticket, share, allowance) = (*ticket, *share, self.0.allowance.lock());
-        workshop.cache.admit(ticket.job);
-        // The lease may have crossed a smaller offer on its way.
-        if allowance.pace != Pace::Run || share.cores > allowance.cores || share.memory_bytes > allowance.memory_bytes {
-            return drop(workshop.reports.send(Report::Failed(worker, ticket, Failure::Interrupted)));
-        }
-        let mut holdings = self.0.holdings.lock();
-        let task = tokio::spawn(async move {
-            let outcome = workshop.attempt(&lease).await;
-            let attempts = &mut workshop.holdings.lock().attempts;
-            // It may have been stopped since it ended.
-            if attempts.get(&ticket).is_some_and(|held| held.task.id() == tokio::task::id()) {
-                attempts.remove(&ticket);
-                if let Err(failure) = outcome {
-                    let _ = workshop.reports.send(Report::Failed(worker, ticket, failure));
-                }
-            }
-        });
-        if let Some(replaced) = holdings.attempts.insert(ticket, Held { worker, share, phase: Phase::Waiting, task }) {
-            replaced.task.abort();
-        }
-        self.0.has_work.notify_one();
     }
 }
 

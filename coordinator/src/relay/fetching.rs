@@ -5,7 +5,7 @@ use anyhow::Result;
 use gleaner_core::{JobId, Piece, Ticket, WorkerId, encode_behind_length};
 use gleaner_net::protocol::Request;
 use gleaner_net::{Connection, Sender, relaying};
-use gleaner_worker::{Cache, Copy};
+use gleaner_worker::{Cache, Copy, Intake};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;

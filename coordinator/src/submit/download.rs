@@ -82,17 +82,13 @@ async fn try_fetch_part(connection: Connection, job: JobId, part: u32, pager: &P
     Ok(match stream.receiver.answer().await? {
         None => None,
         Some(Part::Bytes(bytes)) => Some(bytes.into()),
-        Some(Part::Piece(piece)) => Some(receive_piece(&connection, &mut stream.receiver, piece, pager).await?),
+        Some(Part::Piece(piece)) => Some(receive_piece(&mut stream.receiver, piece, pager).await?),
     })
 }
 
-pub(super) async fn receive_piece(
-    connection: &Connection,
-    receiver: &mut Receiver,
-    piece: Piece,
-    pager: &Pager,
-) -> Result<Data> {
+pub(super) async fn receive_piece(receiver: &mut Receiver, piece: Piece, pager: &Pager) -> Result<Data> {
     let mut pages = pager.writer(piece.bytes, Urgency::Soon);
-    connection.report_any_damage(piece.block, receiver.receive_section(piece.bytes, &mut pages).await).await?;
+    let received = receiver.receive_section(piece.bytes, &mut pages).await;
+    receiver.connection().report_any_damage(piece.block, received).await?;
     Ok(pages.finish())
 }

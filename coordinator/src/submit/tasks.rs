@@ -88,7 +88,7 @@ async fn fetch_rest(
             let mut sections: [Data; 3] = Default::default();
             for (section, piece) in sections.iter_mut().zip(report.pieces(with_files)) {
                 let Some(piece) = piece else { continue };
-                *section = receive_piece(&connection, &mut stream.receiver, piece, pager).await?;
+                *section = receive_piece(&mut stream.receiver, piece, pager).await?;
             }
             let [stdout, files, stderr] = sections;
             if next_position > positions.end

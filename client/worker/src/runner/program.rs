@@ -1,7 +1,8 @@
 //! A task that is one program, and what it leaves.
 
+use super::ending::describe;
 use super::harvest::{Spool, list_files, write_tar};
-use super::stage::{Stage, describe};
+use super::stage::Stage;
 use super::watch::Watch;
 use super::{Output, ProgramRun, Ran};
 use anyhow::{Context, Result};

@@ -1,18 +1,20 @@
 //! One attempt at one sub-net: fetch its inputs, run it as a job, and deliver what it gives.
 
-use super::{Session, SubNets};
-use crate::server::{Conclusion, HeldBlock};
+use super::SubNets;
+use crate::server::HeldBlock;
 use anyhow::{Context, Result, bail};
-use gleaner_core::{Data, Failure, Lease, Piece, Stopwatch, Timing, Work};
-use gleaner_net::protocol::{Report, Request};
+use gleaner_core::{Failure, JobId, Lease, Piece, Stopwatch, Work};
+use gleaner_net::Receiver;
 use gleaner_scheduler::bags::sub_net_bag;
-use gleaner_worker::{pause_or_fail, send_blocks};
-use std::collections::{HashMap, HashSet};
+use gleaner_worker::Intake;
 use std::sync::Arc;
 use tokio::task::block_in_place;
 
 /// A sub-net waits for PCs at least as long as a lease lasts.
 const HEARTBEATS_OF_PATIENCE: u32 = 4;
+
+/// Makes a block of each piece, and keeps it for the job's later firings.
+struct JobsIntake<'a>(&'a SubNets, JobId);
 
 impl SubNets {
     pub(super) async fn attempt(&self, lease: &Lease) -> Result<(), Failure> {
@@ -34,30 +36,22 @@ impl SubNets {
     async fn run(&self, lease: &Lease) -> Result<bool> {
         let Work::SubNet(work) = &lease.work else { bail!("a relay runs only sub-nets") };
         let mut stopwatch = Stopwatch::start();
-        let patience = self.session().await.heartbeat * HEARTBEATS_OF_PATIENCE;
-        let title = self.titles.lock().get(&lease.ticket.job).cloned().unwrap_or_default();
+        let patience = self.conversation.session().await.heartbeat * HEARTBEATS_OF_PATIENCE;
+        let title = self.conversation.title(lease.ticket.job);
         let inputs = self.fetch(lease).await?;
         stopwatch.fetched();
         let job = block_in_place(|| self.grid.submit(title, sub_net_bag(work, &lease.inputs)?, inputs))?;
         let lane = self.lanes.take(1);
         stopwatch.seated(&lane);
-        let announce = async {
-            let mut sessions = self.session.subscribe();
-            loop {
-                if let Some(Session { worker, .. }) = *sessions.borrow_and_update() {
-                    let _ = self.reports.send(Report::Started(worker, lease.ticket, stopwatch.read()));
-                }
-                sessions.changed().await.expect("this holds the sender");
-            }
-        };
         let has_ended = tokio::select! {
             has_ended = job.has_ended(patience) => has_ended?,
-            never = announce => never,
+            never = self.conversation.announce(lease.ticket, &stopwatch) => never,
         };
         drop(lane);
         if has_ended {
             let timing = stopwatch.read();
-            self.deliver(lease, block_in_place(|| job.conclude())?, timing).await?;
+            let (outputs, outcome) = block_in_place(|| job.conclude())?;
+            self.conversation.deliver(lease.ticket, &outputs, &outcome, &timing, &|_, _| {}).await?;
         }
         Ok(has_ended)
     }
@@ -66,45 +60,30 @@ impl SubNets {
     async fn fetch(&self, lease: &Lease) -> Result<Vec<Arc<HeldBlock>>> {
         let (job, turns) = (lease.ticket.job, self.inputs.turns(lease.ticket.job));
         let _turn = turns.lock().await;
-        let mut found = lease.pieces().filter_map(|piece| Some((*piece, self.inputs.find(job, *piece)?))).collect();
-        while let Err(error) = self.fetch_missing(lease, &mut found).await {
-            pause_or_fail(error).await?;
-        }
-        Ok(lease.pieces().map(|piece| found[piece].clone()).collect())
+        let pieces: Vec<Piece> = lease.pieces().copied().collect();
+        let found = pieces.iter().filter_map(|piece| Some((*piece, self.inputs.find(job, *piece)?))).collect();
+        let found = self.conversation.fetch(lease.ticket, &pieces, found, &JobsIntake(self, job)).await?;
+        Ok(pieces.iter().map(|piece| found[piece].clone()).collect())
     }
+}
 
-    async fn fetch_missing(&self, lease: &Lease, found: &mut HashMap<Piece, Arc<HeldBlock>>) -> Result<()> {
-        let mut seen = HashSet::new();
-        let pieces: Vec<Piece> =
-            lease.pieces().filter(|it| !found.contains_key(it) && seen.insert(*it)).copied().collect();
-        if pieces.is_empty() {
-            return Ok(());
-        }
-        let (Session { connection, worker, .. }, ticket) = (self.session().await, lease.ticket);
-        let request = Request::FetchInputs { worker, ticket, pieces: pieces.clone(), cached: Vec::new() };
-        let mut stream = connection.start(&request).await?;
-        stream.receiver.answer::<()>().await?;
-        for piece in pieces {
-            let received = self.grid.receive(&mut stream.receiver, piece.bytes).await;
-            let block = connection.report_any_damage(piece.block, received).await.context("cannot fetch an input")?;
-            let block = Arc::new(block);
-            self.inputs.keep(ticket.job, piece, block.clone(), self.grid.free_disk_bytes());
-            found.insert(piece, block);
+impl Intake for JobsIntake<'_> {
+    type Stored = Arc<HeldBlock>;
+
+    async fn receive(
+        &self,
+        pieces: &[Piece],
+        source: &mut Receiver,
+        mut take: impl FnMut(Piece, Self::Stored) + Send,
+    ) -> Result<()> {
+        let Self(SubNets { grid, inputs, .. }, job) = self;
+        for &piece in pieces {
+            let received = grid.receive(source, piece.bytes).await;
+            let block = source.connection().report_any_damage(piece.block, received).await;
+            let block = Arc::new(block.context("cannot fetch an input")?);
+            inputs.keep(*job, piece, block.clone(), grid.free_disk_bytes());
+            take(piece, block);
         }
         Ok(())
-    }
-
-    /// Returns once the result is durable.
-    async fn deliver(&self, lease: &Lease, (outputs, outcome): Conclusion, timing: Timing) -> Result<()> {
-        loop {
-            let (Session { connection, worker, .. }, ticket) = (self.session().await, lease.ticket);
-            let section_bytes = outputs.iter().map(|sections| sections.iter().map(Data::len).collect()).collect();
-            let (outcome, timing) = (outcome.clone(), timing.clone());
-            let request = Request::Deliver { worker, ticket, section_bytes, outcome, timing };
-            match send_blocks(&connection, &request, &outputs, &|_, _| {}).await {
-                Ok(()) => return Ok(()),
-                Err(error) => pause_or_fail(error).await?,
-            }
-        }
     }
 }

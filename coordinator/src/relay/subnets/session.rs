@@ -1,85 +1,49 @@
-//! The relay's conversation with its coordinator about sub-nets.
+//! The relay's side of the conversation with its coordinator about sub-nets.
 
-use super::{Session, SubNets};
+use super::SubNets;
 use crate::server::RelayOffer;
 use anyhow::Result;
-use gleaner_core::{Capacity, WorkerId, machine};
-use gleaner_net::protocol::{Offer, Order, Report, Request, Welcome, Withheld};
-use gleaner_net::{Connection, Sender, Stream};
+use gleaner_core::{Capacity, JobId, Lease, WorkerId, machine};
+use gleaner_net::Connection;
+use gleaner_net::protocol::{Report, Withheld};
+use gleaner_worker::{Conversation, Taker};
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 /// Cores fall idle between any two tasks, and the coordinator need not hear of each time.
 const OFFER_INTERVAL: Duration = Duration::from_millis(20);
-const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
-const REPORTS_PER_MESSAGE_MAX: usize = 256;
 
-/// Ends the session however its conversation ends.
-struct OpenSession<'a>(&'a SubNets);
+/// Ends the session however its stream ends.
+struct OpenSession<'a>(&'a Conversation);
 
 impl SubNets {
     /// Takes sub-nets until the connection breaks. They go on meanwhile.
-    pub async fn serve(self: &Arc<Self>, connection: &Connection) -> Result<Infallible> {
-        let offer = Offer {
-            capacity: self.capacity(0),
-            withheld: Withheld::default(),
-            has_restarted: self.worker.get().is_none(),
-            running: self.attempts.lock().keys().copied().collect(),
-            cached: self.inputs.jobs(),
-        };
-        let Stream { sender, mut receiver } = connection.start(&Request::Work(offer)).await?;
-        sender.hurry();
-        let Welcome { worker, heartbeat } = receiver.answer().await?;
-        self.worker.get_or_init(|| worker);
-        self.session.send_replace(Some(Session { connection: connection.clone(), worker, heartbeat }));
-        let _open = OpenSession(self);
-        let obey = async {
-            loop {
-                receiver.receive::<Vec<Order>>().await?.into_iter().for_each(|order| self.obey(order));
-            }
-        };
-        let beat = async {
-            loop {
-                tokio::time::sleep(heartbeat).await;
-                self.reports.send(Report::Heartbeat { worker, disk_bytes: self.grid.free_disk_bytes() })?;
-            }
-        };
+    pub async fn serve(&self, connection: &Connection) -> Result<Infallible> {
+        let offer = (self.capacity(0), Withheld::default());
+        let (session, stream) = self.conversation.open(connection, offer, self.inputs.jobs()).await?;
+        let _open = OpenSession(&self.conversation);
         tokio::select! {
-            error = obey => error,
-            error = beat => error,
-            error = self.keep_offering(worker) => error,
-            error = self.send_reports(sender) => error,
+            error = self.conversation.converse(&session, stream, self) => error,
+            never = self.keep_offering(session.worker) => Ok(never),
         }
     }
 
     /// Gives its sub-nets back, so that they need not wait for their leases to expire.
     pub async fn leave(&self, connection: &Connection) {
-        self.attempts.lock().drain().for_each(|(_, task)| task.abort());
-        if let Some(&worker) = self.worker.get() {
-            let _ = tokio::time::timeout(FAREWELL_TIMEOUT, connection.ask::<()>(&Request::Leave(worker))).await;
-        }
+        self.conversation.stop_attempts().await;
+        self.conversation.say_farewell(connection).await;
     }
 
-    async fn keep_offering(&self, worker: WorkerId) -> Result<Infallible> {
+    async fn keep_offering(&self, worker: WorkerId) -> Infallible {
         let mut last = RelayOffer::default();
         loop {
             let offer = self.grid.offer_other_than(&last).await;
             if offer.workers != last.workers {
-                self.reports.send(Report::Office(worker, offer.workers.clone()))?;
+                self.conversation.report(Report::Office(worker, offer.workers.clone()));
             }
-            self.reports.send(Report::Changed(worker, self.capacity(offer.room).into(), Withheld::default()))?;
+            self.conversation.report(Report::Changed(worker, self.capacity(offer.room).into(), Withheld::default()));
             last = offer;
             tokio::time::sleep(OFFER_INTERVAL).await;
-        }
-    }
-
-    async fn send_reports(&self, mut sender: Sender) -> Result<Infallible> {
-        let mut outbox = self.outbox.lock().await;
-        loop {
-            let mut batch = Vec::new();
-            outbox.recv_many(&mut batch, REPORTS_PER_MESSAGE_MAX).await;
-            sender.send(&batch).await?;
         }
     }
 
@@ -93,12 +57,26 @@ impl SubNets {
     }
 }
 
+impl Taker for SubNets {
+    fn take(&self, worker: WorkerId, lease: Lease) {
+        let (ticket, share, this) = (lease.ticket, lease.share, self.clone());
+        self.inputs.admit(ticket.job);
+        self.conversation.begin(worker, ticket, share, Box::pin(async move { this.attempt(&lease).await }));
+    }
+
+    fn erase(&self, job: JobId) {
+        self.inputs.erase(job);
+    }
+
+    fn beat(&self) -> u64 {
+        self.grid.free_disk_bytes()
+    }
+}
+
 impl Drop for OpenSession<'_> {
     fn drop(&mut self) {
-        self.0.session.send_replace(None);
+        self.0.end_session();
         // The next session starts from a fresh offer, which an older one must not overwrite.
-        if let Ok(mut outbox) = self.0.outbox.try_lock() {
-            while outbox.try_recv().is_ok() {}
-        }
+        self.0.discard_reports();
     }
 }

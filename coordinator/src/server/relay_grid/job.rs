@@ -24,9 +24,6 @@ pub struct RelayJob {
     inputs: Vec<Arc<HeldBlock>>,
 }
 
-/// The sections of each of the task's outputs, and its outcome.
-pub type Conclusion = (Vec<Vec<Data>>, Outcome);
-
 impl RelayGrid {
     /// It blocks.
     pub fn submit(&self, title: JobTitle, bag: Encoded, inputs: Vec<Arc<HeldBlock>>) -> Result<RelayJob> {
@@ -70,8 +67,9 @@ impl RelayJob {
         }
     }
 
-    /// It blocks. The data can be read for as long as the job is kept.
-    pub fn conclude(&self) -> Result<Conclusion> {
+    /// The sections of each of the task's outputs, and its outcome. It blocks.
+    /// The data can be read for as long as the job is kept.
+    pub fn conclude(&self) -> Result<(Vec<Vec<Data>>, Outcome)> {
         let status = self.grid.read(|state| state.scheduler.status(self.id)).expect("only dropping forgets it");
         let (sections, text, failure) = match status.state {
             JobState::Finished => self.result().map(|(sections, tokens)| (sections, tokens, None))?,
