@@ -24,12 +24,12 @@ use gleaner_net::protocol::Role;
 use gleaner_net::{Coordinator, Credentials, Listener};
 use gleaner_worker::{WorkerOptions, stop_requested, work};
 use grid::Grid;
+pub use grid::GridSettings;
 use members::Applicant;
-pub use relay_grid::{Conclusion, HeldBlock, RelayGrid, RelayOffer};
+pub use relay_grid::{HeldBlock, RelayGrid, RelayOffer};
 pub use requests::admin::parse_label;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
-use std::time::Duration;
 pub use storage::block_files::RESERVED_BYTES as RESERVED_DISK_BYTES;
 pub use storage::data_folder::DataFolder;
 pub use storage::quotas::QuotaOptions;
@@ -40,10 +40,7 @@ pub use web::{WebOptions, description as api_description};
 pub struct ServerSettings {
     pub listen: SocketAddr,
     pub local_cores: u16,
-    pub lease: Duration,
-    pub renew_after: Duration,
-    pub expire_after: Option<Duration>,
-    pub quotas: QuotaOptions,
+    pub grid: GridSettings,
     pub worker: WorkerOptions,
     pub web: WebOptions,
 }
@@ -51,7 +48,7 @@ pub struct ServerSettings {
 /// Serves until it is asked to stop, or can no longer store its state.
 pub async fn serve(folder: DataFolder, settings: ServerSettings) -> Result<()> {
     let _claim = folder.claim()?;
-    let (grid, committer) = Grid::open(&folder, &settings).map_err(|error| folder.advise(error))?;
+    let (grid, committer) = Grid::open(&folder, settings.grid).map_err(|error| folder.advise(error))?;
     let listener = Arc::new(Listener::bind(settings.listen, &grid.authority)?);
     let address = listener.address()?;
     let addresses = public_addresses(address)?;
@@ -68,10 +65,7 @@ pub async fn serve(folder: DataFolder, settings: ServerSettings) -> Result<()> {
             tokio::spawn(web.serve(grid.clone()));
         }
         tokio::spawn(Door::new(grid.clone()).accept(listener.clone()));
-        tokio::spawn(grid.clone().keep_time());
-        tokio::spawn(grid.clone().keep_tidy());
-        let planner = grid.clone();
-        std::thread::spawn(move || planner.plan_forever());
+        grid.start_chores();
         folder.announce(&admin, addresses)?;
         tracing::info!("listening on {address}");
         let outcome = match worker.transpose()? {

@@ -1,5 +1,6 @@
 //! The coordinator's whole state behind one lock.
 
+mod chores;
 mod commits;
 mod effects;
 
@@ -14,10 +15,11 @@ use super::storage::records::{Records, Table};
 use super::tokens::Tokens;
 use super::upkeep::{Expiry, Numbers};
 use super::web::Site;
+use super::workers::notices::Notices;
 use super::workers::rollouts::Rollouts;
 use super::workers::runs::Runs;
 use super::workers::sessions::Sessions;
-use super::{DataFolder, ServerSettings};
+use super::{DataFolder, QuotaOptions};
 use crate::clock::Clock;
 use anyhow::{Context, Result};
 use gleaner_core::{Hash, JobId, MemberId, Ticket, WorkerId};
@@ -33,11 +35,13 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 const ERRORS_MAX: u32 = 4;
-/// How often leases are checked while nothing else happens.
-const TICK: Duration = Duration::from_millis(250);
-/// Between two slices of the workers that have changed.
-const CATCH_UP_PAUSE: Duration = Duration::from_millis(1);
-const TICKS_BETWEEN_SWEEPS: u32 = 240;
+
+pub struct GridSettings {
+    pub lease: Duration,
+    pub renew_after: Duration,
+    pub expire_after: Option<Duration>,
+    pub quotas: QuotaOptions,
+}
 
 pub struct Grid {
     pub authority: Authority,
@@ -61,8 +65,7 @@ pub struct Grid {
     committed: watch::Sender<u64>,
     /// Counts revocations, so that each connection can see whether it is still welcome.
     pub revocations: watch::Sender<u64>,
-    /// Changes whenever any client's advice may have.
-    pub notices: watch::Sender<()>,
+    pub notices: Notices,
 }
 
 pub struct State {
@@ -80,7 +83,7 @@ pub struct State {
     pub runs: Runs,
     pub rollouts: Rollouts,
     /// As it was written, and as it was read.
-    pub policy: (String, Policy),
+    pub policy: (Arc<str>, Policy),
     /// Why the latest block could not be stored.
     pub storage_fault: Option<String>,
     /// Attempts to stop after the next commit. Until then their results may still be needed.
@@ -94,7 +97,7 @@ impl Grid {
     /// Also returns the committer, which needs a thread of its own and returns only if it fails.
     pub fn open(
         folder: &DataFolder,
-        settings: &ServerSettings,
+        settings: GridSettings,
     ) -> Result<(Arc<Self>, impl FnOnce() -> Result<()> + use<>)> {
         Records::release_reserve(&folder.records());
         let (records, clock) = (Records::open(&folder.records())?, Clock::start());
@@ -107,10 +110,10 @@ impl Grid {
                 authority
             }
         };
-        let ServerSettings { lease, renew_after, quotas, .. } = *settings;
+        let GridSettings { lease, renew_after, expire_after, quotas } = settings;
         let (members, policy) = (Members::load(&records)?, records.load::<(), String>(Table::Policy)?.pop());
-        let policy = policy.map(|((), text)| Policy::parse("the policy", &text).map(|policy| (text, policy)));
-        let (expiry, settings) = (Expiry::load(&records, settings.expire_after)?, scheduler_settings(lease));
+        let policy = policy.map(|((), text)| Policy::parse("the policy", &text).map(|policy| (text.into(), policy)));
+        let (expiry, settings) = (Expiry::load(&records, expire_after)?, scheduler_settings(lease));
         let scheduler = Scheduler::load(settings, clock.now(), records.load_raw(RECORD_PREFIX)?)?;
         let catalog = Catalog::load(&records)?;
         let mut state = State {
@@ -162,7 +165,7 @@ impl Grid {
             wants_planning: Condvar::new(),
             committed: watch::Sender::new(0),
             revocations: watch::Sender::new(0),
-            notices: watch::Sender::new(()),
+            notices: Notices::default(),
         });
         let name = folder.0.display().to_string();
         Ok((grid.clone(), move || grid.commit_forever().with_context(|| format!("cannot write to {name}"))))
@@ -193,10 +196,6 @@ impl Grid {
         Ok(Hash::of(&self.authority.certify_member(public_key)?))
     }
 
-    pub fn notify(&self) {
-        self.notices.send_replace(());
-    }
-
     pub fn read<T>(&self, view: impl FnOnce(&State) -> T) -> T {
         view(&self.state.lock())
     }
@@ -224,37 +223,6 @@ impl Grid {
                 return found;
             }
             let _ = commits.changed().await;
-        }
-    }
-
-    pub async fn keep_time(self: Arc<Self>) {
-        loop {
-            self.update(|state| state.catalog.expire_uploads(self.clock.now().unix_ms));
-            for _ in 0..TICKS_BETWEEN_SWEEPS {
-                tokio::time::sleep(TICK).await;
-                while self.update(State::catch_up_history) {
-                    tokio::time::sleep(CATCH_UP_PAUSE).await;
-                }
-                let has_new_places = self.update(|state| {
-                    state.advance_history(self.clock.now());
-                    state.printed.retain(|(worker, ticket), _| state.scheduler.holds_lease(*worker, *ticket));
-                    state.rollouts.advance(self.clock.now().uptime)
-                });
-                if has_new_places {
-                    self.notify();
-                }
-            }
-        }
-    }
-
-    /// Fires the transitions that need no worker, a slice at a time. It needs a thread of its own.
-    pub fn plan_forever(&self) {
-        loop {
-            let mut state = self.state.lock();
-            self.wants_planning.wait_while(&mut state, |state| !state.scheduler.is_planning());
-            // Whoever waits for the lock goes first.
-            MutexGuard::unlock_fair(state);
-            self.update(|state| state.scheduler.plan());
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Who belongs to the grid.
 
 mod joining;
+#[cfg(test)]
+mod tests;
 
 use super::storage::records::{Records, Table};
 use anyhow::Result;
@@ -160,21 +162,14 @@ impl Members {
         }
     }
 
-    /// A name is safe to print and to type, and differs from all others in more than letter case.
+    /// It differs from all others in more than letter case.
     fn free_name(&self, wanted: &str) -> String {
-        let tame =
-            |character: char| if character.is_alphanumeric() || "._@".contains(character) { character } else { '-' };
-        let tamed: String = wanted.chars().take(NAME_CHARACTERS_MAX).map(tame).collect();
-        let base = Some(tamed.trim_matches('-')).filter(|base| !base.is_empty()).unwrap_or("unnamed");
+        let base = tamed_name(wanted);
         let is_free = |name: &String| {
             let name = name.to_lowercase();
             !self.by_name.contains_key(&name) && !OWN_NAMES.contains(&&*name)
         };
-        [base.to_owned()]
-            .into_iter()
-            .chain((2..).map(|number| format!("{base}-{number}")))
-            .find(is_free)
-            .expect("endless")
+        [base.clone()].into_iter().chain((2..).map(|number| format!("{base}-{number}"))).find(is_free).expect("endless")
     }
 
     fn index(&mut self, member: Member) {
@@ -190,4 +185,11 @@ impl Members {
         self.by_certificate.extend(certificates.map(|certificate| (*certificate, member.id)));
         self.by_name.insert(member.name.to_lowercase(), member.id);
     }
+}
+
+/// Safe to print and to type.
+fn tamed_name(wanted: &str) -> String {
+    let tame = |character: char| if character.is_alphanumeric() || "._@".contains(character) { character } else { '-' };
+    let tamed: String = wanted.chars().take(NAME_CHARACTERS_MAX).map(tame).collect();
+    Some(tamed.trim_matches('-')).filter(|name| !name.is_empty()).unwrap_or("unnamed").into()
 }

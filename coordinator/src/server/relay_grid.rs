@@ -9,16 +9,13 @@ use super::door::connections::Door;
 use super::door::line::Line;
 use super::grid::Grid;
 use super::storage::transfer::receive_block;
-use super::{DataFolder, QuotaOptions, ServerSettings, WebOptions};
+use super::{DataFolder, GridSettings, QuotaOptions};
 use anyhow::{Context, Result, anyhow};
 use clap::Parser;
 use gleaner_core::units::show_size;
 use gleaner_core::{Block, Hash};
 use gleaner_net::{Connection, Receiver, Visitor};
-use gleaner_worker::WorkerOptions;
-pub use job::Conclusion;
 pub use offer::RelayOffer;
-use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -43,28 +40,20 @@ pub struct HeldBlock {
 struct Defaults {
     #[command(flatten)]
     quotas: QuotaOptions,
-    #[command(flatten)]
-    worker: WorkerOptions,
-    #[command(flatten)]
-    web: WebOptions,
 }
 
 impl RelayGrid {
     /// The folder must be this process's own. The future ends only if the grid can no longer store its state.
     pub fn start(folder: PathBuf) -> Result<(Self, impl Future<Output = anyhow::Error>)> {
         gleaner_worker::remove_all(&folder);
-        let (folder, Defaults { quotas, worker, web }) = (DataFolder(folder), Defaults::try_parse_from(["relay"])?);
+        let (folder, Defaults { quotas }) = (DataFolder(folder), Defaults::try_parse_from(["relay"])?);
         folder.create_parts()?;
-        let (listen, local_cores, lease) = ((Ipv4Addr::LOCALHOST, 0).into(), 0, LEASE);
-        let (renew_after, expire_after) = (Duration::MAX, None);
         // The coordinator limits what users keep.
         let quotas = QuotaOptions { user_results: Some(u64::MAX), ..quotas };
-        let settings = ServerSettings { listen, local_cores, lease, renew_after, expire_after, quotas, worker, web };
-        let (grid, committer) = Grid::open(&folder, &settings)?;
-        let (committer, planner) = (tokio::task::spawn_blocking(committer), grid.clone());
-        tokio::spawn(grid.clone().keep_time());
-        tokio::spawn(grid.clone().keep_tidy());
-        std::thread::spawn(move || planner.plan_forever());
+        let settings = GridSettings { lease: LEASE, renew_after: Duration::MAX, expire_after: None, quotas };
+        let (grid, committer) = Grid::open(&folder, settings)?;
+        let committer = tokio::task::spawn_blocking(committer);
+        grid.start_chores();
         let fault =
             async { committer.await.map_or_else(Into::into, |stopped| stopped.expect_err("it never ends well")) };
         Ok((Self { door: Door::new(grid.clone()), grid, folder }, fault))

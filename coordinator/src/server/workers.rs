@@ -2,6 +2,7 @@
 
 pub mod claims;
 mod conversation;
+pub mod notices;
 pub mod rollouts;
 pub mod runs;
 pub mod sessions;

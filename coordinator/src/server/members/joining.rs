@@ -1,6 +1,6 @@
 //! The ways to a certificate: an invite, an application, renewal, and being found to be a copy.
 
-use super::{Member, Members};
+use super::{Member, Members, tamed_name};
 use crate::server::storage::records::Table;
 use gleaner_core::{Hash, MemberId};
 use gleaner_net::Refusal;
@@ -77,7 +77,7 @@ impl Members {
         let (role, name) = self.use_invite(key, joiner, applicant.now_unix_ms)?;
         let wanted_name = name.as_ref().unwrap_or(&applicant.wanted_name);
         // Workflows name their relay, so its successor needs the same name.
-        if let Ok(former @ Member { role: Role::Relay, revoked: true, .. }) = self.named(wanted_name)
+        if let Ok(former @ Member { role: Role::Relay, revoked: true, .. }) = self.named(&tamed_name(wanted_name))
             && role == Role::Relay
         {
             self.save(Member { name: self.free_name(&format!("{}-revoked", former.name)), ..former });

@@ -30,12 +30,11 @@ impl Caller {
             state.audit.record_for_all(&self.actor(), action, &names_of(&members), "");
             for member in members {
                 state.scheduler.set_draining(member.id.into(), draining);
+                self.grid.notices.tell(member.id);
                 state.members.save(Member { draining, ..member });
             }
             Ok(())
-        })?;
-        self.grid.notify();
-        Ok(())
+        })
     }
 
     /// Revokes all of them or none. Returns the copies that were made of them, which stay.
@@ -66,6 +65,7 @@ impl Caller {
             let waiting = state.members.workers_like(patterns)?.into_iter().filter(Member::awaits_approval);
             let decide = |member: Member| {
                 let (name, unapproved) = (member.name.clone(), member.unapproved.clone().filter(|_| !approves));
+                self.grid.notices.tell(member.id);
                 state.members.save(Member { unapproved, revoked: !approves, ..member });
                 name
             };
@@ -75,7 +75,6 @@ impl Caller {
             anyhow::Ok(names)
         })?;
         self.grid.revocations.send_modify(|count| *count += 1);
-        self.grid.notify();
         Ok(names)
     }
 
@@ -103,7 +102,8 @@ impl Caller {
             }
             anyhow::Ok(())
         })?;
-        self.grid.notify();
+        // A label can end an offer of an update, whose place is then another PC's.
+        self.grid.notices.tell_all();
         Ok(())
     }
 
@@ -112,10 +112,10 @@ impl Caller {
         self.grid.update(|state| {
             state.members.unsaved.push(Table::Policy.put(&(), &text));
             self.record(state, Action::SetPolicy, "the policy", &text);
-            state.policy = (text, policy);
+            state.policy = (text.into(), policy);
             state.history.note_news();
         });
-        self.grid.notify();
+        self.grid.notices.tell_all();
         Ok(())
     }
 

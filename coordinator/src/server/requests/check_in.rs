@@ -16,6 +16,13 @@ use std::time::Duration;
 /// The coordinator's wall clock may be set meanwhile.
 const RENEWAL_CHECK_INTERVAL_MAX: Duration = Duration::from_hours(6);
 
+/// Advice with its policy apart, so that all check-ins share one copy of that.
+#[derive(PartialEq)]
+struct Counsel {
+    advice: Advice,
+    policy: Arc<str>,
+}
+
 /// Tells the rollouts when the check-in ends, however it ends.
 struct Attendance(Arc<Grid>, MemberId);
 
@@ -29,28 +36,28 @@ impl Call {
     }
 
     async fn check_in(&mut self, check_in: &CheckIn) -> Result<()> {
-        let (mut notices, mut last) = (self.grid.notices.subscribe(), None);
-        if self.grid.update(|state| self.note(state, check_in))? {
-            self.grid.notify();
-        }
+        let (mut notices, mut last) = (self.grid.notices.subscribe(self.member.id), None);
+        self.grid.update(|state| self.note(state, check_in))?;
         let _attendance = Attendance(self.grid.clone(), self.member.id);
         loop {
-            let (advice, until_renewal) = self.grid.update(|state| self.advise(state, check_in))?;
-            if last.as_ref() != Some(&advice) {
-                self.acknowledge(last.insert(advice)).await?;
+            let (counsel, until_renewal) = self.grid.note(|state| self.advise(state, check_in))?;
+            if last.as_ref() != Some(&counsel) {
+                let Counsel { advice, policy } = last.insert(counsel);
+                self.acknowledge(&Advice { policy: policy.to_string(), ..advice.clone() }).await?;
             }
             let patience = Some(until_renewal).filter(|time| !time.is_zero()).unwrap_or(Duration::MAX);
             let _ = tokio::time::timeout(patience.min(RENEWAL_CHECK_INTERVAL_MAX), notices.changed()).await;
         }
     }
 
-    /// Returns whether other clients' advice may have changed.
-    fn note(&self, state: &mut State, check_in: &CheckIn) -> Result<bool> {
+    fn note(&self, state: &mut State, check_in: &CheckIn) -> Result<()> {
         let member = state.members.admit(self.certificate)?;
         if standing(state, &member, self.certificate, check_in) == Standing::Copy {
-            return Ok(false);
+            return Ok(());
         }
-        let mut is_news = state.runs.note(member.id, check_in.run);
+        if state.runs.note(member.id, check_in.run) {
+            self.grid.notices.tell(member.id);
+        }
         state.members.save(Member {
             hardware: member.hardware.or(check_in.hardware),
             release: Some(check_in.release.clone()),
@@ -63,14 +70,14 @@ impl Call {
                 let cause = format!("on {}, {}", member.name, printable(cause));
                 tracing::warn!("the rollout of {release} is halted: {cause}");
                 state.rollouts.halt(release, cause);
-                is_news = true;
+                self.grid.notices.tell_all();
             }
         }
-        Ok(is_news)
+        Ok(())
     }
 
     /// Also returns the time until its certificate is due for renewal.
-    fn advise(&self, state: &mut State, check_in: &CheckIn) -> Result<(Advice, Duration)> {
+    fn advise(&self, state: &mut State, check_in: &CheckIn) -> Result<(Counsel, Duration)> {
         let member = state.members.admit(self.certificate)?;
         let age = Duration::from_millis(self.grid.clock.now().unix_ms.saturating_sub(member.certified_unix_ms));
         let until_renewal = self.grid.renew_after.saturating_sub(age);
@@ -85,13 +92,14 @@ impl Call {
             labels: member.labels.clone(),
             update: None,
         };
+        let mut shared_policy = Arc::default();
         if matches!(standing, Standing::Good | Standing::DueForRenewal) {
             let (text, policy) = &state.policy;
             let limit = policy.updates(&(&member.labels | &check_in.labels));
             advice.update = state.rollouts.offer(member.id, &check_in.release, check_in.trusted_key, &limit);
-            advice.policy = text.clone();
+            shared_policy = text.clone();
         }
-        Ok((advice, until_renewal))
+        Ok((Counsel { advice, policy: shared_policy }, until_renewal))
     }
 
     async fn rekey(&mut self, check_in: &CheckIn, public_key: &[u8; 32], signature: &Signature) -> Result<()> {
@@ -103,7 +111,7 @@ impl Call {
             if let Some(membership) = state.members.rekeyed_before(&member, &applicant) {
                 return Ok(membership);
             }
-            Ok(match self.advise(state, check_in)?.0.standing {
+            Ok(match self.advise(state, check_in)?.0.advice.standing {
                 Standing::DueForRenewal => state.members.renew(&member, applicant)?,
                 Standing::Copy => {
                     let membership = state.members.split(&member, applicant)?;

@@ -51,7 +51,7 @@ impl Call {
             self.caller().record(state, Action::Publish, &name.to_string(), &format!("signed by {signer}"));
         });
         drop(turn);
-        self.grid.notify();
+        self.grid.notices.tell_all();
         self.acknowledge(&()).await
     }
 }
@@ -94,7 +94,7 @@ impl Caller {
             self.grid.durable().await;
             names.iter().try_for_each(|name| fs::remove_file(self.grid.releases_folder.join(name.to_string())))?;
         }
-        self.grid.notify();
+        self.grid.notices.tell_all();
         Ok(())
     }
 }

@@ -11,7 +11,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub const RESTORE_ADVICE: &str =
+const RESTORE_ADVICE: &str =
     "keep this folder, and restore the latest backup to a new one: `gleaner restore FILE --data NEW`";
 
 /// The field names are those of `--json`.

@@ -32,7 +32,7 @@ pub fn routes() -> OpenApiRouter<Arc<Web>> {
 /// The policy. Until one is set, the defaults as comments.
 #[utoipa::path(get, path = "/api/policy", tag = "policy", responses((status = OK, body = PolicyText)))]
 async fn show_policy(Admin(caller): Admin) -> Json<PolicyText> {
-    let text = caller.grid.read(|state| state.policy.0.clone());
+    let text = caller.grid.read(|state| state.policy.0.to_string());
     caller.grid.durable().await;
     Json(PolicyText { text: if text.is_empty() { Policy::TEMPLATE.into() } else { text } })
 }
