@@ -23,7 +23,8 @@ Lines = Callable[[Generator, int], pl.Series]
 
 @cache
 def real_lines() -> pl.Series:
-    return pl.scan_lines(DATA / "text.txt").head(300_000).collect().to_series()
+    """Without byte-order marks, which some contenders drop at the start of a file."""
+    return pl.scan_lines(DATA / "text.txt").head(300_000).collect().to_series().str.replace_all("\ufeff", "")
 
 
 def phrases(rng: Generator, _before: int = 0) -> pl.Series:
