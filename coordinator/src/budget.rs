@@ -18,7 +18,7 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(memory_bytes: Option<u64>, threads_wanted: u16) -> Self {
-        let total_bytes = memory_bytes.unwrap_or_else(|| machine::memory_bytes() / 2);
+        let total_bytes = memory_bytes.unwrap_or_else(machine::default_memory_bytes);
         let threads = (total_bytes / BYTES_PER_THREAD_MIN).clamp(1, threads_wanted.into()) as u16;
         Self { total_bytes, threads, pager: Pager::new(total_bytes / 2, machine::scratch_folder()).naming_files() }
     }
