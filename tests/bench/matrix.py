@@ -148,7 +148,7 @@ def main() -> None:
     parser.add_argument("--shape", nargs="+", choices=SHAPES, default=SHAPES)
     parser.add_argument("--size", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--interface", nargs="+", choices=INTERFACES, default=INTERFACES)
-    parser.add_argument("--rounds", type=int, default=3, help="and one at 1 GB")
+    parser.add_argument("--rounds", type=int, default=3, help="and one from 100 MB on")
     wanted = parser.parse_args()
     ratios: dict[tuple[str, str], dict[str, float]] = {}
     in_running = {(job, shape): list(PEERS[job]) for job in wanted.job for shape in JOBS[job].shapes}
@@ -163,7 +163,7 @@ def main() -> None:
                 os.sync()
                 for case in [Case(job, shape, SIZES[size], source, on_grid) for job in jobs]:
                     peers, own = in_running[case.job, shape], list(filter(case.applies, wanted.interface))
-                    runs = race(case, peers + own, 1 if size == "1GB" else wanted.rounds)
+                    runs = race(case, peers + own, 1 if case.size >= SIZES["100MB"] else wanted.rounds)
                     seconds, fastest = min((runs[name].seconds, name) for name in peers if name in runs)
                     if case.size >= SIZES["100MB"]:
                         peers[:] = [name for name in peers if name in runs and runs[name].seconds < LAG_MAX * seconds]
