@@ -15,6 +15,7 @@ pub mod nursery;
 mod placement;
 pub(crate) mod pool;
 mod program;
+mod scaffold;
 mod stage;
 mod step;
 mod watch;

@@ -101,6 +101,25 @@ fn files_go_out_and_only_regular_files_come_back() {
 }
 
 #[test]
+fn a_task_finds_only_the_folders_of_its_own_file_whatever_the_last_did_to_them() {
+    let desk = Desk::default();
+    let deeds = [":", "touch in/a/left", ":", "mkdir in/a/b/more", ":", "chmod 700 in/a", ":", "rm -r in; ln -s . in"];
+    let files = deeds.iter().enumerate().map(|(number, deed)| (format!("in/a/b/{number}"), *deed));
+    let files: Vec<_> = files.chain(["in/a/b/9", "in/a/c/1", "in/d"].map(|name| (name.into(), ":"))).collect();
+    files.iter().for_each(|(name, deed)| desk.write(name, deed));
+    desk.script("task.sh", "find in; [ $(find in -type d -printf '%m\\n' | uniq | wc -l) = 1 ] && . ./$1");
+    desk.run("gleaner run --threads 1 --each-file in -o out -- ./task.sh {}").succeeds();
+    for ((name, _), number) in files.iter().zip(1..) {
+        let ends = name.match_indices('/').map(|(end, _)| end).chain([name.len()]);
+        assert_eq!(
+            desk.text(&format!("out/{number}/stdout")),
+            ends.map(|end| format!("{}\n", &name[..end])).collect::<String>()
+        );
+    }
+    assert!(desk.path("out/2/in/a/left").exists());
+}
+
+#[test]
 fn shipped_files_are_plain_files_that_no_task_can_spoil() {
     in_both_modes(|desk| {
         desk.write("in/data", "12345");

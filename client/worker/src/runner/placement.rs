@@ -4,6 +4,7 @@
 //! leaves unchanged is set aside for the runner's next task, so a file is copied once for each core. On the
 //! user's own machines a few more are kept, since pairs come back to each file.
 
+use super::scaffold::Scaffold;
 use crate::link::link;
 use anyhow::{Context, Result, ensure};
 use gleaner_core::{Data, Mount, Origin, create_file, create_private_folder, holdable_name, is_executable};
@@ -26,6 +27,7 @@ pub struct Placement {
     /// A token's file has no original, since no later task would want it.
     placed: Vec<(Option<Original>, PathBuf, Stamp)>,
     files_stashed: u64,
+    scaffold: Scaffold,
 }
 
 type Original = (PathBuf, Stamp);
@@ -41,7 +43,8 @@ struct Stamp {
 impl Placement {
     pub fn new(stash_folder: PathBuf, is_users_own: bool) -> Result<Self> {
         create_private_folder(&stash_folder)?;
-        Ok(Self { stash_folder, is_users_own, stashed: HashMap::new(), placed: Vec::new(), files_stashed: 0 })
+        let scaffold = Scaffold::new(stash_folder.join("folders"));
+        Ok(Self { stash_folder, is_users_own, stashed: HashMap::new(), placed: Vec::new(), files_stashed: 0, scaffold })
     }
 
     /// Returns how many bytes the folder then holds. An environment, and a file's second name, are only links.
@@ -56,7 +59,8 @@ impl Placement {
         for (mount, source) in mounts {
             let mut names = mount.names.iter();
             if let (Origin::Content { input, is_executable }, Some(name)) = (&mount.origin, mount.names.first()) {
-                let target = free_path(folder, name)?.with_context(|| format!("two files would be called {name}"))?;
+                let target =
+                    self.free_path(folder, name)?.with_context(|| format!("two files would be called {name}"))?;
                 let content = inputs.get(*input as usize).context("a file is not among the task's inputs")?;
                 write_file(content, *is_executable, &target).with_context(|| format!("cannot write {name}"))?;
                 self.placed.push((None, target.clone(), Stamp::of(&target.symlink_metadata()?)));
@@ -64,14 +68,14 @@ impl Placement {
             let Some(source) = source else { continue };
             if mount.is_environment {
                 aliases.extend(names.map(|name| (name, source.clone())));
-            } else if let Some(target) = names.next().map(|name| free_path(folder, name)).transpose()?.flatten() {
+            } else if let Some(target) = names.next().map(|name| self.free_path(folder, name)).transpose()?.flatten() {
                 self.copy_tree(source, &target).with_context(|| format!("cannot copy {}", mount.names[0]))?;
                 aliases.extend(names.map(|name| (name, target.clone())));
             }
         }
         for (name, target) in aliases {
             // A junction cannot lead to a network drive, and some disks hold no links at all.
-            if let Some(path) = free_path(folder, name)?
+            if let Some(path) = self.free_path(folder, name)?
                 && link(&target, &path).is_err()
             {
                 self.copy_tree(&target, &path).with_context(|| format!("cannot copy {name}"))?;
@@ -96,6 +100,10 @@ impl Placement {
                 }
             }
         }
+        // A folder could carry an attribute from one user's task to another's.
+        if self.is_users_own {
+            self.scaffold.take_down();
+        }
     }
 
     /// Of the copies that this task does not use, keeps the latest that fit.
@@ -111,6 +119,25 @@ impl Placement {
             }
         }
         Ok(())
+    }
+
+    /// Makes the folders above the name, which is someone else's and so is never followed through a link.
+    /// `None` if it is taken.
+    fn free_path(&mut self, folder: &Path, name: &str) -> Result<Option<PathBuf>> {
+        let parts = Path::new(name).components();
+        ensure!(parts.clone().all(|part| matches!(part, Component::Normal(_))), "{name} is not a plain name");
+        ensure!(holdable_name(name) == name, "Windows cannot hold the name {name}");
+        let mut path = folder.to_owned();
+        for (depth, part) in parts.enumerate() {
+            match path.symlink_metadata() {
+                Ok(found) if !found.is_dir() => return Ok(None),
+                Ok(_) => {}
+                Err(_) if depth == 1 => self.scaffold.raise(&path, Path::new(name).parent().expect("it has parts"))?,
+                Err(_) => fs::create_dir(&path)?,
+            }
+            path.push(part);
+        }
+        Ok(path.symlink_metadata().is_err().then_some(path))
     }
 
     fn stash_path(&self, number: u64) -> PathBuf {
@@ -167,22 +194,4 @@ fn write_file(content: &Data, is_executable: bool, path: &Path) -> io::Result<()
     let mut file = create_file(path, is_executable)?;
     content.write_to(&mut file)?;
     file.set_modified(SystemTime::now() - Duration::from_secs(2))
-}
-
-/// Makes the folders above the name, which is someone else's and so is never followed through a link.
-/// `None` if it is taken.
-fn free_path(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
-    let parts = Path::new(name).components();
-    ensure!(parts.clone().all(|part| matches!(part, Component::Normal(_))), "{name} is not a plain name");
-    ensure!(holdable_name(name) == name, "Windows cannot hold the name {name}");
-    let mut path = folder.to_owned();
-    for part in parts {
-        match path.symlink_metadata() {
-            Ok(found) if !found.is_dir() => return Ok(None),
-            Ok(_) => {}
-            Err(_) => fs::create_dir(&path)?,
-        }
-        path.push(part);
-    }
-    Ok(path.symlink_metadata().is_err().then_some(path))
 }
