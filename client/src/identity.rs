@@ -117,10 +117,10 @@ impl Identity {
 
     /// For an invite that is given at every start. A member can wait for the coordinator to come back.
     pub async fn join_if_able(&self, invite: Invite) -> Result<()> {
-        let is_member = self.is_member_of(&invite.coordinator);
-        self.join(invite)
-            .await
-            .or_else(|error| if is_member && error.is::<Disconnected>() { Ok(()) } else { Err(error) })
+        let (earlier, release_key) = (self.credentials().ok().flatten(), invite.release_key);
+        let joined =
+            enrolment::enrol_if_able(invite, machine::host_name(), enrolment::Joiner::Worker, earlier.as_ref()).await?;
+        joined.map_or(Ok(()), |credentials| self.adopt(&credentials, release_key))
     }
 
     /// Joins first, if an installer has left an invite or the settings name another grid. `None` if there is no grid.

@@ -9,9 +9,9 @@ use crate::server::DataFolder;
 use anyhow::Result;
 use fetching::Blocks;
 use gleaner_core::{bad_input, create_private_folder, machine, wait_for_folder};
-use gleaner_net::enrolment::{Joiner, enrol};
+use gleaner_net::enrolment::{Joiner, enrol_if_able};
 use gleaner_net::protocol::Request;
-use gleaner_net::{Backoff, Connection, Credentials, Disconnected, Invite, Listener, Visitor, relaying};
+use gleaner_net::{Connection, Credentials, Disconnected, Invite, Link, Listener, Visitor, relaying};
 use gleaner_worker::stop_requested;
 use guests::Guests;
 use std::convert::Infallible;
@@ -76,16 +76,13 @@ pub fn credentials_path(folder: &Path) -> PathBuf {
 async fn join(folder: &Path, invite: Option<Invite>) -> Result<Credentials> {
     let path = credentials_path(folder);
     let earlier = Credentials::load(&path)?;
-    let Some(invite) = invite else {
-        let advice = "give it an invite, made with `gleaner invite --role relay`";
-        return earlier.ok_or_else(|| bad_input!("{} holds no relay; {advice}", folder.display()));
-    };
-    let fingerprint = invite.coordinator.fingerprint;
-    match (enrol(invite, machine::host_name(), Joiner::Relay, earlier.as_ref()).await, earlier) {
-        (Ok(joined), _) => joined.save(&path).map(|()| joined),
-        (Err(error), Some(own)) if error.is::<Disconnected>() && own.coordinator.fingerprint == fingerprint => Ok(own),
-        (Err(error), _) => Err(error),
+    if let Some(invite) = invite
+        && let Some(joined) = enrol_if_able(invite, machine::host_name(), Joiner::Relay, earlier.as_ref()).await?
+    {
+        return joined.save(&path).map(|()| joined);
     }
+    let advice = "give it an invite, made with `gleaner invite --role relay`";
+    earlier.ok_or_else(|| bad_input!("{} holds no relay; {advice}", folder.display()))
 }
 
 impl Relay {
@@ -96,37 +93,30 @@ impl Relay {
         address: SocketAddr,
         listener: &OnceLock<Arc<Listener>>,
     ) -> Result<Infallible> {
-        let (open, mut backoff) =
-            (Request::Relay(relaying::Request::Open(credentials.public_key()?)), Backoff::default());
-        loop {
-            let upstream = credentials.connect_eventually().await?;
-            let attend = async {
-                let licence = upstream.ask(&open).await?;
-                self.upstream.send_replace(Some(upstream.clone()));
-                tracing::info!("connected to {}", credentials.describe(&upstream));
-                if listener.get().is_none() {
-                    let bound = Arc::new(Listener::bind_relay(address, credentials, licence)?);
-                    tracing::info!("listening on {}", bound.address()?);
-                    tokio::spawn(self.clone().accept(listener.get_or_init(|| bound).clone()));
-                }
-                backoff = Backoff::default();
-                tokio::select! {
-                    error = self.blocks.erase_ended_jobs(&upstream) => error,
-                    error = self.sub_nets.serve(&upstream) => error,
-                    () = upstream.closed() => Err(Disconnected("the connection has ended".into()).into()),
-                }
-            };
-            let Err(error) = attend.await;
+        let open = &Request::Relay(relaying::Request::Open(credentials.public_key()?));
+        let attend = async |upstream: &Connection| {
+            let licence = upstream.ask(open).await?;
+            self.upstream.send_replace(Some(upstream.clone()));
+            tracing::info!("connected to {}", credentials.describe(upstream));
+            if listener.get().is_none() {
+                let bound = Arc::new(Listener::bind_relay(address, credentials, licence)?);
+                tracing::info!("listening on {}", bound.address()?);
+                tokio::spawn(self.clone().accept(listener.get_or_init(|| bound).clone()));
+            }
+            tokio::select! {
+                error = self.blocks.erase_ended_jobs(upstream) => error,
+                error = self.sub_nets.serve(upstream) => error,
+                () = upstream.closed() => Err(Disconnected("the connection has ended".into()).into()),
+            }
+        };
+        let link = Link::open_eventually(credentials.clone()).await?;
+        link.persist(async |upstream| {
+            let error = attend(&upstream).await;
             self.upstream.send_replace(None);
             upstream.close();
-            if !error.is::<Disconnected>() {
-                return Err(error);
-            }
-            if !upstream.has_given_way() {
-                tracing::warn!("lost the coordinator; trying again until it is back");
-                backoff.wait().await;
-            }
-        }
+            error
+        })
+        .await
     }
 
     async fn accept(self: Arc<Self>, listener: Arc<Listener>) {

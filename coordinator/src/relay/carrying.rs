@@ -5,7 +5,7 @@ use super::fetching::Fetch;
 use super::guests::Guest;
 use crate::server::WORKERS_MESSAGE_BYTES_MAX;
 use anyhow::{Result, ensure};
-use gleaner_core::{decode, encode_behind_length};
+use gleaner_core::decode;
 use gleaner_net::protocol::Request;
 use gleaner_net::relaying::{self, RELAYS_NESTED_MAX};
 use gleaner_net::{Connection, Receiver, Stream, upkeep};
@@ -18,12 +18,12 @@ pub struct Errand<'a> {
 }
 
 impl Errand<'_> {
-    pub async fn start(&self, framed_request: &[u8]) -> Result<Stream> {
-        let carry = |guest: &u64| encode_behind_length(&Request::Relay(relaying::Request::Carry(*guest)));
-        let mut opening: Vec<u8> = self.guests.iter().flat_map(carry).collect();
-        opening.extend(framed_request);
+    pub async fn start(&self, encoded_request: Vec<u8>) -> Result<Stream> {
         let mut stream = self.upstream.open_stream().await?;
-        stream.sender.send_raw(opening).await?;
+        for &guest in &self.guests {
+            stream.sender.send(&Request::Relay(relaying::Request::Carry(guest))).await?;
+        }
+        stream.sender.send_body(encoded_request).await?;
         Ok(stream)
     }
 }
@@ -50,9 +50,7 @@ impl Relay {
                     return fetch.answer(&mut stream.sender, &copies).await;
                 }
             }
-            let onward = errand.start(&[&(body.len() as u32).to_le_bytes()[..], &body].concat()).await?;
-            drop(body);
-            splice(guest, stream, onward, is_urgent).await
+            splice(guest, stream, errand.start(body).await?, is_urgent).await
         };
         tokio::select! {
             outcome = answer => outcome,

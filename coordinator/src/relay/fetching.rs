@@ -2,7 +2,7 @@
 
 use super::carrying::Errand;
 use anyhow::Result;
-use gleaner_core::{JobId, Piece, Ticket, WorkerId, encode_behind_length};
+use gleaner_core::{JobId, Piece, Ticket, WorkerId, encode};
 use gleaner_net::protocol::Request;
 use gleaner_net::{Connection, Sender, relaying};
 use gleaner_worker::{Cache, Copy, Intake};
@@ -111,10 +111,10 @@ impl Blocks {
         missing.sort_by_key(|piece| (piece.block, piece.section));
         let others = fetch.pieces.iter().filter(|piece| !own.pieces.contains_key(piece));
         let cached = others.chain(&fetch.cached).copied().collect();
-        let bytes = missing.iter().fold(0, |sum: u64, piece| sum.saturating_add(piece.bytes));
+        let bytes = Piece::total_bytes(&missing);
         let room = if missing.is_empty() { None } else { Some(self.cache.reserve(ticket.job, bytes).await?) };
         let request = Request::FetchInputs { worker, ticket, pieces: missing.clone(), cached };
-        let mut stream = errand.start(&encode_behind_length(&request)).await?;
+        let mut stream = errand.start(encode(&request)).await?;
         stream.receiver.answer::<()>().await?;
         let Some(room) = room else { return Ok(()) };
         self.cache.admit(ticket.job);

@@ -41,7 +41,8 @@ pub enum Part {
 }
 
 impl Piece {
+    /// A peer may claim any sizes, so it saturates.
     pub fn total_bytes(pieces: &[Piece]) -> u64 {
-        pieces.iter().map(|piece| piece.bytes).sum()
+        pieces.iter().fold(0, |sum, piece| sum.saturating_add(piece.bytes))
     }
 }

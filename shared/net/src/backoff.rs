@@ -1,4 +1,4 @@
-//! The pause between one try at reaching the coordinator and the next.
+//! The pause between one try and the next.
 
 use std::time::Duration;
 use tokio::time::Instant;
@@ -23,9 +23,26 @@ impl Backoff {
     fn next_pause(&mut self, now: Instant) -> Duration {
         let is_eager = now - *self.first_failure.get_or_insert(now) < EAGER_FOR;
         self.ceiling = if is_eager { EAGER_PAUSE } else { PAUSE_MAX.min(4 * self.ceiling) };
-        // At random, so that a whole office does not return in the same instant.
-        self.ceiling.mul_f64(0.5 + 0.5 * fastrand::f64())
+        scattered(self.ceiling, 0.5)
     }
+}
+
+/// For looks at a better way while a worse one works. Each pause is twice the last.
+#[derive(Default)]
+pub(crate) struct Doubling(Duration);
+
+impl Doubling {
+    pub const FIRST: Duration = Duration::from_secs(3);
+
+    pub fn next_pause(&mut self, longest: Duration) -> Duration {
+        self.0 = (2 * self.0).clamp(Self::FIRST, longest);
+        scattered(self.0, 0.25)
+    }
+}
+
+/// Shorter by up to that share, so that a whole office does not return in the same instant.
+fn scattered(pause: Duration, share: f64) -> Duration {
+    pause.mul_f64(1.0 - share * fastrand::f64())
 }
 
 #[cfg(test)]

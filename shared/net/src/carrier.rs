@@ -1,5 +1,6 @@
 //! Choosing between UDP and the tunnel, and going back to UDP when it works again.
 
+use crate::backoff::Doubling;
 use crate::dial::{Dialled, Dialler};
 use crate::error::Obstacles;
 use crate::quic::Purpose;
@@ -17,7 +18,6 @@ use tokio::time::{Instant, sleep, timeout};
 const UDP_HEAD_START: Duration = Duration::from_millis(200);
 /// The tunnel also wins if the coordinator has only just started, so UDP then gets a fresh try.
 const UDP_SECOND_CHANCE: Duration = Duration::from_millis(100);
-const PROBE_PAUSE_MIN: Duration = Duration::from_secs(3);
 const PROBE_PAUSE_MAX: Duration = Duration::from_secs(300);
 /// A UDP connection that lasts this long shows that the path is sound.
 const PROVEN_AFTER: Duration = Duration::from_secs(300);
@@ -31,7 +31,7 @@ static HISTORIES: Mutex<Vec<(Route, Arc<Mutex<History>>)>> = Mutex::new(Vec::new
 struct History {
     is_tunnelled: bool,
     strikes: u32,
-    probe_pause: Duration,
+    probe_pauses: Doubling,
 }
 
 impl History {
@@ -50,7 +50,7 @@ impl History {
 
     fn udp_ended(&mut self, age: Duration, fell_silent: bool) {
         if age >= PROVEN_AFTER {
-            (self.strikes, self.probe_pause) = (0, Duration::ZERO);
+            (self.strikes, self.probe_pauses) = Default::default();
         } else if fell_silent {
             self.strikes = STRIKES_MAX.min(self.strikes + 1);
         }
@@ -58,8 +58,7 @@ impl History {
 
     /// It grows even after a probe that succeeds, in case UDP then fails in use.
     fn next_probe_pause(&mut self) -> Duration {
-        self.probe_pause = (2 * self.probe_pause).clamp(PROBE_PAUSE_MIN, PROBE_PAUSE_MAX);
-        self.probe_pause.mul_f64(0.75 + 0.25 * fastrand::f64())
+        self.probe_pauses.next_pause(PROBE_PAUSE_MAX)
     }
 
     fn probed(&mut self, has_passed: bool) {
@@ -192,7 +191,7 @@ mod tests {
     #[test]
     fn probes_grow_rare_until_udp_has_proven_itself() {
         let mut history = History::default();
-        assert!(history.next_probe_pause() <= PROBE_PAUSE_MIN);
+        assert!(history.next_probe_pause() <= Doubling::FIRST);
         for _ in 0..10 {
             history.next_probe_pause();
             history.probed(true);
@@ -200,6 +199,6 @@ mod tests {
         }
         assert!((PROBE_PAUSE_MAX / 2..=PROBE_PAUSE_MAX).contains(&history.next_probe_pause()));
         history.udp_ended(PROVEN_AFTER, true);
-        assert!(!history.shuns_udp() && history.next_probe_pause() <= PROBE_PAUSE_MIN);
+        assert!(!history.shuns_udp() && history.next_probe_pause() <= Doubling::FIRST);
     }
 }

@@ -7,7 +7,7 @@ pub use crate::credentials::{Membership, NewKey};
 use crate::link::dial_patiently;
 use crate::protocol::Role;
 use crate::quic::Purpose;
-use crate::{Coordinator, Credentials, Invite, Refusal, Signature, Statement};
+use crate::{Coordinator, Credentials, Disconnected, Invite, Refusal, Signature, Statement};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -80,6 +80,20 @@ pub async fn enrol(
         }
     }
     present(NewKey::generate()?).await
+}
+
+/// For an invite that is given at every start. `None` if the coordinator is away, and `earlier` is of the same grid.
+pub async fn enrol_if_able(
+    invite: Invite,
+    wanted_name: String,
+    joiner: Joiner,
+    earlier: Option<&Credentials>,
+) -> Result<Option<Credentials>> {
+    let is_member = earlier.is_some_and(|earlier| earlier.coordinator.fingerprint == invite.coordinator.fingerprint);
+    match enrol(invite, wanted_name, joiner, earlier).await {
+        Err(error) if is_member && error.is::<Disconnected>() => Ok(None),
+        outcome => outcome.map(Some),
+    }
 }
 
 pub async fn apply(coordinator: &Coordinator, wanted_name: String) -> Result<Credentials> {

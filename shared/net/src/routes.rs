@@ -1,5 +1,6 @@
 //! Choosing between relays and the coordinator itself, and going back to a relay when it returns.
 
+use crate::backoff::Doubling;
 use crate::quic::Purpose;
 use crate::{Connection, Coordinator, Disconnected, relaying};
 use anyhow::Result;
@@ -8,7 +9,6 @@ use std::fmt;
 use std::time::Duration;
 
 /// Between two looks at a better route.
-const PAUSE_MIN: Duration = Duration::from_secs(3);
 const PAUSE_MAX: Duration = Duration::from_secs(30);
 
 /// One machine to dial.
@@ -72,11 +72,9 @@ async fn enter(route: &Route, purpose: &Purpose) -> Result<Connection> {
 }
 
 async fn wait_for_any(routes: Vec<Route>, purpose: Purpose) {
-    let mut pause = PAUSE_MIN;
+    let mut pauses = Doubling::default();
     loop {
-        // At random, so that a whole office does not return in the same instant.
-        tokio::time::sleep(pause.mul_f64(0.75 + 0.25 * fastrand::f64())).await;
-        pause = PAUSE_MAX.min(2 * pause);
+        tokio::time::sleep(pauses.next_pause(PAUSE_MAX)).await;
         for route in &routes {
             if let Ok(trial) = enter(route, &purpose).await {
                 trial.close_and_wait().await;

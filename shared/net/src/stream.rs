@@ -59,6 +59,12 @@ impl Sender {
         self.send_raw(framed).await
     }
 
+    /// Sends on what [`Receiver::body`] has read, without a copy.
+    pub async fn send_body(&mut self, body: Vec<u8>) -> Result<()> {
+        let length = Bytes::copy_from_slice(&(body.len() as u32).to_le_bytes());
+        self.quic.write_all_chunks(&mut [length, body.into()]).await.map_err(disconnected)
+    }
+
     /// For bytes that are framed already.
     pub async fn send_raw(&mut self, framed: Vec<u8>) -> Result<()> {
         self.quic.write_chunk(framed.into()).await.map_err(disconnected)
