@@ -1,6 +1,7 @@
 //! The rows of a sweep, the command that each row fills in, and the table of their results.
 
 mod cells;
+mod dialect;
 mod parameters;
 mod quote;
 mod range;
@@ -9,6 +10,7 @@ mod table;
 mod template;
 mod text;
 
+pub use dialect::Dialect;
 pub use parameters::Parameters;
 pub use quote::shell_line;
 pub use results::{ResultRow, ResultsTable};

@@ -7,8 +7,10 @@ use gleaner_core::{bad_input, say};
 use serde::{Deserialize, Serialize};
 
 use crate::cells::Cells;
+use crate::dialect::Dialect;
 use crate::range::Range;
-use crate::table;
+use crate::results::Results;
+use crate::table::{self, Table};
 use crate::text::Text;
 
 /// Comes off the network, so no method trusts its fields to agree with each other.
@@ -20,6 +22,7 @@ enum Rows {
     Single,
     Array(Range),
     Listed { columns: Vec<String>, cells: Cells },
+    Table { columns: Vec<String>, cells: Cells, dialect: Dialect },
 }
 
 impl Parameters {
@@ -45,11 +48,27 @@ impl Parameters {
 
     /// A header and its rows. Says on standard error if it skips a title or rewrites decimal commas.
     pub fn table(path: &Path) -> Result<Self> {
-        let table = table::parse(&Text::read(path)?)?;
-        for note in &table.notes {
-            say!("{note}");
+        Self::parse_table(&Text::read(path)?)
+    }
+
+    /// For a retry: a whole table, or this sweep's own `results.csv` with some cells changed.
+    pub fn mended(&self, path: &Path) -> Result<Self> {
+        let text = Text::read(path)?;
+        match (&self.0, Results::recognise(&text)) {
+            (Rows::Table { columns, cells, dialect }, Some(results)) if results.has_columns(columns, *dialect) => {
+                let mut notes = Vec::new();
+                let cells = results.mend(cells, *dialect, &mut notes)?;
+                notes.iter().for_each(|note| say!("{note}"));
+                Ok(Self(Rows::Table { columns: columns.clone(), cells, dialect: *dialect }))
+            }
+            _ => Self::parse_table(&text),
         }
-        Ok(Self(Rows::Listed { columns: table.columns, cells: table.cells }))
+    }
+
+    fn parse_table(text: &Text) -> Result<Self> {
+        let Table { columns, cells, dialect, notes } = table::parse(text)?;
+        notes.iter().for_each(|note| say!("{note}"));
+        Ok(Self(Rows::Table { columns, cells, dialect }))
     }
 
     pub fn values(column: &str, values: impl IntoIterator<Item = String>) -> Self {
@@ -60,7 +79,9 @@ impl Parameters {
         match &self.0 {
             Rows::Single => 1,
             Rows::Array(range) => range.len(),
-            Rows::Listed { columns, cells } => cells.len().checked_div(columns.len()).unwrap_or(0) as u64,
+            Rows::Listed { columns, cells } | Rows::Table { columns, cells, .. } => {
+                cells.len().checked_div(columns.len()).unwrap_or(0) as u64
+            }
         }
     }
 
@@ -72,8 +93,12 @@ impl Parameters {
         match &self.0 {
             Rows::Single => Vec::new(),
             Rows::Array(_) => vec!["index".to_owned()],
-            Rows::Listed { columns, .. } => columns.clone(),
+            Rows::Listed { columns, .. } | Rows::Table { columns, .. } => columns.clone(),
         }
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        if let Rows::Table { dialect, .. } = self.0 { dialect } else { Dialect::default() }
     }
 
     /// No value is longer.
@@ -81,7 +106,9 @@ impl Parameters {
         match &self.0 {
             Rows::Single => 0,
             Rows::Array(_) => u64::MAX.ilog10() as u64 + 1,
-            Rows::Listed { cells, .. } => cells.iter().map(str::len).max().unwrap_or(0) as u64,
+            Rows::Listed { cells, .. } | Rows::Table { cells, .. } => {
+                cells.iter().map(str::len).max().unwrap_or(0) as u64
+            }
         }
     }
 
@@ -93,7 +120,9 @@ impl Parameters {
         match &self.0 {
             Rows::Single => Vec::new(),
             Rows::Array(range) => vec![range.nth(index).to_string()],
-            Rows::Listed { columns, cells } => cells.row(index as usize, columns.len()),
+            Rows::Listed { columns, cells } | Rows::Table { columns, cells, .. } => {
+                cells.row(index as usize, columns.len())
+            }
         }
     }
 }

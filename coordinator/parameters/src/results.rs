@@ -1,25 +1,28 @@
 //! Writes `results.csv`. The last task may add a column, so the rows wait in a file until the header is known.
 
 mod answer;
-mod formulas;
+mod cell;
+mod reading;
 
-use gleaner_core::say;
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{Seek, Write};
 use std::iter;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use csv::{ByteRecord, ReaderBuilder, Writer, WriterBuilder};
+use gleaner_core::say;
 
-use self::formulas::defuse;
+use self::cell::spell;
+pub use self::reading::Results;
+use crate::dialect::Dialect;
 
 const OUTCOME_COLUMNS: [&str; 5] = ["state", "exit_status", "seconds", "worker", "cause"];
 /// A program that puts data in its keys would otherwise add a column with every task.
 const COLLECTED_COLUMNS_MAX: usize = 1000;
 const KEY_BYTES_MAX: usize = 1000;
-const HEADER_BYTES_MAX: u64 = 4 << 20;
+const BATCH_BYTES: usize = 64 << 10;
 
 pub struct ResultRow<'a> {
     pub id: u64,
@@ -35,6 +38,7 @@ pub struct ResultRow<'a> {
 
 pub struct ResultsTable {
     parameter_columns: Vec<String>,
+    dialect: Dialect,
     /// Each collected key, with its place in the order of first appearance.
     keys: HashMap<String, usize>,
     has_dropped_keys: bool,
@@ -42,11 +46,11 @@ pub struct ResultsTable {
 }
 
 impl ResultsTable {
-    pub fn new(columns: &[String], scratch_folder: &Path) -> Result<Self> {
+    pub fn new(columns: &[String], dialect: Dialect, scratch_folder: &Path) -> Result<Self> {
         let file = tempfile::tempfile_in(scratch_folder)
             .with_context(|| format!("cannot make a temporary file in {}", scratch_folder.display()))?;
         let spool = WriterBuilder::new().flexible(true).from_writer(file);
-        Ok(Self { parameter_columns: columns.to_vec(), keys: HashMap::new(), has_dropped_keys: false, spool })
+        Ok(Self { parameter_columns: columns.to_vec(), dialect, keys: HashMap::new(), has_dropped_keys: false, spool })
     }
 
     /// False if `stdout` was given and holds no JSON object. The row is added either way.
@@ -62,7 +66,9 @@ impl ResultsTable {
             .chain(parameters.take(self.parameter_columns.len()))
             .chain([row.state, &exit_status, &seconds, row.worker, row.cause])
             .chain(collected.iter().map(String::as_str));
-        self.spool.write_record(cells.map(defuse)).context("cannot keep a row of results.csv")?;
+        self.spool
+            .write_record(cells.map(|cell| spell(cell, self.dialect)))
+            .context("cannot keep a row of results.csv")?;
         Ok(is_answered)
     }
 
@@ -71,13 +77,18 @@ impl ResultsTable {
         let mut spool = self.spool.into_inner().context("cannot keep the rows of results.csv")?;
         spool.rewind()?;
         let mut rows = ReaderBuilder::new().has_headers(false).flexible(true).from_reader(spool);
-        let mut writer = Writer::from_writer(out);
-        writer.write_record(&header)?;
-        let mut row = ByteRecord::new();
+        let start = |text: Vec<u8>| WriterBuilder::new().delimiter(self.dialect.separator).from_writer(text);
+        let mut emit = |batch: Writer<Vec<u8>>| anyhow::Ok(out.write_all(&self.dialect.encode(batch.into_inner()?))?);
+        let (mut batch, mut row) = (start(self.dialect.preamble().into()), ByteRecord::new());
+        batch.write_record(&header)?;
         while rows.read_byte_record(&mut row)? {
-            writer.write_record(row.iter().chain(iter::repeat(&[][..])).take(header.len()))?;
+            batch.write_record(row.iter().chain(iter::repeat(&[][..])).take(header.len()))?;
+            if batch.get_ref().len() >= BATCH_BYTES {
+                emit(std::mem::replace(&mut batch, start(Vec::new())))?;
+            }
         }
-        writer.flush()?;
+        emit(batch)?;
+        out.flush()?;
         if self.has_dropped_keys {
             say!(
                 "results.csv leaves out some keys: it takes the first {COLLECTED_COLUMNS_MAX}, \
@@ -89,12 +100,7 @@ impl ResultsTable {
 
     /// Recognises a file that [`Self::write`] made, by its header.
     pub fn is_results_file(path: &Path) -> bool {
-        // Opening a named pipe would wait for ever.
-        let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else { return false };
-        ReaderBuilder::new().from_reader(file.take(HEADER_BYTES_MAX)).headers().is_ok_and(|header| {
-            let names: Vec<_> = header.iter().collect();
-            names.first() == Some(&"id") && names.windows(OUTCOME_COLUMNS.len()).any(|run| run == OUTCOME_COLUMNS)
-        })
+        reading::is_results_file(path)
     }
 
     /// Puts each value in its key's column.
@@ -113,24 +119,22 @@ impl ResultsTable {
         cells
     }
 
-    /// The fixed columns keep their names; any other that clashes gets `_2`, `_3` and so on.
     fn header(&self) -> Vec<String> {
-        let mut taken: HashSet<_> = OUTCOME_COLUMNS.into_iter().chain(["id"]).map(str::to_owned).collect();
-        let mut distinct = |wanted: &String| {
-            let mut name = defuse(wanted);
-            let mut copies = 1;
-            while !taken.insert(name.clone()) {
-                copies += 1;
-                name = defuse(&format!("{wanted}_{copies}"));
-            }
-            name
-        };
         let mut keys: Vec<_> = self.keys.iter().collect();
         keys.sort_by_key(|&(_, place)| place);
-        let mut header = vec!["id".to_owned()];
-        header.extend(self.parameter_columns.iter().map(&mut distinct));
-        header.extend(OUTCOME_COLUMNS.map(str::to_owned));
-        header.extend(keys.into_iter().map(|(key, _)| distinct(key)));
-        header
+        let mut names =
+            distinct(self.parameter_columns.iter().chain(keys.into_iter().map(|(key, _)| key)), self.dialect);
+        let collected = names.split_off(self.parameter_columns.len());
+        iter::once("id".into()).chain(names).chain(OUTCOME_COLUMNS.map(str::to_owned)).chain(collected).collect()
     }
+}
+
+/// The fixed columns keep their names; any other that clashes gets `_2`, `_3` and so on.
+fn distinct<'a>(wanted: impl Iterator<Item = &'a String>, dialect: Dialect) -> Vec<String> {
+    let mut taken: HashSet<_> = OUTCOME_COLUMNS.into_iter().chain(["id"]).map(str::to_owned).collect();
+    let free_name = |wanted: &String| {
+        let names = iter::once(wanted.clone()).chain((2..).map(|copy| format!("{wanted}_{copy}")));
+        names.map(|name| spell(&name, dialect)).find(|name| taken.insert(name.clone())).expect("the names never end")
+    };
+    wanted.map(free_name).collect()
 }

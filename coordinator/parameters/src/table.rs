@@ -1,16 +1,17 @@
 //! Reads a table as a spreadsheet or a person saved it.
 
-mod decimals;
+pub mod decimals;
 mod header;
 mod records;
-mod separator;
+pub mod separator;
 
 use anyhow::Result;
 use gleaner_core::bad_input;
 
 use self::header::Header;
-use self::records::{Record, Records};
+pub use self::records::{Record, Records};
 use crate::cells::Cells;
+use crate::dialect::Dialect;
 use crate::text::Text;
 
 const TOTAL_LABELS: [&str; 4] = ["total", "totals", "grand total", "sum"];
@@ -18,12 +19,14 @@ const TOTAL_LABELS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 pub struct Table {
     pub columns: Vec<String>,
     pub cells: Cells,
+    pub dialect: Dialect,
     /// Whatever was not taken literally, for the user to see.
     pub notes: Vec<String>,
 }
 
 pub fn parse(text: &Text) -> Result<Table> {
-    let (separator, start) = separator::find(text);
+    let declared = separator::declared(text);
+    let (separator, start) = declared.unwrap_or_else(|| (separator::guess(text), 0));
     let mut notes = Vec::new();
     let header = Header::find(text, Records::new(text, start, separator), &mut notes)?;
     let mut cells = Cells::default();
@@ -41,13 +44,9 @@ pub fn parse(text: &Text) -> Result<Table> {
     }
     let columns: Vec<_> = header.named().map(|(_, name)| name.to_owned()).collect();
     let line_of = |cell: usize| lines[cell / columns.len()];
-    if separator != b','
-        && let Some((rewritten, note)) = decimals::rewrite(text, &cells, line_of)?
-    {
-        cells = rewritten;
-        notes.push(note);
-    }
-    notes.extend(decimals::note_formatted(text, &cells, line_of));
+    let has_decimal_commas = decimals::tidy(text, separator, &mut cells, line_of, &mut notes)?;
+    let dialect =
+        Dialect { encoding: text.encoding, separator, declares_separator: declared.is_some(), has_decimal_commas };
     if starts_with_units(&cells, columns.len()) {
         notes.push(text.note(lines[0], "this row becomes a task too; delete it if it only holds units"));
     }
@@ -55,7 +54,7 @@ pub fn parse(text: &Text) -> Result<Table> {
     if TOTAL_LABELS.iter().any(|label| last_row[0].trim_end_matches(':').eq_ignore_ascii_case(label)) {
         notes.push(text.note(lines[lines.len() - 1], "this row becomes a task too; delete it if it only holds totals"));
     }
-    Ok(Table { columns, cells, notes })
+    Ok(Table { columns, cells, dialect, notes })
 }
 
 /// Whether the first row has words above each column of numbers.
@@ -100,9 +99,8 @@ mod tests {
 
     #[test]
     fn whatever_may_surprise_is_noted() {
-        let notes = |content: &str| {
-            parse(&Text { name: "t.csv".to_owned(), content: content.to_owned() }).unwrap().notes.join("\n")
-        };
+        let notes =
+            |content: &str| parse(&Text::decode("t.csv".into(), content.as_bytes()).unwrap()).unwrap().notes.join("\n");
         assert_eq!(notes("a;b\nx, y;-1.5"), "");
         assert_eq!(notes("a,b,c\n(1),auto,1\n2-,1,2\nz,2,3"), "");
         for (content, note) in [

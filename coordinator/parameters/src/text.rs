@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Error, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use gleaner_core::bad_input;
+use serde::{Deserialize, Serialize};
 
 const BYTES_MAX: u64 = 64 << 20;
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
@@ -20,6 +21,15 @@ pub struct Text {
     pub name: String,
     /// Holds no NUL, and ends its lines with `\n` alone.
     pub content: String,
+    pub(crate) encoding: Encoding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Encoding {
+    Utf8,
+    /// With a byte-order mark, without which Excel takes it for a legacy code page.
+    MarkedUtf8,
+    Utf16,
 }
 
 impl Text {
@@ -46,7 +56,12 @@ impl Text {
         let (valid, invalid) = decoded.utf8_chunks().next().map_or(("", &[][..]), |it| (it.valid(), it.invalid()));
         // Files that were joined together have byte-order marks in the middle.
         let content = unix_line_ends(valid.trim_end_matches(END_OF_FILE_MARK)).replace("\n\u{feff}", "\n");
-        let text = Self { name, content };
+        let encoding = match bytes {
+            [0xef, 0xbb, 0xbf, ..] => Encoding::MarkedUtf8,
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Encoding::Utf16,
+            _ => Encoding::Utf8,
+        };
+        let text = Self { name, content, encoding };
         let line_at = |offset: usize| text.content[..offset].matches('\n').count() as u64 + 1;
         if let Some(offset) = text.content.find('\0') {
             let problem = "there is a NUL character, so this is binary data or UTF-16 with no byte-order mark";

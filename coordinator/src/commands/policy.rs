@@ -32,7 +32,7 @@ impl PolicyCommand {
             let text: String = with_grid(false, async |link| link.ask(&Request::Policy).await)?;
             return Ok(io::stdout().write_all(if text.is_empty() { Policy::TEMPLATE } else { &text }.as_bytes())?);
         };
-        let Text { name, content } = Text::read(&file)?;
+        let Text { name, content, .. } = Text::read(&file)?;
         if content.trim().is_empty() {
             return Err(bad_input!("{name} is empty; to go back to the defaults, give a file with only a # comment"));
         }

@@ -5,7 +5,6 @@ use crate::submit::{self, TaskQuery};
 use anyhow::Result;
 use gleaner_core::{JobId, Sequence, bad_input};
 use gleaner_net::Link;
-use gleaner_parameters::Parameters;
 use gleaner_scheduler::bags::{Builtin, Launch};
 use std::path::Path;
 
@@ -15,7 +14,7 @@ pub async fn mend_table(link: &Link, job: JobId, bag: &mut Builtin, path: &Path)
         Builtin::Sweep(sweep) if sweep.files.is_empty() => &mut sweep.parameters,
         _ => return Err(bad_input!("job {job} was not made from a table")),
     };
-    let (new, name) = (Parameters::table(path)?, path.display());
+    let (new, name) = (old.mended(path)?, path.display());
     if new.columns() != old.columns() {
         return Err(bad_input!("{name} must have the columns of job {job}, in order: {}", old.columns().join(", ")));
     }

@@ -26,7 +26,7 @@ impl TaskTable {
     /// `is_partial` if the job is still running.
     pub fn new(bag: &Encoded, is_partial: bool) -> Result<Self> {
         let bag: Builtin = bag.decode()?;
-        let rows = ResultsTable::new(&bag.columns(), &machine::scratch_folder())?;
+        let rows = ResultsTable::new(&bag.columns(), bag.dialect(), &machine::scratch_folder())?;
         let absent_state = if is_partial { "pending" } else { "cancelled" };
         Ok(Self { bag, without_answer: 0, rows, next: TaskId(0), absent_state })
     }

@@ -1,6 +1,5 @@
 //! What a new user tries first, and how they repair a sweep.
 
-use crate::sweeps::column;
 use gleaner_tests::{Desk, Grid};
 
 #[test]
@@ -23,8 +22,22 @@ fn a_mended_table_changes_only_the_rows_that_have_no_result() {
     desk.run("gleaner job retry 1 --file runs.csv").fails(1, "a mended table goes in --table");
     desk.run("gleaner job retry 1 --table runs.csv").succeeds();
     for name in ["x", "seen"] {
-        assert_eq!(column(desk, "out", name), ["0.5", "2", "3", "4"]);
+        assert_eq!(desk.column("out", name), ["0.5", "2", "3", "4"]);
     }
+}
+
+#[test]
+fn results_open_where_their_table_was_saved_and_can_be_mended_there() {
+    let grid = Grid::start(1);
+    let desk = &grid.admin;
+    desk.write("task.sh", "[ -n \"$1\" ] && echo \"{\\\"seen\\\": $1}\"");
+    desk.write("runs.csv", "\u{feff}name;x\r\né;0,5\r\nb;\r\n");
+    desk.run("gleaner run --table runs.csv -o out --collect -- sh task.sh {x}").fails(1, "1 of 2 tasks failed");
+    desk.write("out/results.csv", desk.text("out/results.csv").replace("2;b;;", "2;b;-2,5;"));
+    desk.run("gleaner job retry 1 --table out/results.csv").succeeds();
+    let results = desk.text("out/results.csv");
+    assert!(results.starts_with("\u{feff}id;name;x;state;") && results.contains("\n1;é;0,5;finished;0;"), "{results}");
+    assert!(results.contains(";0,5\n2;b;-2,5;finished;") && results.ends_with(";-2,5\n"), "{results}");
 }
 
 #[test]

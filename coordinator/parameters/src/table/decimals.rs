@@ -8,8 +8,28 @@ use crate::text::Text;
 /// Marks that group thousands where the comma is the decimal mark.
 const GROUP_MARKS: [char; 5] = ['.', ' ', '\u{a0}', '\u{202f}', '\''];
 
+/// Makes the cells what programs get, and returns whether the table's decimal mark is the comma.
+pub fn tidy(
+    text: &Text,
+    separator: u8,
+    cells: &mut Cells,
+    line_of: impl Fn(usize) -> u64,
+    notes: &mut Vec<String>,
+) -> Result<bool> {
+    let rewritten = if separator == b',' { None } else { rewrite(text, cells, &line_of)? };
+    // Spreadsheets separate with semicolons where the comma is taken, though in Switzerland they have points too.
+    let has_point = |cell: &str| cell.contains('.') && cell.parse::<f64>().is_ok();
+    let has_commas = rewritten.is_some() || (separator == b';' && !cells.iter().any(has_point));
+    if let Some((rewritten, note)) = rewritten {
+        *cells = rewritten;
+        notes.push(note);
+    }
+    notes.extend(note_formatted(text, cells, line_of));
+    Ok(has_commas)
+}
+
 /// Writes decimal commas as points, with a note that says so. `None` if there are none.
-pub fn rewrite(text: &Text, cells: &Cells, line_of: impl Fn(usize) -> u64) -> Result<Option<(Cells, String)>> {
+fn rewrite(text: &Text, cells: &Cells, line_of: impl Fn(usize) -> u64) -> Result<Option<(Cells, String)>> {
     let numbered = || cells.iter().enumerate();
     let proof =
         numbered().find_map(|(at, cell)| Some((at, cell, with_point(cell).filter(|_| !is_grouped(cell, ','))?)));
@@ -30,7 +50,7 @@ pub fn rewrite(text: &Text, cells: &Cells, line_of: impl Fn(usize) -> u64) -> Re
 }
 
 /// Points out a number that is formatted for people. It stays as it is, since a quoted `"1,2"` may well be a list.
-pub fn note_formatted(text: &Text, cells: &Cells, line_of: impl Fn(usize) -> u64) -> Option<String> {
+fn note_formatted(text: &Text, cells: &Cells, line_of: impl Fn(usize) -> u64) -> Option<String> {
     const DECORATIONS: [char; 4] = [',', '\u{a0}', '\u{202f}', '−'];
     let is_formatted = |cell: &str| {
         // An accountant's negative. With no decimals it is more likely a label.

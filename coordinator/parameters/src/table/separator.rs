@@ -4,20 +4,22 @@ use super::records::Records;
 use crate::text::Text;
 
 /// The last wins a tie: commas are common inside the cells of other tables, and the reverse is rare.
-const CANDIDATES: [u8; 3] = [b',', b';', b'\t'];
+pub const CANDIDATES: [u8; 3] = [b',', b';', b'\t'];
 const SAMPLE_ROWS: usize = 100;
 
-/// The separator, and the offset at which the table starts.
-pub fn find(text: &Text) -> (u8, usize) {
-    let first_line = text.content.lines().next().unwrap_or_default();
-    if let [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator, ..] = first_line.trim_matches('"').as_bytes()
-        && (separator.is_ascii_punctuation() || *separator == b'\t')
-    {
-        return (*separator, first_line.len());
-    }
+/// What a first line of `sep=` names, and the offset at which the table starts.
+pub fn declared(text: &Text) -> Option<(u8, usize)> {
+    let first_line = text.content.lines().next()?;
+    let [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator, ..] = *first_line.trim_matches('"').as_bytes() else {
+        return None;
+    };
+    (separator.is_ascii_punctuation() || separator == b'\t').then_some((separator, first_line.len()))
+}
+
+pub fn guess(text: &Text) -> u8 {
     let scores = CANDIDATES.into_iter().map(|separator| (separator, rows_split(text, separator)));
     let best = scores.filter(|&(_, rows)| rows > 0).max_by_key(|&(_, rows)| rows);
-    (best.map_or(b',', |(separator, _)| separator), 0)
+    best.map_or(b',', |(separator, _)| separator)
 }
 
 fn rows_split(text: &Text, separator: u8) -> usize {

@@ -2,6 +2,7 @@
 
 use super::{Builtin, Launch, Pairs};
 use gleaner_core::TaskId;
+use gleaner_parameters::Dialect;
 
 impl Builtin {
     pub fn launch(&self) -> Option<&Launch> {
@@ -19,6 +20,10 @@ impl Builtin {
             Self::Pairs(_) => Pairs::COLUMNS.map(String::from).into(),
             _ => Vec::new(),
         }
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        if let Self::Sweep(sweep) = self { sweep.parameters.dialect() } else { Dialect::default() }
     }
 
     /// One value for each column.
