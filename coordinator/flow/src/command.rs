@@ -4,9 +4,9 @@ mod mounts;
 
 use gleaner_parameters::Part;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use self::mounts::Mounts;
+pub use self::mounts::Reserved;
 use crate::expression::{Evaluator, Expression, Frame};
 use crate::kind::typed;
 use crate::run::Launch;
@@ -40,13 +40,8 @@ impl Command {
         Self { words, environment, stdin, mentioned, location }
     }
 
-    pub fn launch(
-        &self,
-        frame: &Frame,
-        shipped: &[(PathBuf, PathBuf)],
-        evaluator: &mut Evaluator,
-    ) -> Result<Launch, String> {
-        let mut filling = Filling { command: self, frame, evaluator, mounts: Mounts::beside(shipped) };
+    pub fn launch(&self, frame: &Frame, reserved: &Reserved, evaluator: &mut Evaluator) -> Result<Launch, String> {
+        let mut filling = Filling { command: self, frame, evaluator, mounts: Mounts::beside(reserved) };
         for file in self.mentioned.iter().filter_map(|variable| frame.variables[*variable].as_file()) {
             filling.allocate(file.memory_bytes())?;
             filling.mounts.path(file);
@@ -72,7 +67,7 @@ struct Filling<'a> {
     command: &'a Command,
     frame: &'a Frame<'a>,
     evaluator: &'a mut Evaluator,
-    mounts: Mounts,
+    mounts: Mounts<'a>,
 }
 
 impl Filling<'_> {

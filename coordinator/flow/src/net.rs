@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::command::Reserved;
 use crate::handing::{Handed, Relay};
 use crate::inputs::Input;
 use crate::kind::Kind;
@@ -19,6 +20,14 @@ pub struct Net {
     /// Each with the folder of the file that names it, from which it starts.
     pub ship: Vec<(PathBuf, PathBuf)>,
     pub python: Option<PathBuf>,
+    pub(crate) reserved: Reserved,
+}
+
+impl Net {
+    /// Programs find a shipped file or folder at this path, so no token's file may be put there.
+    pub fn reserve_path(&mut self, path: &str) {
+        self.reserved.add(path);
+    }
 }
 
 /// The places and transitions of one file, in the file's order.

@@ -30,7 +30,7 @@ pub struct RetryArgs {
     /// Build the job's Python again, or give it one, with these requirements
     #[arg(long, value_name = "REQUIREMENTS")]
     python: Option<PathBuf>,
-    /// The job's table, with new values in rows that have not finished
+    /// The job's table or its results.csv, with new values in rows that have not finished
     #[arg(long, value_name = "FILE.csv")]
     table: Option<PathBuf>,
     /// A new limit on each task's time
@@ -98,13 +98,14 @@ fn mend(bag: &mut Builtin, typed: &Path, shipper: &mut Shipper) -> Result<()> {
         shipper.ship_executable(new.names[0].clone(), &path)?;
         new.content = shipper.shipped.remove(0).0.content;
     }
+    let name = plain_name(typed)?;
+    let is_shared = equipment_of(bag)?.0.iter().any(|old| old.path_to(&name).is_some());
     let parameter_files = match bag {
         Builtin::Sweep(sweep) => &mut sweep.files[..],
         Builtin::Pairs(pairs) => &mut pairs.files,
         _ => &mut [],
     };
-    let name = plain_name(typed)?;
-    if let Some(old) = parameter_files.iter_mut().find(|old| old.names.contains(&name)) {
+    if let Some(old) = parameter_files.iter_mut().find(|old| !is_shared && old.names.contains(&name)) {
         old.content = new.content;
         return Ok(());
     }
@@ -120,7 +121,7 @@ fn mend(bag: &mut Builtin, typed: &Path, shipper: &mut Shipper) -> Result<()> {
     if replaced.map(|old| old.content = new.content.clone()).count() > 0 {
         return Ok(());
     }
-    let holds_it = |old: &&Shipment| old.names.iter().any(|name| new.names[0].starts_with(&format!("{name}/")));
+    let holds_it = |old: &&Shipment| old.path_to(&new.names[0]).is_some_and(|below| below != "");
     let holds_its_source = |old: &&Shipment| Path::new(&new.source).starts_with(&old.source) && !old.source.is_empty();
     if let Some(folder) = shipments
         .iter()

@@ -7,9 +7,9 @@ use anyhow::Result;
 use clap::Args;
 use gleaner_core::{TaskId, bad_input};
 use gleaner_parameters::Parameters;
-use gleaner_scheduler::bags::{Builtin, Launch, Pairs, Sweep, pair};
+use gleaner_scheduler::bags::{Builtin, Launch, Pairs, Shipment, Sweep, pair};
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Args)]
 #[command(after_help = "Placeholders: {} is the task's value, {id} its number, and {column} a cell of its row.
@@ -112,7 +112,7 @@ impl Tasks for Rows {
 
     fn into_bag(self, launch: Launch, tasks: u64, shipper: &mut Shipper) -> Result<Builtin> {
         let files =
-            self.files.iter().take(tasks as usize).map(|path| shipper.parameter_file(path)).collect::<Result<_>>()?;
+            self.files.iter().take(tasks as usize).map(|path| own_file(path, shipper)).collect::<Result<_>>()?;
         Ok(Builtin::Sweep(Sweep { launch, parameters: self.parameters, tasks, files }))
     }
 }
@@ -137,9 +137,26 @@ impl Tasks for PairedFiles {
     fn into_bag(self, launch: Launch, tasks: u64, shipper: &mut Shipper) -> Result<Builtin> {
         // A sample pairs the first file with the next few, and needs no others.
         let needed = self.0.iter().take(tasks as usize + 1);
-        let files = needed.map(|(_, path)| shipper.parameter_file(path)).collect::<Result<_>>()?;
+        let files = needed.map(|(_, path)| own_file(path, shipper)).collect::<Result<_>>()?;
         Ok(Builtin::Pairs(Pairs { launch, files, tasks }))
     }
+}
+
+/// It must not hide a file that every task gets, nor be hidden by one.
+fn own_file(path: &Path, shipper: &mut Shipper) -> Result<Shipment> {
+    let name = plain_name(path)?;
+    for (shipment, root) in &shipper.shipped {
+        let Some(below) = shipment.path_to(&name) else { continue };
+        let other: PathBuf = root.iter().chain(below).collect();
+        if other.canonicalize().ok() != Some(path.canonicalize()?) {
+            return Err(same_name(&other, path, &name));
+        }
+    }
+    shipper.parameter_file(path)
+}
+
+fn same_name(one: &Path, other: &Path, name: &str) -> anyhow::Error {
+    bad_input!("{} and {} would both be called {name}", one.display(), other.display())
 }
 
 /// A file that is named twice counts once.
@@ -150,9 +167,7 @@ fn named_files(paths: &[PathBuf]) -> Result<Vec<(String, PathBuf)>> {
         match seen.insert(name.clone(), path.clone()) {
             None => files.push((name, path)),
             Some(other) if other.canonicalize()? == path.canonicalize()? => {}
-            Some(other) => {
-                return Err(bad_input!("{} and {} would both be called {name}", other.display(), path.display()));
-            }
+            Some(other) => return Err(same_name(&other, &path, &name)),
         }
     }
     Ok(files)

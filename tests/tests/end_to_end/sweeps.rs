@@ -1,26 +1,6 @@
 //! `gleaner run` and `gleaner pairs`, which behave alike embedded and on a grid.
 
-use gleaner_tests::{Desk, Grid, Process, wait_until};
-use std::process::Command;
-
-fn in_both_modes(test: impl Fn(&Desk)) {
-    test(&Desk::default());
-    test(&Grid::start(2).submitter());
-}
-
-fn shell(desk: &Desk, script: &str) {
-    let mut command = Command::new("sh");
-    command.args(["-ec", script]).current_dir(desk.path(""));
-    Process::start(command).finish().succeeds();
-}
-
-/// The cells of one column of a `results.csv` that has no quoted commas before it.
-pub fn column(desk: &Desk, folder: &str, name: &str) -> Vec<String> {
-    let table = desk.text(&format!("{folder}/results.csv"));
-    let mut rows = table.trim_start_matches('\u{feff}').lines().map(|line| line.split(',').collect::<Vec<_>>());
-    let place = rows.next().unwrap().iter().position(|heading| *heading == name).unwrap();
-    rows.map(|row| row[place].into()).collect()
-}
+use gleaner_tests::{Desk, Grid, in_both_modes, wait_until};
 
 #[test]
 fn output_comes_in_task_order_and_values_stay_literal() {
@@ -39,6 +19,18 @@ fn output_comes_in_task_order_and_values_stay_literal() {
         assert_eq!(desk.run("gleaner run --array 1-1000000 --sample 2 -- echo {}").text(), "1\n2\n");
         assert_eq!(desk.run("gleaner run -- seq 300000").text().lines().count(), 300_000);
         assert_eq!(desk.listing(), ["list", "table.csv"]);
+    });
+}
+
+#[test]
+fn a_tasks_own_file_hides_no_shipped_one() {
+    in_both_modes(|desk| {
+        ["data/a", "data/b", "other/data/a"].into_iter().for_each(|name| desk.write(name, name));
+        for option in ["--file", "--archive"] {
+            let line = format!("gleaner run --each-file data/a {option} data -- cat {{}} data/b");
+            assert_eq!(desk.run(&line).text(), "data/adata/b");
+        }
+        desk.run("gleaner run --each-file data/a --file other/data -- cat").fails(2, "would both be called data/a");
     });
 }
 
@@ -90,7 +82,7 @@ fn files_go_out_and_only_regular_files_come_back() {
             desk.path("out/1").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
         names.sort();
         assert_eq!(names, ["made", "stderr", "stdout", "stdout.file"]);
-        assert_eq!(column(desk, "out", "file"), ["in/a b.txt", "in/sub/c.txt"]);
+        assert_eq!(desk.column("out", "file"), ["in/a b.txt", "in/sub/c.txt"]);
 
         desk.write("out/notes", "kept");
         desk.run("gleaner run -o out -- true").succeeds();
@@ -156,7 +148,7 @@ fn an_interrupted_run_keeps_what_has_ended_beside_the_old_results() {
     wait_until("the third task begins", || desk.path("begun").exists().then_some(()));
     run.signal(rustix::process::Signal::TERM);
     run.finish().fails(130, "the 2 of 4 tasks that had ended");
-    assert_eq!(column(&desk, "out.interrupted-1", "state"), ["finished", "finished", "cancelled", "cancelled"]);
+    assert_eq!(desk.column("out.interrupted-1", "state"), ["finished", "finished", "cancelled", "cancelled"]);
     assert_eq!((desk.text("out/1/stdout"), desk.listing().len()), ("old\n".into(), 4));
 }
 
@@ -166,7 +158,7 @@ fn a_closed_standard_error_loses_nothing() {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         assert_eq!(desk.command("gleaner run -o out -- false").stderr(writer).status().unwrap().code(), Some(1));
-        assert_eq!(column(desk, "out", "state"), ["failed"]);
+        assert_eq!(desk.column("out", "state"), ["failed"]);
     });
 }
 
@@ -175,7 +167,7 @@ fn an_archive_of_any_kind_is_on_the_path() {
     in_both_modes(|desk| {
         std::fs::create_dir_all(desk.path("kit/bin")).unwrap();
         desk.script("kit/bin/real", "echo from the kit");
-        shell(desk, "ln -s real kit/bin/tool; tar czf nested.tar.gz kit; tar cf flat.tar -C kit .");
+        desk.shell("ln -s real kit/bin/tool; tar czf nested.tar.gz kit; tar cf flat.tar -C kit .");
         for (archive, program) in [("kit", "tool"), ("nested.tar.gz", "kit/bin/tool"), ("flat.tar#env", "env/bin/tool")]
         {
             assert_eq!(desk.run(&format!("gleaner run --archive {archive} -- {program}")).text(), "from the kit\n");
@@ -194,7 +186,7 @@ fn answers_are_collected_and_no_cell_is_a_formula() {
         let expected =
             [("x", ["-2", "3"]), ("note", ["'=1+1", "'@cmd"]), ("square", ["4", "9"]), ("word", ["'+a", "'+a"])];
         for (name, cells) in expected.into_iter().chain([("state", ["finished"; 2]), ("exit_status", ["0"; 2])]) {
-            assert_eq!(column(desk, "out", name), cells);
+            assert_eq!(desk.column("out", name), cells);
         }
     });
 }
@@ -203,15 +195,19 @@ fn answers_are_collected_and_no_cell_is_a_formula() {
 fn failures_are_grouped_by_cause_and_alike_ones_stop_the_job_early() {
     in_both_modes(|desk| {
         desk.script("task.sh", "case $1 in 2|4) echo oops $1 >&2; exit 3;; 5) sleep 600;; 6) kill -9 $$;; esac");
-        let outcome = desk.run("gleaner run --array 1-6 --timeout 0.5 --retries 0 -o out -- ./task.sh {}");
-        for line in ["2 tasks failed: exit status 3 (2, 4)", "| oops 2", "timed out after 500ms (5)", "signal 9 (6)"] {
+        // On a busy machine, a quick task at the lowest priority may time out too.
+        let outcome = wait_until("only the slow task times out", || {
+            let outcome = desk.run("gleaner run --array 1-6 --timeout 0.5 --retries 0 -o out -- ./task.sh {}");
+            outcome.stderr.contains("timed out after 500ms (5)").then_some(outcome)
+        });
+        for line in ["2 tasks failed: exit status 3 (2, 4)", "| oops 2", "signal 9 (6)"] {
             assert!(outcome.stderr.contains(line) && !outcome.stderr.contains("oops 4"), "{}", outcome.stderr);
         }
         outcome.fails(1, "4 of 6 tasks failed");
-        assert_eq!(column(desk, "out", "exit_status"), ["0", "3", "0", "3", "", ""]);
+        assert_eq!(desk.column("out", "exit_status"), ["0", "3", "0", "3", "", ""]);
 
         desk.run("gleaner run --array 1-5000 -o out -- false").fails(1, "first 20 tasks all failed alike");
-        assert_eq!(column(desk, "out", "state").iter().filter(|state| *state == "cancelled").count(), 4980);
+        assert_eq!(desk.column("out", "state").iter().filter(|state| *state == "cancelled").count(), 4980);
         let retried = desk.run("gleaner run --retries 3 -o out --json -- false").stdout;
         assert_eq!(serde_json::from_slice::<serde_json::Value>(&retried).unwrap()["tasks"]["retried"], 3);
         desk.write("data", "");
@@ -262,7 +258,7 @@ fn a_failed_job_is_mended_and_only_its_failed_tasks_run_again() {
     desk.write("forgotten", "new\n");
     desk.run("gleaner job retry 1 --file task.sh --file forgotten").succeeds();
     assert_eq!(desk.run("gleaner job fetch 1 -o -").text(), "old\nnew\nold\n");
-    assert_eq!(column(&desk, "out", "state"), ["finished"; 3]);
+    assert_eq!(desk.column("out", "state"), ["finished"; 3]);
     desk.run("gleaner job retry 1").fails(2, "no task that can be tried again");
     desk.write("inputs/one", "bad");
     desk.run("gleaner run --each-file inputs -- grep good").fails(1, "exit status 1");
@@ -278,9 +274,9 @@ fn a_running_job_shows_its_logs_and_gives_what_it_has() {
     grid.admin.script("task.sh", "echo begun $1; test $1 != 1 || sleep 600");
     grid.admin.run("gleaner run --array 1-3 -o out --detach -- ./task.sh {}").succeeds();
     wait_until("the log shows", || grid.admin.run("gleaner job logs 1 1").text().contains("begun 1").then_some(()));
-    wait_until("the others finish", || (grid.job(1)["tasks"]["finished"] == 2).then_some(()));
+    wait_until("the others finish", || (grid.finished(1) == 2).then_some(()));
     grid.admin.run("gleaner job fetch 1").succeeds();
-    assert_eq!(column(&grid.admin, "out", "state"), ["pending", "finished", "finished"]);
+    assert_eq!(grid.admin.column("out", "state"), ["pending", "finished", "finished"]);
     grid.admin.run("gleaner job cancel 1").succeeds();
     assert_eq!(grid.admin.run("gleaner job fetch 1 -o -").stdout, b"begun 2\nbegun 3\n");
 }

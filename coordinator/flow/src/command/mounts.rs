@@ -1,13 +1,16 @@
 //! Chooses where files go in a program's folder.
 
-use foldhash::HashMap;
-use std::path::PathBuf;
+use foldhash::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::value::File;
 
-#[derive(Default)]
-pub struct Mounts {
+/// The names at the top of a program's folder that shipped files take.
+#[derive(Debug, Default)]
+pub struct Reserved(HashSet<String>);
+
+pub struct Mounts<'a> {
+    reserved: &'a Reserved,
     list: Vec<(String, Arc<File>)>,
     positions: HashMap<Arc<File>, usize>,
     /// Whether each path in use is a folder. Paths are in lower case, since some systems ignore case.
@@ -16,13 +19,16 @@ pub struct Mounts {
     subfolder: u64,
 }
 
-impl Mounts {
-    pub fn beside(shipped: &[(PathBuf, PathBuf)]) -> Self {
-        let names = shipped.iter().filter_map(|(_, path)| path.file_name());
-        Self {
-            is_folder: names.map(|name| (name.to_string_lossy().to_lowercase(), false)).collect(),
-            ..Self::default()
-        }
+impl Reserved {
+    pub fn add(&mut self, path: &str) {
+        self.0.insert(top_of(path).to_lowercase());
+    }
+}
+
+impl<'a> Mounts<'a> {
+    pub fn beside(reserved: &'a Reserved) -> Self {
+        let (list, positions, is_folder) = Default::default();
+        Self { reserved, list, positions, is_folder, subfolder: 0 }
     }
 
     pub fn path(&mut self, file: &Arc<File>) -> String {
@@ -48,10 +54,15 @@ impl Mounts {
 
     fn claim(&mut self, path: &str) -> bool {
         let folders = || path.match_indices('/').map(|(end, _)| &path[..end]);
-        if self.is_folder.contains_key(path) || folders().any(|folder| self.is_folder.get(folder) == Some(&false)) {
+        let is_taken = self.reserved.0.contains(top_of(path)) || self.is_folder.contains_key(path);
+        if is_taken || folders().any(|folder| self.is_folder.get(folder) == Some(&false)) {
             return false;
         }
         self.is_folder.extend(folders().map(|folder| (folder.to_owned(), true)).chain([(path.to_owned(), false)]));
         true
     }
+}
+
+fn top_of(path: &str) -> &str {
+    path.split_once('/').map_or(path, |(top, _)| top)
 }

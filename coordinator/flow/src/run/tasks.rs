@@ -106,7 +106,7 @@ impl Run {
         self.evaluator.meter.renew();
         let mut token_bytes = 0;
         let launch = match &transition.rule.work {
-            Work::Program { command, .. } => command.launch(&frame, &net.ship, &mut self.evaluator),
+            Work::Program { command, .. } => command.launch(&frame, &net.reserved, &mut self.evaluator),
             Work::Step { with, .. } => step(with, &frame, &mut self.evaluator),
             Work::Net { graph, inputs, .. } => {
                 let start = self.start_of(net, (id, index), *graph, inputs, binding)?;

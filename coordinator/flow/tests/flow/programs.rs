@@ -6,14 +6,14 @@ use std::time::Duration;
 use crate::support::{Rig, arguments, compile, file, input_file};
 
 fn rig(action: &str) -> Rig {
-    let net = compile(&format!(
-        "ship = ['tools/fit.py']
-        parameters = {{ x = {{ alpha = 0.5, tags = ['a b', 'c'] }}, n = 2 }}
+    let mut net = compile(&format!(
+        "parameters = {{ x = {{ alpha = 0.5, tags = ['a b', 'c'] }}, n = 2 }}
         places = {{ f = {{ type = 'file', input = true }}, more = {{ type = 'file', input = true }}, out = 'any' }}
         [transitions.t]
         take = {{ f = 'f', more.weight = 4 }}
         {action}"
     ));
+    std::sync::Arc::get_mut(&mut net).unwrap().reserve_path("fit.py");
     let more =
         ["A.csv", "-rf", "fit.py", "a.csv/x"].into_iter().zip(1..).map(|(name, at)| ("more", input_file(name, at)));
     Rig::with(net, more.chain([("f", input_file("a.csv", 0))]))

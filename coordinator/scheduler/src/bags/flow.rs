@@ -88,7 +88,9 @@ struct State {
 impl Flow {
     pub(super) fn open(self, inputs: &[Block], records: &BagRecords) -> Result<Box<dyn Bag>> {
         self.shipments.iter().try_for_each(|shipment| shipment.check(inputs))?;
-        let net = Arc::new(self.start.compile()?);
+        let mut net = self.start.compile()?;
+        self.shipments.iter().flat_map(|shipment| &shipment.names).for_each(|name| net.reserve_path(name));
+        let net = Arc::new(net);
         ensure!(net.actions.len() <= ACTIONS_MAX, "a net has at most {ACTIONS_MAX} transitions that run something");
         let is_planned = |job: usize| job < self.jobs.len();
         ensure!(net.actions.iter().all(|action| action.job.is_none_or(is_planned)), "a built-in job has no plan");

@@ -6,7 +6,7 @@ use gleaner_core::{Block, Mount, Origin, Program, Stdin, TaskId, Work};
 use gleaner_parameters::Template;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -58,9 +58,11 @@ impl Launch {
     /// Each of `own` comes with whether this task is the only one to use it.
     pub(super) fn task(&self, id: TaskId, row: &[String], own: &[(&Shipment, bool)], stdin: Stdin) -> Task {
         let mut inputs = Vec::new();
+        // One that lies in a shipped folder comes with that.
+        let is_shipped = |name: &String| self.shipments.iter().any(|shipment| shipment.path_to(name).is_some());
+        let own = own.iter().copied().filter(|(file, _)| !file.names.iter().any(is_shipped));
         let mount = |(shipment, last_use): (&Shipment, bool)| shipment.mount(last_use, &mut inputs);
-        let mounts =
-            own.iter().copied().chain(self.shipments.iter().map(|shipment| (shipment, false))).map(mount).collect();
+        let mounts = own.chain(self.shipments.iter().map(|shipment| (shipment, false))).map(mount).collect();
         let variable =
             |(name, value): &(String, Template)| (name.clone(), value.expand(Self::number(id), row).concat());
         let environment =
@@ -76,6 +78,11 @@ impl Launch {
 }
 
 impl Shipment {
+    /// Where a task's file of this name lies within it. Empty if that is the shipment itself.
+    pub fn path_to<'a>(&self, name: &'a str) -> Option<&'a Path> {
+        self.names.iter().find_map(|own| Path::new(name).strip_prefix(own).ok())
+    }
+
     /// Adds what it needs to the task's inputs.
     pub(super) fn mount(&self, last_use: bool, inputs: &mut Vec<Input>) -> Mount {
         let origin = match self.content.clone() {
