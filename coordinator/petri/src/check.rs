@@ -1,14 +1,16 @@
 //! `gleaner flow check`.
 
+use crate::load::load_checking;
 use crate::net::{Net, TOKENS_MAX};
-use crate::{Goal, Limits, load, verify};
+use crate::{Goal, Limits, verify};
 use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 use gleaner_core::units::parse_memory;
 use gleaner_core::{bad_input, machine};
+use gleaner_flow::JobCommand;
 use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -38,12 +40,9 @@ pub struct CheckArgs {
 }
 
 impl CheckArgs {
-    pub fn net(&self) -> &Path {
-        &self.net
-    }
-
-    pub fn run(self) -> Result<()> {
-        let (mut net, subnets) = load(&self.net)?;
+    /// `check_job` knows the options of the built-in jobs.
+    pub fn run(self, check_job: impl Fn(&JobCommand) -> Result<()>) -> Result<()> {
+        let (mut net, subnets) = load_checking(&self.net, check_job)?;
         self.place_tokens(&mut net)?;
         let goal = self.reach.as_ref().map(|text| Goal::parse(text, &net)).transpose()?;
         let memory_bytes = self.memory.unwrap_or_else(machine::default_memory_bytes);

@@ -4,6 +4,7 @@ use crate::net::Net;
 use crate::{pnml, workflow};
 use anyhow::Result;
 use gleaner_core::bad_input;
+use gleaner_flow::JobCommand;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -12,6 +13,10 @@ const BYTES_MAX: u64 = 256 << 20;
 
 /// The net in this file, and the user's sub-nets that it calls.
 pub fn load(path: &Path) -> Result<(Net, Vec<Net>)> {
+    load_checking(path, |_| Ok(()))
+}
+
+pub fn load_checking(path: &Path, check_job: impl Fn(&JobCommand) -> Result<()>) -> Result<(Net, Vec<Net>)> {
     let (name, mut bytes) = (path.display().to_string(), Vec::new());
     File::open(path)
         .and_then(|file| file.take(BYTES_MAX + 1).read_to_end(&mut bytes))
@@ -22,7 +27,7 @@ pub fn load(path: &Path) -> Result<(Net, Vec<Net>)> {
     if has_ending(path, "pnml") || has_ending(path, "xml") || pnml::is_xml(&bytes) {
         return Ok((pnml::read(&name, &bytes)?, Vec::new()));
     }
-    workflow::read(path, &bytes)
+    workflow::read(path, &bytes, check_job)
 }
 
 pub fn has_ending(path: &Path, ending: &str) -> bool {

@@ -5,18 +5,20 @@ mod calls;
 use crate::net::{Arc, ArcKind, Net, Place, Transition, Weight};
 use crate::wording::one_line;
 use anyhow::Result;
-use gleaner_flow::{self as flow, Kind, Runs, Sources};
+use gleaner_flow::{self as flow, JobCommand, Kind, Runs, Sources};
 use std::collections::HashSet;
 use std::path::Path;
 
 /// `content` is what has already been read from the path.
-pub fn read(path: &Path, content: &[u8]) -> Result<(Net, Vec<Net>)> {
+pub fn read(path: &Path, content: &[u8], check_job: impl Fn(&JobCommand) -> Result<()>) -> Result<(Net, Vec<Net>)> {
     // A pipe cannot be read again.
     let sources = match path.is_file() {
         true => Sources::read(path)?,
         false => Sources::from_texts(&[(&path.to_string_lossy(), &String::from_utf8_lossy(content))])?,
     };
-    Ok(without_values(&flow::Net::compile(&sources)?))
+    let workflow = flow::Net::compile(&sources)?;
+    workflow.jobs.iter().try_for_each(check_job)?;
+    Ok(without_values(&workflow))
 }
 
 /// The workflow's own net, and the user's sub-nets that it calls.

@@ -13,7 +13,7 @@ use crate::programs::Shipper;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use gleaner_core::{Rules, bad_input};
-use gleaner_flow::{Net, Sources};
+use gleaner_flow::Sources;
 use gleaner_petri::{CheckArgs, DrawArgs};
 pub use jobs::check_foreign_job;
 pub use plan::Workflow;
@@ -72,12 +72,7 @@ impl FlowCommand {
                     },
                 )
             }
-            Self::Check(args) => {
-                // Any other mistake, and a PNML file, is for the check itself.
-                let net = Sources::read(args.net()).and_then(|sources| Net::compile(&sources));
-                net.iter().try_for_each(jobs::check)?;
-                args.run()
-            }
+            Self::Check(args) => args.run(jobs::check),
             Self::Draw(args) => {
                 let (drawing, mut output) = (args.drawing()?, Output::create(&args.output)?);
                 output.write_all(drawing.as_bytes())?;

@@ -1,12 +1,7 @@
 //! Workflows, embedded and on a grid.
 
-use gleaner_tests::{Desk, Grid, fan_out_net, wait_until};
+use gleaner_tests::{Desk, Grid, fan_out_net, in_both_modes, memory_kib, wait_until};
 use serde_json::{Value, json};
-
-pub fn in_both_modes(test: impl Fn(&Desk)) {
-    test(&Desk::default());
-    test(&Grid::start(2).admin);
-}
 
 fn index(desk: &Desk, folder: &str) -> Value {
     serde_json::from_slice(&desk.read(&format!("{folder}/outputs.json"))).unwrap()
@@ -117,11 +112,9 @@ fn a_workflow_survives_restarts_of_its_coordinator_and_the_loss_of_a_client() {
     let run = grid.admin.start("gleaner flow run fan.toml --input count=60");
     run.wait_for_message("safe to disconnect");
     for finished in [20, 150, 300] {
-        wait_until("tasks finish", || (grid.job(1)["tasks"]["finished"].as_u64() >= Some(finished)).then_some(()));
-        grid.coordinator = None;
-        grid.start_coordinator();
-        grid.clients[0].0 = None;
-        grid.start_client(0, "");
+        wait_until("tasks finish", || (grid.finished(1) >= finished).then_some(()));
+        grid.restart_coordinator();
+        grid.restart_client(0, "");
     }
     let steps = |start: u64| {
         let next = |n: &u64| (*n > 1).then(|| if n.is_multiple_of(2) { n / 2 } else { 3 * n + 1 });
@@ -197,7 +190,7 @@ fn each_transition_waits_only_for_its_own_needs() {
         .write("net.toml", [places, &transition("licensed", "labels = ['matlab']"), &transition("plain", "")].concat());
     let run = grid.admin.start("gleaner flow run net.toml");
     run.wait_for_message("no available worker has the labels matlab, which licensed needs");
-    wait_until("the others finish", || (grid.job(1)["tasks"]["finished"] == 40).then_some(()));
+    wait_until("the others finish", || (grid.finished(1) == 40).then_some(()));
     grid.add_client("--label matlab");
     assert_eq!(run.finish().text(), ["plain\n".repeat(40), "licensed\n".repeat(40)].concat());
 }
@@ -230,6 +223,20 @@ fn a_net_that_grows_loops_sticks_or_mistypes_ends_with_its_cause() {
 }
 
 #[test]
+fn a_token_never_takes_the_place_of_a_shipped_script() {
+    in_both_modes(|desk| {
+        desk.write("show.sh", "cat \"$1\"");
+        desk.write("in/show.sh", "echo token");
+        let places = "places = { f = { type = 'file', input = true }, out = 'string' }";
+        desk.write(
+            "net.toml",
+            format!("{places}\ntransitions.t = {{ take = 'f', run = 'sh show.sh {{f}}', give.out = 'text' }}"),
+        );
+        assert_eq!(desk.run("gleaner flow run net.toml --input f=in").line(), "echo token");
+    });
+}
+
+#[test]
 fn a_net_that_never_rests_leaves_its_coordinator_free_for_other_jobs() {
     let grid = Grid::start(1);
     grid.admin.write(
@@ -254,6 +261,7 @@ fn check_tells_a_fault_from_bad_input_and_draw_goes_by_the_name() {
     assert_eq!(json!(figures), json!([1, 1, 1, false, true]));
     desk.run("gleaner flow check net.pnml --tokens a=0").fails(1, "can deadlock");
     desk.run("gleaner flow check net.pnml --tokens b=1").fails(2, "--tokens");
+    desk.pipe(b"places.a = 'int'", "gleaner flow check /dev/stdin").succeeds();
     desk.run("gleaner flow check missing.toml").fails(2, "missing.toml");
     for (options, start) in [("", "<svg"), ("--format dot", "digraph")] {
         desk.run(&format!("gleaner flow draw net.pnml -o net.SVG {options}")).succeeds();
@@ -309,8 +317,6 @@ fn many_tokens_cost_a_coordinator_little_more_than_themselves() {
     grid.admin
         .write("net.toml", format!("{places}\n[transitions.grow]\ntake = 'n'\ngive = {{ n = 'n + 1', heap = 'n' }}"));
     grid.admin.run("gleaner flow run net.toml --memory 64M").fails(1, "heap");
-    let status = std::fs::read_to_string(format!("/proc/{}/status", grid.coordinator.as_ref().unwrap().id())).unwrap();
-    let peak_kilobytes =
-        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<u64>().unwrap();
-    assert!(peak_kilobytes < 300_000, "{peak_kilobytes}");
+    let peak_kib = memory_kib(grid.coordinator.as_ref().unwrap().id(), "VmHWM:");
+    assert!(peak_kib < 300_000, "{peak_kib}");
 }

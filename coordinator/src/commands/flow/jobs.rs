@@ -9,7 +9,7 @@ use crate::programs::Shipper;
 use anyhow::{Context, Result};
 use clap::Parser;
 use gleaner_core::{Needs, bad_input};
-use gleaner_flow::{Action, JobCommand, Net};
+use gleaner_flow::{Action, JobCommand};
 use gleaner_kernels::{Collation, Format, Procedure};
 use gleaner_scheduler::bags::FlowJob;
 use gleaner_steps::Computation;
@@ -29,8 +29,8 @@ struct SortWords {
 }
 
 /// For `flow check`.
-pub fn check(net: &Net) -> Result<()> {
-    net.jobs.iter().try_for_each(|command| parse(command, Disk::Local).map(drop))
+pub fn check(command: &JobCommand) -> Result<()> {
+    parse(command, Disk::Local).map(drop)
 }
 
 /// For a net from a browser.
