@@ -21,20 +21,18 @@ pub struct Ending {
 impl Ending {
     /// If a net marks no outputs, they are the places that nothing takes from.
     pub(super) fn of(graph: &Graph, run: &Run) -> Result<Self> {
-        let has_arc = |place: usize, counts_reads: bool| {
-            let arcs = graph
-                .transitions
-                .iter()
-                .flat_map(|all| all.takes.iter().chain(all.reads.iter().filter(|_| counts_reads)));
-            { arcs }.any(|arc| arc.place == place)
-        };
+        let (mut is_taken, mut is_read) = (vec![false; graph.places.len()], vec![false; graph.places.len()]);
+        for transition in &graph.transitions {
+            transition.takes.iter().for_each(|arc| is_taken[arc.place] = true);
+            transition.reads.iter().for_each(|arc| is_read[arc.place] = true);
+        }
         let marks_outputs = graph.places.iter().any(|place| place.is_output);
         let (mut outputs, mut waiting) = (Vec::new(), Vec::new());
         for (number, place) in graph.places.iter().enumerate() {
             let resting = if place.is_input { 0 } else { place.tokens.len() };
-            if place.is_output || !(marks_outputs || has_arc(number, true)) {
+            if place.is_output || !(marks_outputs || is_taken[number] || is_read[number]) {
                 outputs.push((place.name.clone(), run.tokens(number).cloned().collect::<Vec<_>>()));
-            } else if run.count(number) > resting && has_arc(number, false) {
+            } else if run.count(number) > resting && is_taken[number] {
                 waiting.push(format!("{} in {}", run.count(number), place.name));
             }
         }
