@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytes;
 use gleaner_core::bad_input;
 
+use crate::prune::children;
 use crate::version::Version;
 
 const INCLUDE_DEPTH_MAX: usize = 16;
@@ -24,6 +25,7 @@ pub struct Requirements {
 
 #[derive(Default)]
 struct Reading {
+    folder: PathBuf,
     python: Option<Version>,
     packages: Vec<String>,
     constraints: Vec<String>,
@@ -32,10 +34,10 @@ struct Reading {
 
 impl Requirements {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut reading = Reading::default();
-        reading.add_file(path, false, 0)?;
         let folder = std::path::absolute(path)?.parent().context("the requirements are in no folder")?.to_owned();
-        let Reading { python, packages, constraints, wheel_hashes } = reading;
+        let mut reading = Reading { folder, ..Reading::default() };
+        reading.add_file(path, false, 0)?;
+        let Reading { folder, python, packages, constraints, wheel_hashes } = reading;
         let python = python.map_or_else(|| version_in(&folder), Ok)?;
         Ok(Self { python, packages, constraints, folder, wheel_hashes })
     }
@@ -66,11 +68,19 @@ impl Reading {
                 if self.python.replace(version).is_some_and(|earlier| earlier != version) {
                     return Err(refuse("contradicts an earlier line: keep one version of Python"));
                 }
+            } else if let Some(folder) = option_value(&line, "-f", "--find-links").map(|it| self.folder.join(it))
+                && folder.is_dir()
+            {
+                let mut wheels = children(&folder)?;
+                wheels.retain(|file| file.extension().is_some_and(|ending| ending == "whl"));
+                wheels.sort();
+                for wheel in wheels {
+                    self.wheel_hashes.push(hash(&wheel).map_err(|error| refuse(&format!("cannot be read: {error}")))?);
+                }
+                self.packages.push(line);
             } else if line.ends_with(".whl") && !line.contains("://") {
                 let wheel = std::path::absolute(beside(path, &line))?;
-                let hash =
-                    File::open(&wheel).and_then(|file| Ok(blake3::Hasher::new().update_reader(file)?.finalize()));
-                self.wheel_hashes.push(hash.map_err(|error| refuse(&format!("cannot be read: {error}")))?);
+                self.wheel_hashes.push(hash(&wheel).map_err(|error| refuse(&format!("cannot be read: {error}")))?);
                 self.packages.push(wheel.display().to_string());
             } else if option_value(&line, "-e", "--editable").is_some() || is_local(&line) {
                 return Err(refuse(
@@ -84,6 +94,10 @@ impl Reading {
         }
         Ok(())
     }
+}
+
+fn hash(wheel: &Path) -> io::Result<blake3::Hash> {
+    Ok(blake3::Hasher::new().update_reader(File::open(wheel)?)?.finalize())
 }
 
 /// `pip freeze > requirements.txt` in PowerShell writes UTF-16.

@@ -40,3 +40,11 @@ fn what_cannot_be_shipped_is_refused_with_its_line() {
         assert!(error.is::<gleaner_core::BadInput>() && error.to_string().contains("r.txt, line 2"), "{error}");
     }
 }
+
+#[test]
+fn a_rebuilt_wheel_in_a_folder_of_links_changes_the_fingerprint() {
+    let with =
+        |wheel| read(&[("r.txt", "--find-links .\nmine"), ("mine-1-py3-none-any.whl", wheel)]).unwrap().fingerprint();
+    assert_eq!(with("old"), with("old"));
+    assert_ne!(with("old"), with("new"));
+}
