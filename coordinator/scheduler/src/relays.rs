@@ -31,6 +31,8 @@ pub(crate) struct Relays {
     /// In lower case.
     by_name: BTreeMap<String, WorkerId>,
     with_room: BTreeSet<WorkerId>,
+    /// In lower case too. No name is ever given again.
+    revoked: BTreeSet<String>,
 }
 
 /// Why a job cannot go on, although none of its tasks is running.
@@ -57,6 +59,11 @@ impl Scheduler {
     pub fn office_changed(&mut self, id: WorkerId, name: &str, workers: Vec<Capacity>) {
         self.workers.relays.by_name.insert(name.to_lowercase(), id);
         self.workers.update(id, |relay| relay.office = Some(Office { name: name.into(), workers }.into()));
+    }
+
+    /// A driver that has loaded the scheduler says so again.
+    pub fn relay_revoked(&mut self, name: &str) {
+        self.workers.relays.revoked.insert(name.to_lowercase());
     }
 
     /// One of each kind of worker that takes tasks, with how many there are.
@@ -141,6 +148,11 @@ impl Matcher<'_> {
         }
         let shown = shown.unwrap_or_else(|| match &wanted.relay {
             Relay::Any => "none is connected".into(),
+            Relay::Named(relay) if self.workers.relays.revoked.contains(&relay.to_lowercase()) => {
+                format!(
+                    "{relay} has been revoked, and cannot come back; cancel the job, and submit it with another `relay`"
+                )
+            }
             Relay::Named(relay) => format!("{relay} is not connected"),
         });
         Some(format!("{name} waits for a relay, and {shown}"))

@@ -1,6 +1,6 @@
 //! Sub-nets that are handed to relays.
 
-use gleaner_tests::{Desk, Grid, Relay, wait_until};
+use gleaner_tests::{Desk, Gate, Grid, Relay, wait_until};
 use rustix::process::Signal;
 use serde_json::Value;
 
@@ -82,21 +82,10 @@ fn write_call(desk: &Desk, relay: &str, needs: &str, script: &str) {
     desk.script("work.sh", script);
 }
 
-/// Each run adds a line to `gate/runs`, and waits for `gate/open`. Returns the options that its client needs.
-fn write_gated_call(desk: &Desk, relay: &str) -> String {
-    desk.write("gate/runs", "");
-    let gate = desk.path("gate").display().to_string();
-    let wait = format!("until [ -e {gate}/open ]; do sleep 0.05; done");
-    write_call(desk, relay, "", &format!("echo run >> {gate}/runs; {wait}; echo done"));
-    format!("--allow-write {gate}")
-}
-
-fn wait_for_runs(desk: &Desk, count: usize) {
-    wait_until("the sub-net's program runs", || (desk.text("gate/runs").lines().count() >= count).then_some(()));
-}
-
-fn wait_for_reason(grid: &Grid, job: u64, reason: &str) {
-    wait_until(reason, || grid.job(job)["reason"].as_str()?.contains(reason).then_some(()));
+fn write_gated_call(desk: &Desk) -> Gate {
+    let gate = Gate::default();
+    write_call(desk, "true", "", &format!("{}; echo done", gate.line()));
+    gate
 }
 
 fn wait_until_nothing_stays(relay: &Relay) {
@@ -139,14 +128,15 @@ fn each_firing_is_one_task_whose_intermediate_files_stay_at_the_relay() {
 #[test]
 fn firings_run_side_by_side_for_as_long_as_the_relay_has_idle_cores() {
     let desk = Desk::default();
-    let (grid, _relay) = office(&format!("--cores 3 {}", write_gated_call(&desk, "true")));
+    let gate = write_gated_call(&desk);
+    let (grid, _relay) = office(&format!("--cores 3 {}", gate.option()));
     let inputs: String = (0..40).map(|number| format!(" --input n={number}")).collect();
     let submitter = grid.admin.start(&format!("gleaner flow run {}{inputs}", desk.path("call.toml").display()));
-    wait_for_runs(&desk, 3);
+    gate.wait_for(3);
     assert!(grid.job(1)["tasks"]["running"].as_u64().unwrap() <= 6);
-    desk.write("gate/open", "");
+    gate.open();
     assert_eq!(submitter.finish().text(), "done\n".repeat(40));
-    assert_eq!(desk.text("gate/runs").lines().count(), 40);
+    assert_eq!(gate.arrivals(), 40);
 }
 
 #[test]
@@ -175,30 +165,42 @@ fn a_sub_net_runs_inline_without_relays_and_otherwise_says_why_it_waits() {
     let relay = grid.add_relay("branch", &[], "");
     let submitter = grid.admin.start("gleaner flow run call.toml");
     submitter.wait_for_message("job 2");
-    wait_for_reason(&grid, 2, "call waits for a relay, and branch has no available worker");
+    grid.wait_for_reason(2, "call waits for a relay, and branch has no available worker");
     grid.add_client_via(&[&relay], "");
-    wait_for_reason(&grid, 2, "branch has no available worker with the labels mesh for call/work");
+    grid.wait_for_reason(2, "branch has no available worker with the labels mesh for call/work");
     grid.add_client_via(&[&relay], "--label mesh");
     assert_eq!(submitter.finish().line(), "handed");
 }
 
 #[test]
+fn a_job_says_that_its_relay_has_been_revoked_even_after_a_restart() {
+    let mut grid = Grid::start(0);
+    let _relay = grid.add_relay("branch", &[], "");
+    write_call(&grid.admin, "'Branch'", "", "true");
+    grid.admin.run("gleaner flow run call.toml --detach").succeeds();
+    grid.admin.run("gleaner worker revoke branch").succeeds();
+    grid.wait_for_reason(1, "Branch has been revoked");
+    grid.restart_coordinator();
+    grid.wait_for_reason(1, "Branch has been revoked");
+    grid.admin.run("gleaner flow run call.toml").fails(2, "no relay named Branch");
+}
+
+#[test]
 fn a_sub_net_outlives_a_restart_of_the_coordinator_and_ends_with_its_job() {
     let (mut grid, desk) = (Grid::start(0), Desk::default());
-    let relay = grid.add_relay("branch", &[], "");
-    grid.add_client_via(&[&relay], &write_gated_call(&desk, "true"));
+    let (relay, gate) = (grid.add_relay("branch", &[], ""), write_gated_call(&desk));
+    grid.add_client_via(&[&relay], &gate.option());
     let submit = format!("gleaner flow run {} --detach", desk.path("call.toml").display());
     grid.admin.run(&submit).succeeds();
-    wait_for_runs(&desk, 1);
+    gate.wait_for(1);
     grid.admin.run("gleaner job cancel 1").succeeds();
     wait_until_nothing_stays(&relay);
 
     // The PC has one core, so the first program has ended by the time that the second runs.
     grid.admin.run(&submit).succeeds();
-    wait_for_runs(&desk, 2);
-    grid.coordinator = None;
-    grid.start_coordinator();
-    desk.write("gate/open", "");
+    gate.wait_for(2);
+    grid.restart_coordinator();
+    gate.open();
     assert_eq!(grid.admin.run("gleaner job fetch 2 --wait -o -").line(), "done");
     assert_eq!(grid.job(2)["tasks"]["retried"], 0);
 }
@@ -206,21 +208,21 @@ fn a_sub_net_outlives_a_restart_of_the_coordinator_and_ends_with_its_job() {
 #[test]
 fn another_relay_takes_over_from_one_that_dies_or_loses_its_pcs() {
     let (mut grid, desk) = (Grid::start_at(Desk::default(), "--local-cores 0 --no-web --lease 3s", 0), Desk::default());
-    let options = write_gated_call(&desk, "true");
+    let gate = write_gated_call(&desk);
     let [mut first, second] = ["first", "second"].map(|name| grid.add_relay(name, &[], ""));
     let third = grid.add_relay("third", &[&second], "");
-    grid.add_client_via(&[&first], &options);
+    grid.add_client_via(&[&first], &gate.option());
     let submitter = grid.admin.start(&format!("gleaner flow run {}", desk.path("call.toml").display()));
-    wait_for_runs(&desk, 1);
+    gate.wait_for(1);
     first.process = None;
     grid.clients[0].0 = None;
-    grid.add_client_via(&[&second], &options);
-    wait_for_runs(&desk, 2);
+    grid.add_client_via(&[&second], &gate.option());
+    gate.wait_for(2);
 
-    grid.clients[1].0.as_ref().unwrap().signal(Signal::TERM);
-    wait_for_reason(&grid, 1, "has no available worker");
-    desk.write("gate/open", "");
-    grid.add_client_via(&[&third], &options);
+    grid.client(1).signal(Signal::TERM);
+    grid.wait_for_reason(1, "has no available worker");
+    gate.open();
+    grid.add_client_via(&[&third], &gate.option());
     assert_eq!(submitter.finish().line(), "done");
     assert!(grid.admin.run("gleaner job logs 1").text().contains("(call) finished on third"));
 }
