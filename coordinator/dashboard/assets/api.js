@@ -7,6 +7,11 @@ const embedded = document.getElementById("answers")?.textContent;
 export const snapshot = embedded ? JSON.parse(embedded) : null;
 export const isReport = snapshot !== null;
 
+/** After this, one slow answer holds up the others no longer. */
+const TOGETHER_MS_MAX = 500;
+/** The requests of the `together` that is running. @type {Promise<unknown>[] | null} */
+let round = null;
+
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
 
 export class ApiError extends Error {
@@ -19,10 +24,23 @@ export class ApiError extends Error {
 
 /** @param {string} path @param {Query} [query] @returns {Promise<any>} */
 export async function get(path, query) {
-  if (!snapshot) return (await request(withQuery(path, query))).json();
-  if (path in snapshot) return snapshot[path];
-  throw new ApiError(404, "This report does not have that.");
+  if (snapshot && path in snapshot) return snapshot[path];
+  if (snapshot) throw new ApiError(404, "This report does not have that.");
+  const [answer, companions] = [request(withQuery(path, query)).then((response) => response.json()), round];
+  companions?.push(answer);
+  await answer;
+  if (companions) await Promise.race([Promise.allSettled(companions), pause(TOGETHER_MS_MAX)]);
+  return answer;
 }
+
+/** What it asks for is answered all at once, so that the page is drawn once and not for each answer. @param {() => void} ask */
+export function together(ask) {
+  round = [];
+  ask();
+  round = null;
+}
+
+const pause = (/** @type {number} */ ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** @param {"POST" | "PUT" | "DELETE"} method @param {string} path @param {unknown} [body] @returns {Promise<any>} */
 export async function send(method, path, body) {

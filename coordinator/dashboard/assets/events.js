@@ -1,6 +1,6 @@
 // The coordinator's event stream, turned into topics. EventSource cannot send a token, so this reads it itself.
 
-import { request } from "gleaner/api.js";
+import { request, together } from "gleaner/api.js";
 
 /** Any faster, and a browser on a small coordinator takes a noticeable share of its cores. */
 const TICK_MS = 2000;
@@ -14,33 +14,47 @@ export const topics = new EventTarget();
 export function follow(onChange) {
   /** @type {AbortController | null} */
   let stream = null;
-  let heardAt = 0;
+  let [heardAt, timer] = [0, 0];
   const listen = async () => {
     stream = new AbortController();
     heardAt = performance.now();
     await read(stream.signal, (names) => {
       heardAt = performance.now();
-      if (names.has("everything")) onChange(true);
-      for (const name of names) topics.dispatchEvent(new Event(name));
+      if (names.has("everything")) {
+        onChange(true);
+        wind();
+      }
+      fire(names);
     }).catch(() => {});
     if (!document.hidden) onChange(false);
     stream = null;
   };
   // A hidden tab gives its connection back, since a browser has only six for each server.
   const tick = () => {
+    wind();
     if (document.hidden || performance.now() - heardAt > SILENCE_MS_MAX) stream?.abort();
     if (document.hidden) return;
-    if (stream) topics.dispatchEvent(new Event("tick"));
+    if (stream) fire(["tick"]);
     else listen();
   };
-  const timer = setInterval(tick, TICK_MS);
+  const wind = () => {
+    clearTimeout(timer);
+    timer = setTimeout(tick, TICK_MS);
+  };
   document.addEventListener("visibilitychange", tick);
   tick();
   return () => {
-    clearInterval(timer);
+    clearTimeout(timer);
     document.removeEventListener("visibilitychange", tick);
     stream?.abort();
   };
+}
+
+/** @param {Iterable<string>} names */
+function fire(names) {
+  together(() => {
+    for (const name of names) topics.dispatchEvent(new Event(name));
+  });
 }
 
 /** @param {AbortSignal} signal @param {(topics: Set<string>) => void} onTopics */

@@ -12,6 +12,11 @@ impl Scheduler {
         self.jobs.iter().map(|(id, job)| (*id, &job.definition))
     }
 
+    /// Newest first.
+    pub fn jobs_before(&self, end: JobId) -> impl Iterator<Item = (JobId, &NewJob)> {
+        self.jobs.range(..end).rev().map(|(id, job)| (*id, &job.definition))
+    }
+
     pub fn is_running(&self, job: JobId) -> bool {
         self.running.contains(&job)
     }

@@ -21,6 +21,13 @@ const INTERVAL_MIN: Duration = Duration::from_millis(500);
 type Expiry = Option<Duration>;
 
 #[derive(Args)]
+pub struct ListenOption {
+    /// Where it takes connections, by UDP or else TCP
+    #[arg(long, value_name = "ADDR:PORT", value_parser = parse_socket_address, default_value_t = (Ipv4Addr::UNSPECIFIED, DEFAULT_PORT).into())]
+    pub listen: SocketAddr,
+}
+
+#[derive(Args)]
 #[command(after_help = "Examples:
   gleaner serve --data /srv/grid
   gleaner serve --data /srv/grid --local-cores 0 --web 0.0.0.0:8443")]
@@ -28,9 +35,8 @@ pub struct ServeArgs {
     /// The folder for the grid's state and blocks
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
-    /// Where clients and submitters connect to, by UDP or else TCP
-    #[arg(long, value_name = "ADDR:PORT", value_parser = parse_socket_address, default_value_t = (Ipv4Addr::UNSPECIFIED, DEFAULT_PORT).into())]
-    listen: SocketAddr,
+    #[command(flatten)]
+    door: ListenOption,
     /// Cores of this machine that run tasks too [default: all but one]
     #[arg(long, value_name = "N")]
     local_cores: Option<u16>,
@@ -91,9 +97,9 @@ pub struct InviteArgs {
 impl ServeArgs {
     pub fn run(self) -> Result<()> {
         let local_cores = self.local_cores.unwrap_or_else(|| (machine::cores() - 1).max(1));
-        let Self { data, listen, lease, renew_after, expire_after, quotas, worker, web, .. } = self;
+        let Self { data, door, lease, renew_after, expire_after, quotas, worker, web, .. } = self;
         let grid = GridSettings { lease, renew_after, expire_after, quotas };
-        let settings = ServerSettings { listen, local_cores, grid, worker, web };
+        let settings = ServerSettings { listen: door.listen, local_cores, grid, worker, web };
         run_async(true, machine::cores(), serve(DataFolder(data), settings))
     }
 }

@@ -1,17 +1,16 @@
 //! `gleaner relay` and `gleaner relays`.
 
-use super::grid::parse_socket_address;
+use super::grid::ListenOption;
 use super::report::JsonFlag;
 use crate::relay::{RelaySettings, serve};
 use anyhow::Result;
 use clap::Args;
 use gleaner_core::machine;
 use gleaner_core::units::parse_size;
+use gleaner_net::Link;
 use gleaner_net::protocol::Request;
 use gleaner_net::relaying::RelayStatus;
-use gleaner_net::{DEFAULT_PORT, Link};
 use gleaner_worker::run_async;
-use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -22,9 +21,8 @@ pub struct RelayArgs {
     /// The folder for the relay's identity and blocks
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
-    /// Where its PCs and relays connect to, by UDP or else TCP
-    #[arg(long, value_name = "ADDR:PORT", value_parser = parse_socket_address, default_value_t = (Ipv4Addr::UNSPECIFIED, DEFAULT_PORT).into())]
-    listen: SocketAddr,
+    #[command(flatten)]
+    door: ListenOption,
     /// Disk space for the blocks of running jobs
     #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value = "50G")]
     cache: u64,
@@ -33,15 +31,16 @@ pub struct RelayArgs {
 impl RelayArgs {
     pub fn run(self) -> Result<()> {
         let (invite, folder) = (self.invite.map(|text| text.parse()).transpose()?, std::path::absolute(self.data)?);
-        let settings = RelaySettings { folder, listen: self.listen, cache_bytes: self.cache, invite };
+        let settings = RelaySettings { folder, listen: self.door.listen, cache_bytes: self.cache, invite };
         run_async(true, machine::cores(), serve(settings))
     }
 }
 
 pub async fn list(link: &Link, json: JsonFlag) -> Result<()> {
     let relays: Vec<RelayStatus> = link.ask(&Request::Relays).await?;
-    let rows = relays.iter().map(|RelayStatus { name, state, relay, guests }| {
-        format!("{name}\t{state}\t{guests}\t{}", relay.as_deref().unwrap_or_default())
-    });
+    let rows =
+        relays.iter().filter(|relay| relay.state != "revoked").map(|RelayStatus { name, state, relay, guests }| {
+            format!("{name}\t{state}\t{guests}\t{}", relay.as_deref().unwrap_or_default())
+        });
     json.print(&relays, ["NAME\tSTATE\tGUESTS\tRELAY".into()].into_iter().chain(rows))
 }

@@ -118,7 +118,7 @@ impl Waiting {
 
 pub async fn list(link: &Link, json: JsonFlag) -> Result<()> {
     let workers: Vec<WorkerStatus> = link.ask(&Request::Workers).await?;
-    let rows = workers.iter().map(|worker| {
+    let rows = workers.iter().filter(|worker| worker.state != "revoked").map(|worker| {
         let WorkerStatus { name, state, platform, cores, gpus, tasks_running, tasks_finished, .. } = worker;
         let (memory, disk, labels) = (show_size(worker.memory_bytes), show_size(worker.disk_bytes), worker.labels.join(","));
         let [version, relay, reason] = [&worker.version, &worker.relay, &worker.reason].map(|text| text.as_deref().unwrap_or_default());

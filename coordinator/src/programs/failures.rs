@@ -4,6 +4,7 @@ use crate::planned::EndedTask;
 use gleaner_core::say;
 use gleaner_parameters::shell_line;
 use gleaner_scheduler::bags::Launch;
+use gleaner_views::job::{exception, missing_module};
 use std::io;
 use std::path::Path;
 
@@ -70,18 +71,6 @@ impl Failures {
             say!("{} more failed for other causes", self.with_other_causes);
         }
     }
-}
-
-/// The name of the last one, since every uncaught exception gives the same exit status.
-fn exception(stderr: &str) -> Option<&str> {
-    let is_name = |word: &&str| word.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c));
-    let mut names = stderr.lines().filter_map(|line| line.split(':').next()).filter(is_name);
-    names.rfind(|name| name.ends_with("Error") || name.ends_with("Exception"))
-}
-
-fn missing_module(stderr: &str) -> Option<&str> {
-    let rest = stderr.lines().next_back()?.strip_prefix("ModuleNotFoundError: No module named '")?;
-    rest.split(['\'', '.']).next().filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
 }
 
 fn describe(task: &EndedTask, stderr: &str, launch: &Launch, row: &[String]) -> String {

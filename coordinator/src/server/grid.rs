@@ -2,14 +2,15 @@
 
 mod chores;
 mod commits;
+mod departures;
 mod effects;
+pub mod walks;
 
 use super::audit::Audit;
 use super::door::relays::Relay;
 use super::history::History;
 use super::members::Members;
 use super::storage::block_files::BlockFiles;
-use super::storage::catalog::Catalog;
 use super::storage::quotas::Quotas;
 use super::storage::records::{Records, Table};
 use super::tokens::Tokens;
@@ -22,9 +23,11 @@ use super::workers::sessions::Sessions;
 use super::{DataFolder, QuotaOptions};
 use crate::clock::Clock;
 use anyhow::{Context, Result};
+use departures::Departures;
+use gleaner_catalog::Catalog;
 use gleaner_core::{Hash, JobId, MemberId, Ticket, WorkerId};
 use gleaner_net::Authority;
-use gleaner_net::protocol::Tails;
+use gleaner_net::protocol::{Role, Tails};
 use gleaner_policy::Policy;
 use gleaner_scheduler::{BlockStore, RECORD_PREFIX, Scheduler, Settings, bags};
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -80,6 +83,7 @@ pub struct State {
     pub relays: HashMap<MemberId, Weak<Relay>>,
     pub history: History,
     pub expiry: Expiry,
+    pub departures: Departures,
     pub runs: Runs,
     pub rollouts: Rollouts,
     /// As it was written, and as it was read.
@@ -128,6 +132,7 @@ impl Grid {
             relays: HashMap::new(),
             history: History::load(records.load(Table::History)?, clock.now()),
             expiry,
+            departures: Departures::default(),
             runs: Runs::default(),
             policy: policy.transpose()?.unwrap_or_default(),
             storage_fault: None,
@@ -139,6 +144,8 @@ impl Grid {
         state.scheduler.pass_over(JobId(numbers.job));
         state.members.passed_over = numbers.member;
         state.scheduler.keep_timelines();
+        let revoked_relays = state.members.all().filter(|member| member.revoked && member.role == Role::Relay);
+        revoked_relays.for_each(|relay| state.scheduler.relay_revoked(&relay.name));
         state.scheduler.limit_results(quotas.result_bytes_max(&folder.blocks()));
         state.settle();
         while state.catch_up_history() {}

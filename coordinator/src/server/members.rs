@@ -72,6 +72,10 @@ impl Member {
         self.unapproved.is_none() && !self.revoked
     }
 
+    pub fn sees_jobs_of(&self, submitter: MemberId) -> bool {
+        submitter == self.id || self.role == Role::Admin
+    }
+
     pub fn lacks_role(&self) -> Refusal {
         Refusal::Forbidden(format!("{} has the role {}, which may not do that", self.name, self.role))
     }
@@ -165,11 +169,21 @@ impl Members {
     /// It differs from all others in more than letter case.
     fn free_name(&self, wanted: &str) -> String {
         let base = tamed_name(wanted);
-        let is_free = |name: &String| {
-            let name = name.to_lowercase();
+        let numbered = |number: usize| if number == 1 { base.clone() } else { format!("{base}-{number}") };
+        let is_free = |number| {
+            let name = numbered(number).to_lowercase();
             !self.by_name.contains_key(&name) && !OWN_NAMES.contains(&&*name)
         };
-        [base.clone()].into_iter().chain((2..).map(|number| format!("{base}-{number}"))).find(is_free).expect("endless")
+        // By doubling and then halving, since a whole site's clones may want one name.
+        let (mut taken, mut free) = (0, 1);
+        while !is_free(free) {
+            (taken, free) = (free, 2 * free);
+        }
+        while free - taken > 1 {
+            let middle = taken.midpoint(free);
+            if is_free(middle) { free = middle } else { taken = middle }
+        }
+        numbered(free)
     }
 
     fn index(&mut self, member: Member) {

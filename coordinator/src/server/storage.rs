@@ -1,7 +1,7 @@
 //! What the coordinator keeps on its disk: records and blocks.
 
 pub mod block_files;
-pub mod catalog;
+mod catalog;
 pub mod data_folder;
 mod full_disk;
 pub mod quotas;

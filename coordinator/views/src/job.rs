@@ -3,6 +3,7 @@
 //! What needs a log, or the job's whole description, comes as a [`Draft`], to be finished outside the scheduler's lock.
 
 mod details;
+mod exceptions;
 mod failures;
 mod log;
 mod several;
@@ -11,6 +12,7 @@ mod task;
 mod tests;
 
 pub use details::{Download, JobDetails, TaskNeeds, ZIPPED_TASKS_MAX, details};
+pub use exceptions::{exception, missing_module};
 pub use failures::{FailedOn, FailureGroup, Failures, failures};
 use gleaner_core::Encoded;
 pub use log::{LogEnd, LogPlace, Stream};

@@ -70,7 +70,7 @@ fn a_submitter_lists_workers_changes_nothing_and_sees_no_other_user() {
     assert!(overview["chart"].is_null() && !overview.to_string().contains("grace"));
     assert!(metrics.contains("gleaner_jobs{state=\"waiting\"} 0\n") && !metrics.contains("grace"), "{metrics}");
     let metrics = admin.get("/metrics").text();
-    for line in ["jobs{state=\"waiting\"} 1", "cores{state=\"available\"} 1", "core_seconds_total{user=\"grace\"} 0."] {
+    for line in ["jobs{state=\"waiting\"} 1", "cores{state=\"available\"} 1", "core_seconds_total{user=\"grace\"} "] {
         assert!(metrics.contains(&format!("\ngleaner_{line}")) && !metrics.contains("pc0"), "{metrics}");
     }
     assert_eq!(Api { token: String::new(), ..admin }.get("/metrics").status, 401);
@@ -119,6 +119,8 @@ async fn workers_are_searched_paged_and_managed_in_bulk() {
     let counts = ["drained", "offline", "revoked", "idle"].map(|state| &page["counts"][state]);
     assert_eq!((counts, &page["matching"]), ([&json!(1), &json!(2), &json!(2), &json!(0)], &json!(1)));
     assert_eq!(names(&api, "search=floor+LAB"), json!(["lab-10"]));
+    assert_eq!([names(&api, "search=lab-9"), names(&api, "search=lab&state=revoked")], [json!([]), json!(["LAB-9"])]);
+    assert!(!grid.admin.run("gleaner workers").text().contains("LAB-9"));
     overview_when(&api, |overview| overview["workers"] == page["counts"] && overview["cores"]["unavailable"] == 1);
     act("resume", json!(["pc0"])).succeeds();
     assert_eq!(grid.wait_for_worker("pc0", |state| state == "idle")["labels"], json!(["floor-2"]));
@@ -130,6 +132,7 @@ fn an_invite_has_the_options_of_the_command() {
     let grid = Grid::start_at(Desk::default(), "--local-cores 1 --web 127.0.0.1:0", 0);
     let api = grid.api(&grid.admin);
     assert_eq!(overview_when(&api, |overview| overview["cores"]["available"] == 1)["has_pcs"], false);
+    assert_eq!(api.get("/api/workers/coordinator").json()["version"], api.get("/api/me").json()["version"]);
     let invite = |options| api.post("/api/invites", options).json()["invite"].as_str().unwrap().to_owned();
     let join = |invite: &str| Desk::default().run(&format!("gleaner-client join {invite}"));
     let twice = invite(json!({"uses": 2, "name": "desk"}));

@@ -2,7 +2,7 @@
 
 import NetCard from "gleaner/graph/net-card.js";
 import SortCard from "gleaner/graph/sort-card.js";
-import { useLive } from "gleaner/live.js";
+import { useWithStatus } from "gleaner/job/following.js";
 import { Card, html, Notice } from "gleaner/ui.js";
 import { useMemo } from "preact/hooks";
 
@@ -13,7 +13,7 @@ export default function JobGraph({ job, selected, onSelect }) {
   // Tasks that each have a result of their own wait for no other.
   const path = typeof job.result_parts === "number" ? `/api/jobs/${job.id}/graph` : null;
   /** @type {{ data?: Schema<"JobGraph">, error?: Error }} */
-  const { data: graph, error } = useLive(path, { topics: [`job:${job.id}`] });
+  const { data: graph, error } = useWithStatus(path, job);
   const card = useMemo(() => {
     const shared = { key: job.id, selected, onSelect };
     if (graph?.dag) return html`<${SortCard} dag=${graph.dag} ...${shared} />`;

@@ -18,7 +18,7 @@ export function Failures({ job, onOpen }) {
   /** @param {Schema<"Failures">} failures */
   const list = ({ groups, with_other_causes }) => html`
     ${groups.map((group, place) => html`<${Group} key=${group.cause} job=${job} group=${group} isFirst=${place === 0} onOpen=${onOpen} />`)}
-    ${with_other_causes > 0 && html`<p class="job-note">${count(with_other_causes)} more failed for other causes.</p>`}
+    ${with_other_causes > 0 && html`<p class="job-note">${count(with_other_causes)} more failed, for these or other causes.</p>`}
     ${
       groups.length + with_other_causes === 0 &&
       html`<p class="job-note">The failed tasks ${job.state === "running" ? "are" : "were"} being tried again.</p>`

@@ -6,7 +6,7 @@ import JobGraph from "gleaner/graph/job-graph.js";
 import { Actions } from "gleaner/job/actions.js";
 import { Counters, Facts } from "gleaner/job/facts.js";
 import { Failures } from "gleaner/job/failures.js";
-import { useFollowing } from "gleaner/job/following.js";
+import { useWithStatus } from "gleaner/job/following.js";
 import { Progress, Reason } from "gleaner/job/progress.js";
 import { TaskFinder, TaskPanel } from "gleaner/job/task-panel.js";
 import { useLive } from "gleaner/live.js";
@@ -28,7 +28,7 @@ export default function JobPage({ params: { id } }) {
 /** @param {{ job: Schema<"JobStatus">, onChange: () => void }} props */
 function Job({ job, onChange }) {
   /** @type {Schema<"JobDetails"> | undefined} */
-  const details = useFollowing(`/api/jobs/${job.id}/details`, job).data;
+  const details = useWithStatus(`/api/jobs/${job.id}/details`, job).data;
   const { selected, select, open, close, panel } = useSelection();
   const charts = useMemo(
     () => html`<${Gantt} job=${job} selected=${selected} onSelect=${select} />

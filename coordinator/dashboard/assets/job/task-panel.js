@@ -25,7 +25,8 @@ export function TaskFinder({ total, onOpen }) {
 export function TaskPanel({ job, number, onSelect, onClose }) {
   // Only a retry changes a task that has ended.
   const hasEnded = useRef(false);
-  const task = useFollowing(`/api/jobs/${job.id}/tasks/${number}`, every(job, hasEnded.current ? Infinity : 0.5));
+  const topics = job.state === "running" && !hasEnded.current ? ["tick"] : [];
+  const task = useFollowing(`/api/jobs/${job.id}/tasks/${number}`, every(job, Infinity), topics);
   hasEnded.current = ["finished", "failed"].includes(task.data?.state);
   /** The buttons stay enabled at either end, since a disabled one would lose the focus. @param {number} step */
   const stepper = (step) => {

@@ -41,13 +41,14 @@ export function WorkerList({ view, changeView, isAdmin }) {
     changeView({ ...change, page: "" });
   };
 
-  const total = Object.values(counts).reduce((sum, number) => sum + number, 0);
+  const total = Object.values({ ...counts, revoked: 0 }).reduce((sum, number) => sum + number, 0);
   const states = Object.keys(STATES).filter((own) => counts[own] > 0 || own === state);
   const options = [
     ["", html`All <small>${count(total)}</small>`],
     ...states.map((own) => [own, html`${own} <small>${count(counts[own] ?? 0)}</small>`]),
   ];
-  const nothing = search || state ? "No worker matches." : "No PC has joined yet. An invite adds some.";
+  const nothing =
+    search || state || counts.revoked ? "No worker matches." : "No PC has joined yet. An invite adds some.";
   return html`<div class="worker-filters">
       <input ref=${searchBox} type="search" aria-label="Search workers" placeholder="Name, label, platform or reason" value=${search}
         onInput=${(/** @type {{ currentTarget: HTMLInputElement }} */ event) => filter({ search: event.currentTarget.value })} />

@@ -37,7 +37,7 @@ impl Grid {
             drop(state);
             let (started, is_busy) = (Instant::now(), confirmed.len() > 1);
 
-            self.wait_for_room(&self.records, &unsaved.changes);
+            self.wait_for_room(&unsaved.changes);
             let doomed_files = unsaved.commit(&self.files, &self.records)?;
             self.committed.send_replace(updates);
             doomed_files.into_iter().try_for_each(|file| doom.send(self.files.path(file)))?;

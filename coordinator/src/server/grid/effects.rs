@@ -2,7 +2,7 @@
 
 use super::State;
 use crate::server::printable::printable;
-use gleaner_core::WorkerId;
+use gleaner_core::{JobId, WorkerId};
 use gleaner_net::protocol::{JobTitle, Order};
 use gleaner_scheduler::Effect;
 
@@ -11,6 +11,14 @@ impl State {
     pub fn dismiss(&mut self, worker: WorkerId) {
         self.sessions.close(worker);
         self.scheduler.worker_left(worker);
+    }
+
+    /// The job has ended, or is about to be forgotten.
+    pub fn note_departure(&mut self, job: JobId) {
+        self.expiry.undo_fetch(job);
+        if let Some((definition, _)) = self.scheduler.definition(job) {
+            self.departures.note(job, definition.submitter);
+        }
     }
 
     pub(super) fn settle(&mut self) {
@@ -32,7 +40,7 @@ impl State {
                 Effect::Drop(block) => self.catalog.drop_hold(block),
                 Effect::JobEnded(job) => {
                     self.sessions.erase_everywhere(job);
-                    self.expiry.undo_fetch(job);
+                    self.note_departure(job);
                     // Its core-hours become durable together with its end.
                     self.catch_up_history();
                     self.history.save_soon();

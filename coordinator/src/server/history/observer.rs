@@ -2,7 +2,8 @@
 
 use super::{Observation, Queue};
 use crate::server::grid::State;
-use crate::server::workers::status::{Sighting, WORKERS_PER_LOCK_MAX};
+use crate::server::grid::walks::MEMBERS_PER_LOCK_MAX;
+use crate::server::workers::status::Sighting;
 use gleaner_core::MemberId;
 use gleaner_net::protocol::Role;
 use gleaner_scheduler::Moment;
@@ -20,7 +21,7 @@ impl State {
     pub fn catch_up_history(&mut self) -> bool {
         let Self { history, scheduler, members, sessions, .. } = self;
         scheduler.take_core_times().into_iter().for_each(|(user, time)| history.credit(user, time));
-        for _ in 0..WORKERS_PER_LOCK_MAX {
+        for _ in 0..MEMBERS_PER_LOCK_MAX {
             let changed_member = members.changed.pop_first().inspect(|_| history.note_news());
             let Some(id) = changed_member.or_else(|| scheduler.take_changed_worker().map(|it| MemberId(it.0))) else {
                 return false;

@@ -19,3 +19,10 @@ fn a_revoked_relays_successor_gets_its_name_however_that_was_written() {
         assert_ne!(enrol_relay(&mut members, 3, wanted), name, "only a revoked relay gives way");
     }
 }
+
+#[test]
+fn those_who_want_one_name_are_numbered_in_turn() {
+    let mut members = Members::default();
+    assert_eq!([enrol_relay(&mut members, 0, "Admin"), enrol_relay(&mut members, 1, "pc")], ["Admin-2", "pc"]);
+    (2..100).for_each(|number| assert_eq!(enrol_relay(&mut members, number, "PC"), format!("PC-{number}")));
+}

@@ -39,7 +39,7 @@ impl Caller {
 
     /// Revokes all of them or none. Returns the copies that were made of them, which stay.
     pub fn revoke(&self, names: &[String]) -> Result<Vec<String>> {
-        let copies: Vec<String> = self.grid.update(|state| {
+        let originals = self.grid.update(|state| {
             let members: Vec<Member> = names.iter().map(|name| state.members.named(name)).collect::<Result<_, _>>()?;
             for member in &members {
                 let refuse = |cause: &str| Refusal::BadRequest(format!("{} cannot be revoked: {cause}", member.name));
@@ -50,13 +50,16 @@ impl Caller {
             let originals: BTreeSet<_> = members.iter().map(|member| Some(member.id)).collect();
             for member in members {
                 state.dismiss(member.id.into());
+                if member.role == Role::Relay {
+                    state.scheduler.relay_revoked(&member.name);
+                }
                 state.members.save(Member { revoked: true, ..member });
             }
-            let copies = state.members.all().filter(|other| originals.contains(&other.copy_of) && !other.revoked);
-            Ok(copies.map(|copy| copy.name.clone()).collect())
+            Ok(originals)
         })?;
         self.grid.revocations.send_modify(|count| *count += 1);
-        Ok(copies)
+        let is_copy = |other: &Member| originals.contains(&other.copy_of) && !other.revoked;
+        Ok(self.grid.find_members(|_, other| is_copy(other).then(|| other.name.clone())))
     }
 
     /// Returns those of the workers that were awaiting approval.

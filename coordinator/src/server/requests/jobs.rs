@@ -9,14 +9,12 @@ use crate::server::members::Member;
 use crate::server::storage::transfer::receive_block;
 use anyhow::{Result, ensure};
 use gleaner_core::{Block, JobId, JobState, JobStatus, Part};
-use gleaner_net::protocol::Role;
 use gleaner_net::{Damaged, Refusal};
 use gleaner_scheduler::NewJob;
 use std::time::Duration;
 
 /// The least time between two reports of progress.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
-const JOBS_PER_LOCK_MAX: usize = 200;
 
 impl Call {
     pub async fn upload(&mut self, block: Block) -> Result<()> {
@@ -76,12 +74,20 @@ impl Call {
 
 impl Caller {
     pub fn jobs(&self) -> Vec<JobStatus> {
-        let jobs: Vec<JobId> = self.grid.read(|state| visible_jobs(state, &self.member).map(|(job, _)| job).collect());
-        let describe = |jobs: &[JobId]| {
-            self.grid
-                .read_in_turn(|state| Vec::from_iter(jobs.iter().flat_map(|job| status(state, &self.member, *job))))
-        };
-        jobs.chunks(JOBS_PER_LOCK_MAX).flat_map(describe).collect()
+        let mut jobs = Vec::from_iter(self.search_jobs(None, |_| true));
+        jobs.reverse();
+        jobs
+    }
+
+    /// Newest first.
+    pub fn search_jobs(
+        &self,
+        before: Option<JobId>,
+        is_wanted: impl Fn(&NewJob) -> bool,
+    ) -> impl Iterator<Item = JobStatus> {
+        self.grid.find_jobs(before, move |state, id, job| {
+            (self.member.sees_jobs_of(job.submitter) && is_wanted(job)).then(|| status(state, &self.member, id).ok())?
+        })
     }
 
     pub fn cancel(&self, job: JobId) -> Result<JobStatus, Refusal> {
@@ -120,18 +126,17 @@ fn is_own(state: &State, member: &Member, job: JobId) -> bool {
     state.scheduler.definition(job).is_some_and(|(definition, _)| definition.submitter == member.id)
 }
 
-pub fn visible_jobs<'a>(state: &'a State, member: &'a Member) -> impl DoubleEndedIterator<Item = (JobId, &'a NewJob)> {
-    state.scheduler.jobs().filter(|(_, job)| may_see(member, job))
+pub fn running_jobs(state: &State, member: &Member) -> impl Iterator<Item = JobId> {
+    state.scheduler.running_jobs().filter(|job| is_visible(state, member, *job))
 }
 
-fn may_see(member: &Member, job: &NewJob) -> bool {
-    job.submitter == member.id || member.role == Role::Admin
+fn is_visible(state: &State, member: &Member, job: JobId) -> bool {
+    state.scheduler.definition(job).is_some_and(|(definition, _)| member.sees_jobs_of(definition.submitter))
 }
 
 /// Someone else's job looks just like one that does not exist.
 pub fn status(state: &State, member: &Member, job: JobId) -> Result<JobStatus, Refusal> {
-    let is_visible = state.scheduler.definition(job).is_some_and(|(definition, _)| may_see(member, definition));
-    let mut status = (state.scheduler.status(job).filter(|_| is_visible))
+    let mut status = (state.scheduler.status(job).filter(|_| is_visible(state, member, job)))
         .ok_or_else(|| Refusal::BadRequest(format!("you have no job {job}; see `gleaner jobs`")))?;
     // Or an admin's `job fetch` would write wherever the submitter chose.
     status.output.take_if(|_| !is_own(state, member, job));

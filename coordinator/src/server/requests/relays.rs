@@ -4,6 +4,8 @@ use super::call::Call;
 use super::caller::Caller;
 use crate::server::door::line::Line;
 use crate::server::door::relays::{Guest, Relay};
+use crate::server::grid::State;
+use crate::server::members::Member;
 use anyhow::{Context, Result, ensure};
 use gleaner_core::{Hash, JobId};
 use gleaner_net::protocol::Role;
@@ -72,19 +74,16 @@ impl Drop for Stay {
 
 impl Caller {
     pub fn relays(&self) -> Vec<RelayStatus> {
-        self.grid.read(|state| {
-            let relays = state.members.all().filter(|member| member.role == Role::Relay);
-            let status = relays.map(|member| {
-                let relay = state.relays.get(&member.id).and_then(|relay| relay.upgrade());
-                let state = match relay {
-                    _ if member.revoked => "revoked",
-                    Some(_) => "connected",
-                    None => "offline",
-                };
-                let (relay, guests) = relay.map(|it| (it.line.relay_name(), it.guests() as u64)).unwrap_or_default();
-                RelayStatus { name: member.name.clone(), state: state.into(), relay, guests }
-            });
-            status.collect()
-        })
+        let status = |state: &State, member: &Member| {
+            let relay = state.relays.get(&member.id).and_then(|relay| relay.upgrade());
+            let state = match relay {
+                _ if member.revoked => "revoked",
+                Some(_) => "connected",
+                None => "offline",
+            };
+            let (relay, guests) = relay.map(|it| (it.line.relay_name(), it.guests() as u64)).unwrap_or_default();
+            RelayStatus { name: member.name.clone(), state: state.into(), relay, guests }
+        };
+        self.grid.find_members(|state, member| (member.role == Role::Relay).then(|| status(state, member)))
     }
 }

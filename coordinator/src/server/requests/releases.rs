@@ -3,12 +3,13 @@
 use super::call::Call;
 use super::caller::Caller;
 use crate::server::audit::Action;
-use crate::server::grid::State;
+use crate::server::grid::{Grid, State};
 use crate::server::workers::rollouts::Rollout;
 use anyhow::{Result, ensure};
-use gleaner_core::{ReleaseName, private_temporary_folder, sync_folder};
+use gleaner_core::{ReleaseKey, ReleaseName, private_temporary_folder, sync_folder};
 use gleaner_net::Refusal;
 use gleaner_net::protocol::{ReleaseStatus, Steering};
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::time::Duration;
 use tokio::sync::Mutex;
@@ -20,6 +21,9 @@ const RELEASES_MAX: usize = 1000;
 /// Held while the releases' files and their rollouts disagree.
 static SHELF: Mutex<()> = Mutex::const_new(());
 
+/// For each release that approved PCs run, how many of them trust each key.
+type Census = BTreeMap<ReleaseName, BTreeMap<Option<[u8; 32]>, u32>>;
+
 impl Call {
     pub async fn publish(
         &mut self,
@@ -29,7 +33,8 @@ impl Call {
         trial_time: Duration,
     ) -> Result<()> {
         ensure!(bytes <= gleaner_release::BYTES_MAX, Refusal::BadRequest(format!("{name} is larger than 512 MiB")));
-        self.grid.read(|state| require_newest(state, &name))?;
+        let census = census(&self.grid);
+        self.grid.read(|state| require_newest(state, &census, &name))?;
         let allowance = self.allowance.clone();
         let _lane = allowance.lane(bytes, gleaner_release::BYTES_MAX).await;
         // The signature covers the file's name, so it has that from the start.
@@ -41,7 +46,7 @@ impl Call {
         let signer = block_in_place(|| file.sync_all().map(|()| gleaner_release::signer_of(&path)))??;
         drop(file);
         let turn = SHELF.lock().await;
-        self.grid.read(|state| require_newest(state, &name))?;
+        self.grid.read(|state| require_newest(state, &census, &name))?;
         block_in_place(|| {
             fs::rename(&path, self.grid.releases_folder.join(name.to_string()))?;
             sync_folder(&self.grid.releases_folder)
@@ -58,9 +63,9 @@ impl Call {
 
 impl Caller {
     pub fn releases(&self) -> Vec<ReleaseStatus> {
-        let now = self.grid.clock.now().uptime;
+        let (census, now) = (census(&self.grid), self.grid.clock.now().uptime);
         self.grid.read(|state| {
-            state.rollouts.all().iter().map(|(name, rollout)| describe(state, name, rollout, now)).collect()
+            state.rollouts.all().iter().map(|(name, rollout)| describe(state, &census, name, rollout, now)).collect()
         })
     }
 
@@ -99,11 +104,18 @@ impl Caller {
     }
 }
 
-fn require_newest(state: &State, name: &ReleaseName) -> Result<(), Refusal> {
+fn census(grid: &Grid) -> Census {
+    let pcs = grid.find_members(|_, pc| Some((pc.release.clone().filter(|_| pc.is_approved())?, pc.trusted_key)));
+    let mut census = Census::new();
+    for (release, key) in pcs {
+        *census.entry(release).or_default().entry(key.map(|ReleaseKey(key)| key)).or_default() += 1;
+    }
+    census
+}
+
+fn require_newest(state: &State, census: &Census, name: &ReleaseName) -> Result<(), Refusal> {
     let refuse = |cause: String| Err(Refusal::BadRequest(cause));
-    let peers = state.members.all().filter(|member| member.is_approved());
-    let oldest_in_use =
-        peers.filter_map(|member| member.release.as_ref()).filter(|it| it.platform() == name.platform()).min();
+    let oldest_in_use = census.keys().find(|it| it.platform() == name.platform());
     if state.rollouts.all().contains_key(name) {
         refuse(format!("{name} has been published already; `gleaner release withdraw` makes way for another"))
     } else if state.rollouts.all().len() >= RELEASES_MAX {
@@ -115,11 +127,10 @@ fn require_newest(state: &State, name: &ReleaseName) -> Result<(), Refusal> {
     }
 }
 
-fn describe(state: &State, name: &ReleaseName, rollout: &Rollout, now: Duration) -> ReleaseStatus {
-    let members = || state.members.all().filter(|member| member.is_approved());
-    let behind = || members().filter(|member| member.release.as_ref().is_some_and(|own| name.is_newer_than(own)));
-    let (pcs_behind, pcs_without_key) =
-        (behind().count() as u32, behind().filter(|member| member.trusted_key != Some(rollout.signer)).count() as u32);
+fn describe(state: &State, census: &Census, name: &ReleaseName, rollout: &Rollout, now: Duration) -> ReleaseStatus {
+    let behind = || census.iter().filter(|(own, _)| name.is_newer_than(own)).flat_map(|(_, keys)| keys);
+    let pcs_behind: u32 = behind().map(|(_, pcs)| pcs).sum();
+    let pcs_without_key: u32 = behind().filter(|(key, _)| **key != Some(rollout.signer.0)).map(|(_, pcs)| pcs).sum();
     let is_superseded = state.rollouts.all().iter().any(|(other, it)| other.is_newer_than(name) && it.halted.is_none());
     let updating: Vec<_> =
         rollout.updating().take(NAMES_SHOWN_MAX).map(|pc| state.members.name_of(pc.into())).collect();
@@ -147,7 +158,7 @@ fn describe(state: &State, name: &ReleaseName, rollout: &Rollout, now: Duration)
         state: condition.into(),
         reason,
         pcs_allowed: rollout.pcs_allowed,
-        pcs_updated: members().filter(|member| member.release.as_ref() == Some(name)).count() as u32,
+        pcs_updated: census.get(name).map_or(0, |keys| keys.values().sum()),
         pcs_updating: rollout.updating().len() as u32,
         pcs_behind,
     }

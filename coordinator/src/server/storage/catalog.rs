@@ -3,7 +3,6 @@
 use super::block_files::BlockFiles;
 use super::records::Records;
 use anyhow::Result;
-pub use gleaner_catalog::Catalog;
 use gleaner_catalog::{BlockFolder, PackFile, RecordStore};
 use gleaner_scheduler::Change;
 use std::io;

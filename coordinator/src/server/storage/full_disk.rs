@@ -1,6 +1,5 @@
 //! Pausing while the disk has no room even for the records.
 
-use super::records::Records;
 use crate::server::grid::Grid;
 use gleaner_scheduler::Change;
 use std::time::Duration;
@@ -10,13 +9,13 @@ const NO_ROOM: &str = "the coordinator cannot write its records: its disk is ful
 
 impl Grid {
     /// Returns once the changes fit. Until then nothing is committed, and so nothing is acknowledged.
-    pub fn wait_for_room(&self, records: &Records, changes: &[Change]) {
-        if changes.is_empty() || records.make_room_for(changes) {
+    pub fn wait_for_room(&self, changes: &[Change]) {
+        if changes.is_empty() || self.records.make_room_for(changes) {
             return;
         }
         tracing::warn!("{NO_ROOM}");
         self.update(|state| state.storage_fault = Some(NO_ROOM.into()));
-        while !records.make_room_for(changes) {
+        while !self.records.make_room_for(changes) {
             std::thread::sleep(RETRY_PAUSE);
         }
         tracing::info!("the disk has room again");

@@ -1,9 +1,9 @@
 //! What one person may keep on the coordinator.
 
-use super::catalog::Catalog;
 use crate::server::door::allowance::total_bytes;
 use crate::server::grid::State;
 use clap::Args;
+use gleaner_catalog::Catalog;
 use gleaner_core::units::{parse_size, show_size};
 use gleaner_core::{Block, BlockId, JobId, MemberId};
 use gleaner_net::Refusal;

@@ -13,8 +13,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// So many jobs are looked at, and so many blocks let go, under one hold of the lock.
-const SLICE: usize = 2048;
+/// So many blocks are let go under one hold of the lock.
+const BLOCKS_PER_LOCK_MAX: usize = 2048;
 
 pub struct Expiry {
     /// `None` if jobs are kept for ever.
@@ -69,7 +69,7 @@ impl Caller {
 impl State {
     /// The job is gone at once. [`Grid::release`] then lets go of its blocks.
     pub fn forget(&mut self, job: JobId) -> Option<Forgotten> {
-        self.expiry.undo_fetch(job);
+        self.note_departure(job);
         self.scheduler.detach(job)
     }
 }
@@ -78,7 +78,7 @@ impl Grid {
     /// If the coordinator stops first, its next start finds that nothing holds the blocks.
     pub async fn release(self: Arc<Self>, job: Option<Forgotten>) {
         let blocks = tokio::task::block_in_place(|| job.map(Forgotten::into_blocks).unwrap_or_default());
-        for slice in blocks.chunks(SLICE) {
+        for slice in blocks.chunks(BLOCKS_PER_LOCK_MAX) {
             self.update(|state| slice.iter().for_each(|block| state.catalog.drop_hold(*block)));
             self.durable().await;
         }
@@ -89,21 +89,13 @@ impl Grid {
         let is_due = |state: &State, job| {
             state.expiry.expires_unix_ms(&state.scheduler, job).is_some_and(|expiry| expiry <= now_unix_ms)
         };
-        let jobs: Vec<JobId> = self.read(|state| state.scheduler.jobs().map(|(job, _)| job).collect());
-        for slice in jobs.chunks(SLICE) {
-            for job in self.read_in_turn(|state| Vec::from_iter(slice.iter().filter(|job| is_due(state, **job)))) {
-                let forgotten = self.update(|state| {
-                    let forgotten = is_due(state, *job).then(|| state.forget(*job))??;
-                    state.audit.record(
-                        &Actor::coordinator(self.clock.now()),
-                        Action::Expire,
-                        &format!("job {job}"),
-                        "",
-                    );
-                    Some(forgotten)
-                });
-                self.clone().release(forgotten).await;
-            }
+        for job in Vec::from_iter(self.find_jobs(None, |state, job, _| is_due(state, job).then_some(job))) {
+            let forgotten = self.update(|state| {
+                let forgotten = is_due(state, job).then(|| state.forget(job))??;
+                state.audit.record(&Actor::coordinator(self.clock.now()), Action::Expire, &format!("job {job}"), "");
+                Some(forgotten)
+            });
+            self.clone().release(forgotten).await;
         }
     }
 }

@@ -45,7 +45,7 @@ impl Certificate {
 
     pub fn into_acceptor(self) -> Result<TlsAcceptor> {
         let config = rustls::ServerConfig::builder_with_provider(gleaner_net::tls_provider())
-            .with_safe_default_protocol_versions()?
+            .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_no_client_auth()
             .with_single_cert(self.chain, self.key);
         Ok(Arc::new(config.map_err(|error| bad_input!("--web-key does not suit --web-cert: {error}"))?).into())

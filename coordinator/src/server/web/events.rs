@@ -2,17 +2,17 @@
 
 use super::Web;
 use super::login::Bearer;
-use crate::server::grid::State;
+use crate::server::grid::walks::JOBS_PER_LOCK_MAX;
+use crate::server::grid::{Grid, State};
 use crate::server::members::Member;
 use crate::server::requests::caller::Caller;
-use crate::server::requests::jobs::{status, visible_jobs};
+use crate::server::requests::jobs::{running_jobs, status};
 use axum::Extension;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
-use gleaner_core::{JobId, JobStatus};
+use serde::Serialize;
 use serde_json::json;
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 use utoipa_axum::router::OpenApiRouter;
@@ -20,24 +20,17 @@ use utoipa_axum::routes;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
-/// What a listener has been told.
+/// How far a listener has been told.
 struct Told {
-    /// Each job's key, which a retry changes, and whether it was running. Any other job stays as it is.
-    jobs: HashMap<JobId, ([u8; 16], bool)>,
+    departures: usize,
     workers_revision: u64,
-}
-
-struct News {
-    jobs: Vec<JobStatus>,
-    forgotten: Vec<JobId>,
-    have_workers_changed: bool,
 }
 
 pub fn routes() -> OpenApiRouter<Arc<Web>> {
     OpenApiRouter::new().routes(routes!(follow_events))
 }
 
-/// Server-sent events, until the token is revoked.
+/// Server-sent events, until the token is revoked or the reader falls far behind.
 ///
 /// `ready` comes first: read the present state after it, and no change is missed. `job` has a `JobStatus`, each second
 /// while a job runs and once when it has ended. `forgotten` has a job's `id`. `workers` says that the workers, the
@@ -46,43 +39,47 @@ pub fn routes() -> OpenApiRouter<Arc<Web>> {
     get, path = "/api/events", tag = "monitoring",
     responses((status = OK, body = String, content_type = "text/event-stream"))
 )]
-async fn follow_events(Caller { grid, member, .. }: Caller, Extension(bearer): Extension<Bearer>) -> impl IntoResponse {
-    let told = grid.read(|state| Told::of(state, &member));
+async fn follow_events(Caller { grid, .. }: Caller, Extension(bearer): Extension<Bearer>) -> impl IntoResponse {
+    let told = grid.read(Told::of);
     let later = stream::unfold((grid, bearer, told), |(grid, bearer, mut told)| async move {
         tokio::time::sleep(INTERVAL).await;
         let (member, _) = bearer.holder(&grid)?;
-        let news = grid.read(|state| told.catch_up(state, &member));
+        let news = told.catch_up(&grid, &member)?;
         grid.durable().await;
-        Some((stream::iter(news.into_events()), (grid, bearer, told)))
+        Some((stream::iter(news), (grid, bearer, told)))
     });
-    let ready = stream::iter([Event::default().event("ready").json_data(json!({}))]);
-    Sse::new(ready.chain(later.flatten())).keep_alive(KeepAlive::new())
+    Sse::new(stream::iter([event("ready", json!({}))]).chain(later.flatten())).keep_alive(KeepAlive::new())
 }
 
 impl Told {
-    fn of(state: &State, member: &Member) -> Self {
-        let jobs = visible_jobs(state, member).map(|(id, job)| (id, (job.key, state.scheduler.is_running(id))));
-        Self { jobs: jobs.collect(), workers_revision: state.history.revision() }
+    fn of(state: &State) -> Self {
+        Self { departures: state.departures.count(), workers_revision: state.history.revision() }
     }
 
-    fn catch_up(&mut self, state: &State, member: &Member) -> News {
-        let before = std::mem::replace(self, Self::of(state, member));
-        let mut changed: Vec<JobId> =
-            self.jobs.iter().filter(|(id, now)| now.1 || before.jobs.get(id) != Some(now)).map(|(id, _)| *id).collect();
-        changed.sort_unstable();
-        News {
-            jobs: changed.into_iter().filter_map(|id| status(state, member, id).ok()).collect(),
-            forgotten: before.jobs.into_keys().filter(|id| !self.jobs.contains_key(id)).collect(),
-            have_workers_changed: before.workers_revision != self.workers_revision,
-        }
+    /// `None` if the listener has fallen too far behind.
+    fn catch_up(&mut self, grid: &Grid, member: &Member) -> Option<Vec<Result<Event, axum::Error>>> {
+        let (mut jobs, before) = grid.read(|state| {
+            let departed = state.departures.since(self.departures)?;
+            let departed = departed.filter(|(_, submitter)| member.sees_jobs_of(*submitter)).map(|(job, _)| job);
+            Some((
+                Vec::from_iter(departed.chain(running_jobs(state, member))),
+                std::mem::replace(self, Self::of(state)),
+            ))
+        })?;
+        jobs.sort_unstable();
+        jobs.dedup();
+        let statuses = jobs.chunks(JOBS_PER_LOCK_MAX).flat_map(|jobs| {
+            grid.read_in_turn(|state| Vec::from_iter(jobs.iter().map(|&id| status(state, member, id).or(Err(id)))))
+        });
+        let of_jobs = statuses.map(|status| match status {
+            Ok(status) => event("job", status),
+            Err(id) => event("forgotten", json!({ "id": id })),
+        });
+        let of_workers = (before.workers_revision != self.workers_revision).then(|| event("workers", json!({})));
+        Some(of_jobs.chain(of_workers).collect())
     }
 }
 
-impl News {
-    fn into_events(self) -> impl Iterator<Item = Result<Event, axum::Error>> {
-        let named = |name| Event::default().event(name);
-        let jobs = self.jobs.into_iter().map(move |job| named("job").json_data(job));
-        let forgotten = self.forgotten.into_iter().map(move |id| named("forgotten").json_data(json!({ "id": id })));
-        jobs.chain(forgotten).chain(self.have_workers_changed.then(|| named("workers").json_data(json!({}))))
-    }
+fn event(name: &str, data: impl Serialize) -> Result<Event, axum::Error> {
+    Event::default().event(name).json_data(data)
 }

@@ -86,9 +86,7 @@ async fn retry_job(caller: Caller, Path(id): Path<u64>, retry: Option<Json<Retry
         anyhow::Ok(())
     });
     retried.map_err(|error| error.downcast().unwrap_or_else(|error| Refusal::BadRequest(format!("{error:#}"))))?;
-    let status = caller.job(job)?;
-    caller.grid.durable().await;
-    Ok(Json(status))
+    Ok(Json(caller.job(job)?))
 }
 
 fn with_timeout(bag: &Encoded, seconds: Option<f64>) -> Result<Encoded> {

@@ -3,11 +3,13 @@
 use super::Web;
 use super::exchange::{Answer, ApiError, Json, Path, Query};
 use crate::server::requests::caller::Caller;
-use crate::server::requests::jobs::{status, visible_jobs};
+use crate::server::requests::jobs::status;
 use axum::http::StatusCode;
 use gleaner_core::{JobId, JobState, JobStatus};
+use gleaner_scheduler::NewJob;
 use serde::Deserialize;
 use std::sync::Arc;
+use tokio::task::block_in_place;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -40,19 +42,15 @@ impl Caller {
 
 /// Your jobs, or everyone's if you are an admin, newest first.
 #[utoipa::path(get, path = "/api/jobs", tag = "jobs", params(JobFilter), responses((status = OK, body = [JobStatus])))]
-async fn list_jobs(Caller { grid, member, .. }: Caller, Query(filter): Query<JobFilter>) -> Json<Vec<JobStatus>> {
+async fn list_jobs(caller: Caller, Query(filter): Query<JobFilter>) -> Json<Vec<JobStatus>> {
     let search = filter.search.unwrap_or_default().trim().to_lowercase();
-    let jobs = grid.read(|state| {
-        visible_jobs(state, &member)
-            .rev()
-            .filter(|(id, _)| filter.before.is_none_or(|before| id.0 < before))
-            .filter(|(_, job)| [&job.name, &job.submitter_name].iter().any(|it| it.to_lowercase().contains(&search)))
-            .filter_map(|(id, _)| status(state, &member, id).ok())
-            .filter(|job| filter.state.is_none_or(|wanted| job.state == wanted))
-            .take(filter.limit.unwrap_or(JOBS_DEFAULT).min(JOBS_MAX))
-            .collect()
+    let is_named = |job: &NewJob| [&job.name, &job.submitter_name].iter().any(|it| it.to_lowercase().contains(&search));
+    let jobs = block_in_place(|| {
+        let named = caller.search_jobs(filter.before.map(JobId), is_named);
+        let wanted = named.filter(|job| filter.state.is_none_or(|wanted| job.state == wanted));
+        wanted.take(filter.limit.unwrap_or(JOBS_DEFAULT).min(JOBS_MAX)).collect()
     });
-    grid.durable().await;
+    caller.grid.durable().await;
     Json(jobs)
 }
 
@@ -67,15 +65,12 @@ async fn show_job(caller: Caller, Path(id): Path<u64>) -> Answer<JobStatus> {
 /// Stop a job. One that has ended stays as it is.
 #[utoipa::path(post, path = "/api/jobs/{id}/cancel", tag = "jobs", responses((status = OK, body = JobStatus)))]
 async fn cancel_job(caller: Caller, Path(id): Path<u64>) -> Answer<JobStatus> {
-    let status = caller.cancel(caller.job(JobId(id))?.id)?;
-    caller.grid.durable().await;
-    Ok(Json(status))
+    Ok(Json(caller.cancel(caller.job(JobId(id))?.id)?))
 }
 
 /// Delete a job that has ended, and its results.
 #[utoipa::path(delete, path = "/api/jobs/{id}", tag = "jobs", responses((status = NO_CONTENT)))]
 async fn forget_job(caller: Caller, Path(id): Path<u64>) -> Result<StatusCode, ApiError> {
     caller.forget(caller.job(JobId(id))?.id)?;
-    caller.grid.durable().await;
     Ok(StatusCode::NO_CONTENT)
 }

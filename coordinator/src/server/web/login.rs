@@ -74,6 +74,7 @@ pub fn open_routes() -> OpenApiRouter<Arc<Web>> {
     OpenApiRouter::new().routes(routes!(sign_in))
 }
 
+/// It also holds back the answer to any change until that is durable.
 pub async fn require(
     State(web): State<Arc<Web>>,
     Extension(peer): Extension<Peer>,
@@ -93,12 +94,15 @@ pub async fn require(
     let (caller, asked) = (peer.caller(&web.grid, member), format!("{} {}", request.method(), request.uri().path()));
     request.extensions_mut().insert(caller.clone());
     request.extensions_mut().insert(bearer);
-    let response = match is_read_only && ![Method::GET, Method::HEAD].contains(request.method()) {
+    let may_change = ![Method::GET, Method::HEAD].contains(request.method());
+    let response = match is_read_only && may_change {
         true => ApiError::from(Refusal::Forbidden("this token can only read".into())).into_response(),
         false => next.run(request).await,
     };
     if let Some(Problem { error }) = response.extensions().get() {
         caller.record_refusal(&asked, error);
+    } else if may_change {
+        web.grid.durable().await;
     }
     Ok(response)
 }
@@ -181,7 +185,6 @@ async fn sign_out(caller: Caller, Extension(Bearer(secret)): Extension<Bearer>) 
         let own = state.tokens.find(&secret, grid.clock.now()).map(|token| token.id);
         state.tokens.remove(|token| Some(token.id) == own)
     });
-    grid.durable().await;
     StatusCode::NO_CONTENT
 }
 

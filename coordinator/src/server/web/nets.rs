@@ -107,10 +107,7 @@ async fn check_net(body: Body) -> Answer<Check> {
 #[utoipa::path(post, path = "/api/nets/run", tag = "nets", request_body = NetRun,
     responses((status = OK, body = NetStarted)))]
 async fn run_net(caller: Caller, body: Body) -> Answer<NetStarted> {
-    let grid = caller.grid.clone();
-    let started = CHECKS_AND_RUNS.serve(body, move |run: NetRun| run.submit(&caller)).await?;
-    grid.durable().await;
-    Ok(started)
+    CHECKS_AND_RUNS.serve(body, move |run: NetRun| run.submit(&caller)).await
 }
 
 impl SentFile {

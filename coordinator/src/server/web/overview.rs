@@ -6,9 +6,9 @@ use crate::server::grid::State;
 use crate::server::history::{Chart, Cores, Queue, Range};
 use crate::server::members::Member;
 use crate::server::requests::caller::Caller;
-use crate::server::requests::jobs::status;
+use crate::server::requests::jobs::{running_jobs, status};
 use crate::server::workers::status::WorkerState;
-use gleaner_core::{JobId, JobStatus};
+use gleaner_core::JobStatus;
 use gleaner_net::protocol::Role;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -81,7 +81,7 @@ async fn show_overview(Caller { grid, member, .. }: Caller, Query(Period { range
         Overview {
             figures: Figures::of(state, &member),
             has_pcs: state.members.all().any(is_pc),
-            jobs: queued_jobs(state, &member).take(JOBS_MAX).flat_map(|job| status(state, &member, job)).collect(),
+            jobs: running_jobs(state, &member).take(JOBS_MAX).flat_map(|job| status(state, &member, job)).collect(),
             chart: (member.role == Role::Admin).then(|| state.history.chart(range.unwrap_or_default())),
         }
     });
@@ -92,7 +92,7 @@ async fn show_overview(Caller { grid, member, .. }: Caller, Query(Period { range
 impl Figures {
     pub fn of(state: &State, member: &Member) -> Self {
         let is_admin = member.role == Role::Admin;
-        let mut times: Vec<_> = state.history.core_times().iter().filter(|it| is_admin || *it.0 == member.id).collect();
+        let mut times: Vec<_> = state.history.core_times().iter().filter(|it| member.sees_jobs_of(*it.0)).collect();
         times.sort_by_key(|(_, time)| std::cmp::Reverse(**time));
         let usage = times
             .into_iter()
@@ -104,7 +104,7 @@ impl Figures {
         Self {
             cores: state.history.cores(),
             workers: WorkerState::ALL.map(|it| (it, state.history.workers_in(it))).into(),
-            queue: Queue::of(queued_jobs(state, member).map(|job| state.scheduler.tasks_running_and_waiting(job))),
+            queue: Queue::of(running_jobs(state, member).map(|job| state.scheduler.tasks_running_and_waiting(job))),
             usage: usage.collect(),
             storage_fault: state.storage_fault.clone(),
             halted_rollouts: is_admin.then(|| halted.collect()),
@@ -114,9 +114,4 @@ impl Figures {
 
 pub fn hours(time: Duration) -> f64 {
     time.div_duration_f64(Duration::from_hours(1))
-}
-
-fn queued_jobs(state: &State, member: &Member) -> impl Iterator<Item = JobId> {
-    let is_own = |job| state.scheduler.definition(job).is_some_and(|(job, _)| job.submitter == member.id);
-    state.scheduler.running_jobs().filter(move |job| member.role == Role::Admin || is_own(*job))
 }

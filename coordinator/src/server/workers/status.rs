@@ -5,15 +5,11 @@ use crate::server::grid::{Grid, State};
 use crate::server::history::Cores;
 use crate::server::members::Member;
 use crate::server::printable::printable;
-use gleaner_core::MemberId;
 use gleaner_net::protocol::{Hindrance, Role, WorkerStatus};
 use gleaner_scheduler::{Scheduler, WorkerView};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 use utoipa::ToSchema;
-
-/// About a millisecond's worth.
-pub const WORKERS_PER_LOCK_MAX: usize = 1000;
 
 static UNSEEN: LazyLock<WorkerView> = LazyLock::new(WorkerView::default);
 
@@ -67,18 +63,8 @@ impl WorkerState {
 }
 
 impl Grid {
-    /// Lets go of the lock between slices.
     pub fn map_workers<T>(&self, view: impl Fn(&State, &Member) -> T) -> Vec<T> {
-        let (mut found, mut next) = (Vec::new(), Some(MemberId(0)));
-        while let Some(first) = next {
-            next = self.read_in_turn(|state| {
-                let mut members = state.members.starting_at(first);
-                let workers = members.by_ref().take(WORKERS_PER_LOCK_MAX).filter(|member| member.role == Role::Worker);
-                found.extend(workers.map(|member| view(state, member)));
-                members.next().map(|member| member.id)
-            });
-        }
-        found
+        self.find_members(|state, member| (member.role == Role::Worker).then(|| view(state, member)))
     }
 }
 
@@ -122,7 +108,10 @@ impl<'a> Sighting<'a> {
             reason: self.reason.map(String::from),
             relay: self.relay.map(String::from),
             platform: printable(member.release.as_ref().map_or(&capacity.platform, |release| release.platform())),
-            version: member.release.as_ref().map(|release| release.version().to_string()),
+            version: match &member.release {
+                Some(release) => Some(release.version().to_string()),
+                None => member.is_coordinators_own().then(|| env!("CARGO_PKG_VERSION").into()),
+            },
             cores: capacity.cores,
             memory_bytes: capacity.memory_bytes,
             disk_bytes: capacity.disk_bytes,

@@ -69,7 +69,7 @@ pub fn task(
 
 impl Draft<TaskDetails> {
     pub fn log(&self, stream: Stream) -> Option<LogPlace> {
-        self.view.logs.iter().copied().find(|place| place.stream == stream)
+        self.view.log(stream)
     }
 
     /// `read` gives `None` for a log that it does not have.
@@ -107,6 +107,10 @@ impl TaskDetails {
             view.logs = [Stream::Stdout, Stream::Stderr].into_iter().zip(pieces).map(place).collect();
         }
         view
+    }
+
+    pub(super) fn log(&self, stream: Stream) -> Option<LogPlace> {
+        self.logs.iter().copied().find(|place| place.stream == stream)
     }
 
     pub(super) fn complete(&mut self, bag: &Builtin, mut read: impl FnMut(LogPlace) -> Option<LogEnd>) {

@@ -173,6 +173,30 @@ fn failures_are_grouped_survive_a_restart_and_go_with_a_retry() {
 }
 
 #[test]
+fn a_cause_is_divided_by_its_exceptions_as_far_as_its_logs_are_read() {
+    let groups = |tasks, last_line: fn(u64) -> String| {
+        let mut run = Run::sweep(tasks).with_workers(2);
+        run.complete(|number| (number > 1).then(|| "exit status 1".into()));
+        let log = |place: LogPlace| Some(LogEnd::new(last_line(Launch::number(place.task)).as_bytes(), None));
+        let Failures { groups, with_other_causes } = failures(&run.scheduler, JOB, name).unwrap().finish(log).unwrap();
+        assert!(groups.iter().all(|it| it.count == it.workers.iter().map(|failed| failed.count).sum::<u64>()));
+        let groups = groups.iter().map(|it| format!("{} from {}: {}", it.count, it.first.number, it.cause));
+        (Vec::from_iter(groups), with_other_causes)
+    };
+    let mixed = |number| match number {
+        3 => "ModuleNotFoundError: No module named 'scipy'".into(),
+        4 => "no luck".into(),
+        _ => format!("Traceback:\nKeyError: {number}\n"),
+    };
+    let (divided, others) = groups(10, mixed);
+    let rare = ["1 from 3: exit status 1, ModuleNotFoundError: scipy", "1 from 4: exit status 1"];
+    assert_eq!((&*divided[0], others), ("7 from 2: exit status 1, KeyError", 0));
+    assert_eq!(divided[1..], rare);
+    assert_eq!(groups(1051, mixed).1, 50);
+    assert_eq!(groups(1051, |_| "KeyError".into()), (vec!["1050 from 2: exit status 1".into()], 0));
+}
+
+#[test]
 fn causes_and_workers_are_bounded_but_every_failure_is_counted() {
     let mut run = Run::sweep(600).with_workers(7);
     run.complete(|number| Some(if number % 3 == 0 { "é".repeat(9999) } else { format!("no file {number}") }));

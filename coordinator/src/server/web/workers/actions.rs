@@ -48,24 +48,19 @@ pub fn routes() -> OpenApiRouter<Arc<Web>> {
 /// Let PCs that await approval work. Returns their names.
 #[utoipa::path(post, path = "/api/worker/approve", tag = "workers", responses((status = OK, body = [String])))]
 async fn approve_workers(Admin(caller): Admin, Json(names): Json<WorkerNames>) -> Answer<Vec<String>> {
-    let approved = caller.decide(names.checked()?, true)?;
-    caller.grid.durable().await;
-    Ok(Json(approved))
+    Ok(Json(caller.decide(names.checked()?, true)?))
 }
 
 /// Turn away PCs that await approval. Returns their names.
 #[utoipa::path(post, path = "/api/worker/reject", tag = "workers", responses((status = OK, body = [String])))]
 async fn reject_workers(Admin(caller): Admin, Json(names): Json<WorkerNames>) -> Answer<Vec<String>> {
-    let rejected = caller.decide(names.checked()?, false)?;
-    caller.grid.durable().await;
-    Ok(Json(rejected))
+    Ok(Json(caller.decide(names.checked()?, false)?))
 }
 
 /// Let workers finish their tasks, and give them no more.
 #[utoipa::path(post, path = "/api/worker/drain", tag = "workers", responses((status = NO_CONTENT)))]
 async fn drain_workers(Admin(caller): Admin, Json(names): Json<WorkerNames>) -> Result<StatusCode, ApiError> {
     caller.drain(names.checked()?, true)?;
-    caller.grid.durable().await;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -73,23 +68,19 @@ async fn drain_workers(Admin(caller): Admin, Json(names): Json<WorkerNames>) -> 
 #[utoipa::path(post, path = "/api/worker/resume", tag = "workers", responses((status = NO_CONTENT)))]
 async fn resume_workers(Admin(caller): Admin, Json(names): Json<WorkerNames>) -> Result<StatusCode, ApiError> {
     caller.drain(names.checked()?, false)?;
-    caller.grid.durable().await;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Shut workers or people out for good. Returns the PCs that were cloned from them, which stay.
 #[utoipa::path(post, path = "/api/worker/revoke", tag = "workers", responses((status = OK, body = [String])))]
 async fn revoke_workers(Admin(caller): Admin, Json(names): Json<WorkerNames>) -> Answer<Vec<String>> {
-    let copies = caller.revoke(names.checked()?)?;
-    caller.grid.durable().await;
-    Ok(Json(copies))
+    Ok(Json(caller.revoke(names.checked()?)?))
 }
 
 /// Give workers labels, or take them back.
 #[utoipa::path(post, path = "/api/worker/label", tag = "workers", responses((status = NO_CONTENT)))]
 async fn label_workers(Admin(caller): Admin, Json(labelling): Json<Labelling>) -> Result<StatusCode, ApiError> {
     caller.label(labelling.names.checked()?, &labels(&labelling.add)?, &labels(&labelling.remove)?)?;
-    caller.grid.durable().await;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -48,9 +48,7 @@ pub fn routes() -> OpenApiRouter<Arc<Web>> {
 /// Make an invite for PCs or people. It is shown only this once.
 #[utoipa::path(post, path = "/api/invites", tag = "workers", responses((status = OK, body = NewInvite)))]
 async fn create_invite(Admin(caller): Admin, Json(options): Json<InviteOptions>) -> Answer<NewInvite> {
-    let invite = options.print(&caller)?;
-    caller.grid.durable().await;
-    Ok(Json(NewInvite { invite }))
+    Ok(Json(NewInvite { invite: options.print(&caller)? }))
 }
 
 impl InviteOptions {

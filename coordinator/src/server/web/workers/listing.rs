@@ -15,6 +15,7 @@ const WORKERS_MAX: usize = 1000;
 pub struct WorkerFilter {
     /// Words that must each be part of its name, a label, its platform, its version or its reason, in any letter case.
     search: Option<String>,
+    /// By default, any but `revoked`.
     #[param(inline)]
     state: Option<WorkerState>,
     /// By name by default, and among equals.
@@ -53,7 +54,7 @@ impl WorkerFilter {
         workers.retain(|worker| words.iter().all(|word| worker.mentions(word)));
         let mut counts = BTreeMap::from(WorkerState::ALL.map(|state| (state, 0)));
         workers.iter().for_each(|worker| *counts.entry(worker.state).or_default() += 1);
-        workers.retain(|worker| self.state.is_none_or(|wanted| worker.state == wanted));
+        workers.retain(|worker| self.state.map_or(worker.state != WorkerState::Revoked, |it| worker.state == it));
 
         let order = self.sort.unwrap_or(WorkerOrder::Name);
         workers.sort_by_cached_key(|worker| natural_key(&worker.status.name));

@@ -48,6 +48,5 @@ async fn set_policy(Admin(caller): Admin, Json(PolicyText { text }): Json<Policy
     let mut unused_labels: Vec<String> = caller.grid.read(|state| state.policy.1.labels().map(String::from).collect());
     let used: HashSet<String> = block_in_place(|| caller.workers()).into_iter().flat_map(|it| it.labels).collect();
     unused_labels.retain(|label| !used.contains(label));
-    caller.grid.durable().await;
     Ok(Json(PolicyWarnings { unused_labels }))
 }

@@ -61,6 +61,5 @@ async fn withdraw_release(Admin(caller): Admin, Path(version): Path<String>) -> 
 
 async fn steer(caller: &Caller, version: &str, steering: Steering) -> Result<StatusCode, ApiError> {
     caller.steer(version, steering).await?;
-    caller.grid.durable().await;
     Ok(StatusCode::NO_CONTENT)
 }
