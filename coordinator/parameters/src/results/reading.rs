@@ -81,6 +81,6 @@ fn claim_row(text: &Text, row: &Record, width: usize, is_seen: &mut [bool]) -> R
     // A separator in a value, or a cell too few, would shift the others.
     match row.cell(width + 1) {
         "finished" | "failed" | "cancelled" | "pending" => Ok(index),
-        _ => Err(text.error(row.line, "the row's cells have shifted: put quotes round a value that holds a separator")),
+        _ => Err(text.error(row.line, "the state has changed or shifted: put it back, and quote any separator")),
     }
 }
