@@ -19,6 +19,15 @@ await() {
 # same WHAT ACTUAL EXPECTED
 same() { [[ $2 == "$3" ]] || die "$1 is '$2' and not '$3'"; }
 
+# becomes WHAT EXPECTED COMMAND...: polls until COMMAND prints EXPECTED.
+becomes() {
+    local deadline=$((SECONDS + 90)) actual
+    until actual=$("${@:3}" || true) && [[ $actual == "$2" ]]; do
+        ((SECONDS < deadline)) || same "$1" "$actual" "$2"
+        sleep 0.2
+    done
+}
+
 # workers_are FILTER: tests the list of PCs with jq.
 workers_are() { admin workers --json | jq --exit-status "map(select(.name != \"coordinator\")) | $1" >/dev/null; }
 

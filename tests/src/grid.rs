@@ -1,8 +1,9 @@
 //! A coordinator, its clients and an admin, as real processes on loopback.
 
-use crate::{Api, Desk, Process, Relay, wait_until};
+use crate::{Api, Desk, Gate, Process, Relay, wait_until};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub struct Grid {
     pub clients: Vec<(Option<Process>, Desk)>,
@@ -19,10 +20,17 @@ impl Grid {
         Self::start_at(Desk::default(), "--local-cores 0 --web 127.0.0.1:0", clients)
     }
 
+    /// Its one client's tasks can reach the gate.
+    pub fn with_gate() -> (Self, Gate) {
+        let (mut grid, gate) = (Self::start(0), Gate::default());
+        grid.add_client(&gate.option());
+        (grid, gate)
+    }
+
     pub fn start_at(admin: Desk, serve_options: &str, clients: usize) -> Self {
-        // Clients send from 127.0.0.1, so none of them can take the port while the coordinator restarts.
-        let address = if cfg!(target_os = "linux") { "127.0.0.2:0" } else { "127.0.0.1:0" };
-        Self::start_on(address, admin, serve_options, clients)
+        // In its own namespaces a grid is alone, and tests count on its address.
+        let address = if admin.launcher.is_empty() { own_address() } else { "127.0.0.2:0".into() };
+        Self::start_on(&address, admin, serve_options, clients)
     }
 
     pub fn start_on(address: &str, admin: Desk, serve_options: &str, clients: usize) -> Self {
@@ -40,6 +48,12 @@ impl Grid {
     pub fn start_coordinator(&mut self) {
         let line = format!("gleaner serve --data grid --listen {} {}", self.address, self.serve_options);
         self.coordinator.insert(self.admin.start(&line)).wait_for_message("listening on");
+    }
+
+    /// Kills it first.
+    pub fn restart_coordinator(&mut self) {
+        self.coordinator = None;
+        self.start_coordinator();
     }
 
     pub fn add_client(&mut self, options: &str) {
@@ -67,6 +81,16 @@ impl Grid {
         *process = Some(desk.start(&format!("gleaner-client run --headless --always {cores} {options}")));
     }
 
+    /// Kills it first.
+    pub fn restart_client(&mut self, number: usize, options: &str) {
+        self.clients[number].0 = None;
+        self.start_client(number, options);
+    }
+
+    pub fn client(&self, number: usize) -> &Process {
+        self.clients[number].0.as_ref().unwrap()
+    }
+
     pub fn invite(&self, options: &str) -> String {
         self.admin.run(&format!("gleaner invite --data grid {options}")).line()
     }
@@ -91,10 +115,23 @@ impl Grid {
         self.admin.run(&format!("gleaner job show {id} --json")).json()
     }
 
+    pub fn finished(&self, job: u64) -> u64 {
+        self.job(job)["tasks"]["finished"].as_u64().unwrap()
+    }
+
+    #[track_caller]
+    pub fn wait_for_reason(&self, job: u64, words: &str) {
+        wait_until(&format!("job {job} says `{words}`"), || {
+            self.job(job)["reason"].as_str()?.contains(words).then_some(())
+        });
+    }
+
+    #[track_caller]
     pub fn wait_for_worker(&self, name: &str, wanted: impl Fn(&str) -> bool) -> Value {
         self.wait_for_worker_with(name, |worker| wanted(worker["state"].as_str().unwrap()))
     }
 
+    #[track_caller]
     pub fn wait_for_worker_with(&self, name: &str, mut wanted: impl FnMut(&Value) -> bool) -> Value {
         wait_until(&format!("{name} is in the wanted state"), || {
             let workers = self.admin.run("gleaner workers --json").json();
@@ -117,6 +154,19 @@ impl Grid {
     fn new_desk(&self) -> Desk {
         Desk::with_launcher(&self.admin.launcher)
     }
+}
+
+/// Embedded, and as a submitter to a grid of two PCs.
+pub fn in_both_modes(test: impl Fn(&Desk)) {
+    test(&Desk::default());
+    test(&Grid::start(2).submitter());
+}
+
+/// Any port on a loopback address that nothing else uses, so that nothing can take the port during a restart.
+pub(crate) fn own_address() -> String {
+    static GIVEN: AtomicUsize = AtomicUsize::new(0);
+    let host = if cfg!(target_os = "linux") { 20 + GIVEN.fetch_add(1, Ordering::Relaxed) % 230 } else { 1 };
+    format!("127.0.0.{host}:0")
 }
 
 pub(crate) fn files_below(folder: &Path) -> Vec<PathBuf> {

@@ -39,6 +39,13 @@ impl Sample {
     }
 }
 
+/// CRLF, NUL, invalid UTF-8, empty lines, a line of megabytes, and no final newline.
+pub fn awkward_lines() -> Vec<u8> {
+    let long = |last: u8| [vec![b'm'; 5_000_000], vec![last, b'\n']].concat();
+    let short: &[u8] = b"b\r\na\r\n\n\xff\xfe\na\0b\na\0\na\n\ta\na\tb\n\xef\xbb\xbfz\n\xc3\x28\n\n";
+    [short, &long(b'b'), &Sample::new("lines", 300_000).input, &long(b'a'), short, b"last"].concat()
+}
+
 /// Lines of common and of rare words.
 pub fn words(bytes: usize) -> String {
     let (mut random, mut text) = (Rng::with_seed(bytes as u64), String::new());

@@ -19,22 +19,12 @@ pub fn isolate(desk: &mut Desk, setup: &str) -> Process {
     holder
 }
 
-pub fn shell(desk: &Desk, script: &str) -> String {
-    String::from_utf8(start_inside(desk, &["sh", "-ec", script]).finish().succeeds()).unwrap()
-}
-
 /// tinyproxy, at `http://ann:opensesame@127.0.0.3:3128`. It alone knows these `hosts`.
 pub fn start_proxy(desk: &Desk, hosts: &str) -> Process {
     desk.write("hosts", hosts);
     desk.write("proxy.conf", "Port 3128\nListen 127.0.0.3\nBasicAuth ann opensesame\n");
     let script = "mount --bind hosts /etc/hosts; exec tinyproxy -d -c proxy.conf";
-    let proxy = start_inside(desk, &["unshare", "--mount", "sh", "-ec", script]);
-    wait_until("the proxy listens", || shell(desk, "ss -Htln").contains(":3128").then_some(()));
+    let proxy = desk.start_tool(&["unshare", "--mount", "sh", "-ec", script]);
+    wait_until("the proxy listens", || desk.shell("ss -Htln").contains(":3128").then_some(()));
     proxy
-}
-
-fn start_inside(desk: &Desk, words: &[&str]) -> Process {
-    let mut command = Command::new(&desk.launcher[0]);
-    command.args(&desk.launcher[1..]).args(words);
-    Process::start(command)
 }

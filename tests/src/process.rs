@@ -3,14 +3,14 @@
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::NamedTempFile;
 
 const PATIENCE: Duration = Duration::from_secs(90);
+const SPELL: Duration = Duration::from_millis(10);
 
 /// Builds the programs first, since Cargo does that only for a package's own tests. A rig builds them beforehand.
 pub fn program(name: &str) -> PathBuf {
@@ -36,6 +36,7 @@ pub fn program(name: &str) -> PathBuf {
     folder.join(name)
 }
 
+#[track_caller]
 pub fn wait_until<T>(what: &str, mut condition: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
     loop {
@@ -44,102 +45,6 @@ pub fn wait_until<T>(what: &str, mut condition: impl FnMut() -> Option<T>) -> T 
         }
         assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(5));
-    }
-}
-
-/// One user's working folder, `GLEANER_HOME` and temporary folder.
-pub struct Desk {
-    root: TempDir,
-    /// Put before every program, as in `nsenter ... gleaner ...`.
-    pub launcher: Vec<String>,
-}
-
-impl Default for Desk {
-    fn default() -> Self {
-        let root = tempfile::tempdir().unwrap();
-        ["work", "tmp"].iter().for_each(|folder| fs::create_dir(root.path().join(folder)).unwrap());
-        Self { root, launcher: Vec::new() }
-    }
-}
-
-impl Desk {
-    /// Another user's, whose programs start through the same launcher.
-    pub fn with_launcher(launcher: &[String]) -> Self {
-        let mut desk = Self { launcher: launcher.into(), ..Self::default() };
-        // It would leave them in the folder of the namespaces' first desk.
-        if launcher.iter().any(|word| word == "--wd") {
-            desk.launcher.extend(["env".into(), "-C".into(), desk.path("").display().to_string()]);
-        }
-        desk
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.root.path().join("work").join(name)
-    }
-
-    pub fn home(&self) -> PathBuf {
-        self.root.path().join("home")
-    }
-
-    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), content).unwrap();
-    }
-
-    /// Compresses it as its name says.
-    pub fn write_compressed(&self, name: &str, content: impl AsRef<[u8]>) {
-        let mut bytes = Vec::new();
-        let mut encoder = gleaner_core::Codec::of(Path::new(name)).encoder(&mut bytes).unwrap();
-        encoder.write_all(content.as_ref()).unwrap();
-        encoder.finish().unwrap();
-        self.write(name, bytes);
-    }
-
-    pub fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.path(name)).unwrap()
-    }
-
-    /// Everything directly in the working and temporary folders.
-    pub fn listing(&self) -> Vec<String> {
-        let entries = ["work", "tmp"].iter().flat_map(|folder| self.root.path().join(folder).read_dir().unwrap());
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
-    }
-
-    pub fn text(&self, name: &str) -> String {
-        String::from_utf8(self.read(name)).unwrap()
-    }
-
-    /// Writes an executable shell script.
-    pub fn script(&self, name: &str, body: &str) {
-        // By another process: a thread that forked while this one had the file open would make it "busy".
-        let write = r#"rm -f "$0"; printf '#!/bin/sh\n%s\n' "$1" > "$0"; chmod +x "$0""#;
-        assert!(Command::new("sh").args(["-c", write]).arg(self.path(name)).arg(body).status().unwrap().success());
-    }
-
-    /// The line is split at spaces.
-    pub fn command(&self, line: &str) -> Command {
-        let (name, arguments) = line.split_once(' ').unwrap();
-        let mut words = self.launcher.iter().map(PathBuf::from).chain([program(name)]);
-        let mut command = Command::new(words.next().unwrap());
-        command.args(words).args(arguments.split_whitespace()).current_dir(self.path(""));
-        command.env("GLEANER_HOME", self.home()).env("TMPDIR", self.root.path().join("tmp"));
-        command
-    }
-
-    pub fn start(&self, line: &str) -> Process {
-        Process::start(self.command(line))
-    }
-
-    pub fn run(&self, line: &str) -> Outcome {
-        self.start(line).finish()
-    }
-
-    pub fn pipe(&self, input: &[u8], line: &str) -> Outcome {
-        let mut process = self.start(line);
-        process.stdin().write_all(input).unwrap();
-        process.finish()
     }
 }
 
@@ -170,6 +75,7 @@ impl Process {
         String::from_utf8_lossy(&fs::read(self.stderr.path()).unwrap()).into()
     }
 
+    #[track_caller]
     pub fn wait_for_message(&self, text: &str) {
         wait_until(&format!("the program says `{text}`"), || self.stderr().contains(text).then_some(()));
     }
@@ -178,10 +84,23 @@ impl Process {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    /// Lets it run only in short spells until the condition holds, and leaves it stopped.
+    /// So it gets little further than that, however fast it is and however slow the test.
+    #[track_caller]
+    pub fn stop_once(&self, what: &str, mut condition: impl FnMut() -> bool) {
+        wait_until(what, || {
+            self.signal(Signal::CONT);
+            std::thread::sleep(SPELL);
+            self.signal(Signal::STOP);
+            condition().then_some(())
+        });
+    }
+
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }
 
+    #[track_caller]
     pub fn finish(mut self) -> Outcome {
         drop(self.child.stdin.take());
         let status = wait_until("the program ends", || self.child.try_wait().unwrap());

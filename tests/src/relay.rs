@@ -1,6 +1,6 @@
 //! A real `gleaner relay` on loopback.
 
-use crate::grid::files_below;
+use crate::grid::{files_below, own_address};
 use crate::{Desk, Process};
 use std::path::PathBuf;
 
@@ -14,9 +14,7 @@ pub struct Relay {
 
 impl Relay {
     pub(crate) fn start(desk: Desk, arguments: &str) -> Self {
-        // Nothing sends from this address, so nothing can take the port while the relay restarts.
-        let address = if cfg!(target_os = "linux") { "127.0.0.3:0" } else { "127.0.0.1:0" }.into();
-        let mut relay = Self { process: None, desk, address, arguments: arguments.into() };
+        let mut relay = Self { process: None, desk, address: own_address(), arguments: arguments.into() };
         relay.restart();
         relay
     }

@@ -1,7 +1,7 @@
 //! `doctor` in offices with faults, in namespaces that each test makes for itself.
 //! It needs what the `tunnel` tests need.
 
-use gleaner_tests::{Desk, Diagnosis, Grid, Process, isolate, shell, start_proxy, wait_until};
+use gleaner_tests::{Desk, Diagnosis, Grid, Process, isolate, start_proxy, wait_until};
 
 /// The rule for local addresses comes first unless it is moved.
 const ALLOW_RULES: &str = "ip rule add pref 9 lookup local; ip rule del pref 0";
@@ -38,18 +38,18 @@ fn names_and_each_blocked_protocol_are_found() {
         .finds("lookup", "fault", "does not resolve")
         .finds("proxy", "warning", "no proxy");
 
-    shell(&grid.admin, "ip rule add pref 1 ipproto 6 blackhole");
+    grid.admin.shell("ip rule add pref 1 ipproto 6 blackhole");
     examine("").is_sound().finds("udp", "ok", "answers").finds("tcp", "warning", "open the port for TCP");
-    shell(&grid.admin, "ip rule add pref 2 ipproto 17 blackhole");
+    grid.admin.shell("ip rule add pref 2 ipproto 17 blackhole");
     examine("").finds("udp", "fault", "no answer").finds("tcp", "fault", "no answer");
-    shell(&grid.admin, "ip rule del pref 1");
+    grid.admin.shell("ip rule del pref 1");
     examine("").is_sound().finds("udp", "warning", "open the port for UDP").finds("tcp", "ok", "answers");
 }
 
 #[test]
 fn udp_that_passes_only_a_handshake_is_found() {
     let (grid, _namespaces) = office("ip link set lo mtu 1500");
-    shell(&grid.admin, "tc qdisc add dev lo root tbf rate 100kbit burst 64k latency 50ms");
+    grid.admin.shell("tc qdisc add dev lo root tbf rate 100kbit burst 64k latency 50ms");
     Diagnosis::of(&grid.admin, "gleaner doctor").finds("udp", "warning", "chokes UDP");
 }
 
@@ -110,6 +110,6 @@ fn a_full_disk_is_found_beside_a_coordinator_that_others_can_reach() {
     coordinator.wait_for_message("listening on");
     let examine = || Diagnosis::of(&desk, "gleaner doctor --data grid");
     examine().is_sound().finds("listening", "ok", "10.9.0.1:7390").finds("disk", "ok", "free");
-    shell(&desk, "mount -o remount,size=48m grid; cat /dev/zero > grid/filler || true");
+    desk.shell("mount -o remount,size=48m grid; cat /dev/zero > grid/filler || true");
     examine().finds("disk", "fault", "it is full").finds("udp", "ok", "answers");
 }

@@ -37,7 +37,7 @@ fn a_volunteer_joins_pauses_and_sets_limits_from_the_menu() {
         tray.click(pause);
         let headline = tray.wait_for("paused: ").path;
         assert_eq!(headline, format!("paused: {}", status(&desk)["reason"].as_str().unwrap()));
-        assert_eq!(tray.tooltip(), headline);
+        wait_until("the tooltip says so too", || (tray.tooltip() == headline).then_some(()));
         reasons.push(headline);
         tray.click("Resume");
         tray.wait_until_gone("Resume");

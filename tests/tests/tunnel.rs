@@ -1,7 +1,7 @@
 //! Offices that block UDP, in network namespaces that each test makes for itself.
 //! It needs what the `namespaces` tests need, and `tinyproxy`.
 
-use gleaner_tests::{BLOCK_UDP, Desk, Grid, Process, Sample, isolate, shell, start_proxy, wait_until};
+use gleaner_tests::{BLOCK_UDP, Desk, Gate, Grid, Process, Sample, isolate, start_proxy, wait_until};
 
 const UNBLOCK_UDP: &str = "ip rule del pref 1";
 const TUNNELLED: &str = "using a tunnel over TCP";
@@ -10,10 +10,6 @@ fn grid_without_udp(more_setup: &str, serve_options: &str, clients: usize) -> (G
     let mut desk = Desk::default();
     let namespaces = isolate(&mut desk, &format!("{BLOCK_UDP}; {more_setup}"));
     (Grid::start_at(desk, &format!("--local-cores 0 {serve_options}"), clients), namespaces)
-}
-
-fn client(grid: &Grid) -> &Process {
-    grid.clients[0].0.as_ref().unwrap()
 }
 
 /// Returns the job.
@@ -29,10 +25,9 @@ fn sort(grid: &Grid, bytes: usize) -> serde_json::Value {
 fn a_grid_works_without_udp_and_through_a_restart() {
     let (mut grid, _namespaces) = grid_without_udp("true", "", 1);
     sort(&grid, 8_000_000);
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     sort(&grid, 100_000);
-    assert_eq!(client(&grid).stderr().matches(TUNNELLED).count(), 1);
+    assert_eq!(grid.client(0).stderr().matches(TUNNELLED).count(), 1);
 }
 
 #[test]
@@ -40,26 +35,27 @@ fn heartbeats_pass_the_blocks_in_a_slow_tunnel() {
     let slow = "ip link set lo mtu 1500; tc qdisc add dev lo root tbf rate 10mbit burst 32k latency 5s";
     let (grid, _namespaces) = grid_without_udp(slow, "--lease 2s", 1);
     assert_eq!(sort(&grid, 8_000_000)["tasks"]["retried"], 0);
-    assert_eq!(client(&grid).stderr().matches("connected to").count(), 1);
+    assert_eq!(grid.client(0).stderr().matches("connected to").count(), 1);
 }
 
 #[test]
 fn udp_is_taken_up_again_without_losing_a_task() {
     let (mut grid, _namespaces) = grid_without_udp("true", "", 0);
-    grid.admin.write("gate/starts", "");
-    let gate = grid.admin.path("gate").display().to_string();
-    grid.add_client(&format!("--allow-write {gate}"));
-    grid.admin.script("task.sh", &format!("echo >> {gate}/starts; until [ -e {gate}/open ]; do sleep 0.05; done"));
+    let gate = Gate::default();
+    grid.add_client(&gate.option());
+    grid.admin.script("task.sh", &gate.line());
     let run = grid.admin.start("gleaner run -o out --json -- ./task.sh");
-    wait_until("the task runs", || (grid.admin.text("gate/starts") == "\n").then_some(()));
+    gate.wait_for(1);
 
-    shell(&grid.admin, UNBLOCK_UDP);
-    [client(&grid), &run].iter().for_each(|process| process.wait_for_message("UDP gets through again"));
-    wait_until("no tunnel is left", || shell(&grid.admin, "ss -Htn state established").is_empty().then_some(()));
-    assert!(!client(&grid).stderr().contains("lost the coordinator") && !run.stderr().contains("lost the coordinator"));
-    grid.admin.write("gate/open", "");
+    grid.admin.shell(UNBLOCK_UDP);
+    [grid.client(0), &run].iter().for_each(|process| process.wait_for_message("UDP gets through again"));
+    wait_until("no tunnel is left", || grid.admin.shell("ss -Htn state established").is_empty().then_some(()));
+    assert!(
+        !grid.client(0).stderr().contains("lost the coordinator") && !run.stderr().contains("lost the coordinator")
+    );
+    gate.open();
     assert_eq!(run.finish().json()["tasks"]["retried"], 0);
-    assert_eq!(grid.admin.text("gate/starts"), "\n");
+    assert_eq!(gate.arrivals(), 1);
 }
 
 #[test]
@@ -95,6 +91,6 @@ fn a_pc_that_has_only_a_proxy_joins_and_works() {
     grid.clients.push((None, desk));
     grid.start_client(0, "");
     sort(&grid, 8_000_000);
-    let log = client(&grid).stderr();
+    let log = grid.client(0).stderr();
     assert!(log.contains("through the proxy 127.0.0.3:3128") && !log.contains("sesame"), "{log}");
 }

@@ -1,19 +1,15 @@
 //! Nodes that die, runs that are ended, and too little of everything.
 
-use crate::{nodes, processes, signal};
-use gleaner_tests::{Desk, Sample, wait_until};
+use crate::{nodes, processes};
+use gleaner_tests::{Desk, Gate, Sample, signal, wait_until};
 use rustix::process::Signal;
 use std::io::{Read, Write};
 
-/// A script that notes each start in `started`, and then waits until `open` exists.
-pub fn gate(desk: &Desk, name: &str, before: &str, after: &str) {
-    let (started, open) = (desk.path("started"), desk.path("open"));
-    let wait = format!("echo >> {}; until [ -e {} ]; do sleep 0.02; done", started.display(), open.display());
-    desk.script(name, &format!("if {before}; then {wait}; fi\n{after}"));
-}
-
-pub fn wait_at_gate(desk: &Desk) {
-    wait_until("a task is at the gate", || desk.path("started").exists().then_some(()));
+/// A script that waits at the gate if the condition holds, and then does the rest.
+pub fn gated_script(desk: &Desk, name: &str, condition: &str, rest: &str) -> Gate {
+    let gate = Gate::default();
+    desk.script(name, &format!("if {condition}; then {}; fi\n{rest}", gate.line()));
+    gate
 }
 
 pub fn numbered_files(desk: &Desk) -> String {
@@ -37,16 +33,16 @@ fn the_blocks_of_a_node_that_dies_are_made_again() {
         let desk = Desk::default();
         let expected = numbered_files(&desk);
         // A mapper's lines differ from run to run, and the reducer takes that off again.
-        gate(&desk, "gate.sh", condition, if stage == "map" { r#"sed "s/$/ $$/""# } else { "cat" });
+        let gate = gated_script(&desk, "gate.sh", condition, if stage == "map" { r#"sed "s/$/ $$/""# } else { "cat" });
         desk.script("trim.sh", "cut -d' ' -f1");
         let role = if stage == "map" { "-reducer ./trim.sh -mapper" } else { "-reducer" };
         let run = desk.start(&format!(
             "gleaner-cluster --nodes 3 mapreduce -input in -output out {role} ./gate.sh -numReduceTasks 8 --json"
         ));
-        wait_at_gate(&desk);
+        gate.wait_for(1);
         nodes(&desk)[..2].iter().for_each(|node| signal(*node, Signal::KILL));
         run.wait_for_message("take over its work");
-        desk.write("open", "");
+        gate.open();
         assert!(run.finish().json()["tasks"]["retried"].as_u64() > Some(0));
         assert!(sorted_parts(&desk, 8) == expected);
     }
@@ -56,14 +52,19 @@ fn the_blocks_of_a_node_that_dies_are_made_again() {
 fn results_that_wait_their_turn_on_a_dead_node_are_made_again() {
     for output in ["", "-o out"] {
         let desk = Desk::default();
-        gate(&desk, "task.sh", "[ $1 = 1 ]", &format!("seq $1 9000; touch {}-$1", desk.path("done").display()));
+        let gate = gated_script(
+            &desk,
+            "task.sh",
+            "[ $1 = 1 ]",
+            &format!("seq $1 9000; touch {}-$1", desk.path("done").display()),
+        );
         // Tasks that state a need do not queue on a node, so none waits behind the first.
         let run = desk
             .start(&format!("gleaner-cluster --nodes 3 run --array 1-30 --task-memory 64M {output} -- ./task.sh {{}}"));
         let has_ended = |task: u32| desk.path(&format!("done-{task}")).exists();
         wait_until("the others end", || (2..=30).all(has_ended).then_some(()));
         nodes(&desk)[..2].iter().for_each(|node| signal(*node, Signal::KILL));
-        desk.write("open", "");
+        gate.open();
         let printed = run.finish().text();
         let printed = if output.is_empty() {
             printed
@@ -84,7 +85,7 @@ fn a_sort_survives_a_node_killed_at_any_moment() {
         let mut run = desk.start("gleaner-cluster --nodes 3 --node-memory 8M sort --format u64 in -o out");
         run.wait_for_message("tier of");
         let victim = nodes(&desk).first().copied();
-        let has_written = |node: u32| {
+        let has_written = |node: i32| {
             let counters = std::fs::read_to_string(format!("/proc/{node}/io")).unwrap_or_default();
             counters.split_whitespace().nth(3).is_none_or(|bytes| bytes.parse::<u64>().unwrap() >= written_bytes)
         };
@@ -97,13 +98,13 @@ fn a_sort_survives_a_node_killed_at_any_moment() {
 
 #[test]
 fn however_a_run_ends_nothing_is_left() {
-    for ending in [Some(Signal::INT), Some(Signal::TERM), None] {
+    for (ending, state) in [(Some(Signal::INT), "--state state"), (Some(Signal::TERM), ""), (None, "--state state")] {
         let desk = Desk::default();
         numbered_files(&desk);
-        gate(&desk, "gate.sh", "true", "cat");
-        let run =
-            desk.start("gleaner-cluster --nodes 2 --state state mapreduce -input in -output out -reducer ./gate.sh");
-        wait_at_gate(&desk);
+        let gate = gated_script(&desk, "gate.sh", "true", "cat");
+        let run = desk
+            .start(&format!("gleaner-cluster --nodes 2 {state} mapreduce -input in -output out -reducer ./gate.sh"));
+        gate.wait_for(1);
         match ending {
             Some(ending) => run.signal(ending),
             None => nodes(&desk).into_iter().for_each(|node| signal(node, Signal::KILL)),
@@ -113,7 +114,7 @@ fn however_a_run_ends_nothing_is_left() {
             outcome.fails(1, "no node is left");
         }
         wait_until("nothing is left", || {
-            (processes(&desk).is_empty() && desk.listing() == ["gate.sh", "in", "started"]).then_some(())
+            (processes(&desk).is_empty() && desk.listing() == ["gate.sh", "in"]).then_some(())
         });
     }
 }
@@ -134,9 +135,9 @@ fn ten_times_the_pooled_memory_goes_to_a_thousand_reducers_with_few_open_files()
 #[test]
 fn strangers_get_nothing_and_no_command_line_has_the_secret() {
     let desk = Desk::default();
-    gate(&desk, "task.sh", "true", "echo $GLEANER_TIER");
+    let gate = gated_script(&desk, "task.sh", "true", "echo $GLEANER_TIER");
     let run = desk.start("gleaner-cluster --nodes 2 run -- ./task.sh");
-    wait_at_gate(&desk);
+    gate.wait_for(1);
     let all = processes(&desk);
     let ports: Vec<u16> = all.iter().flat_map(|(id, _)| listening_ports(*id)).collect();
     assert_eq!(ports.len(), 3);
@@ -146,7 +147,7 @@ fn strangers_get_nothing_and_no_command_line_has_the_secret() {
         let _ = stream.read_to_end(&mut answer);
         assert!(answer.len() <= 33, "only a challenge, not {answer:?}");
     }
-    desk.write("open", "");
+    gate.open();
     let invitation = run.finish().line();
     assert!(
         invitation.len() > 64
@@ -154,7 +155,7 @@ fn strangers_get_nothing_and_no_command_line_has_the_secret() {
     );
 }
 
-fn listening_ports(process: u32) -> Vec<u16> {
+fn listening_ports(process: i32) -> Vec<u16> {
     let files = std::fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten();
     let sockets: Vec<String> =
         files.filter_map(|file| Some(file.path().read_link().ok()?.display().to_string())).collect();
@@ -192,7 +193,7 @@ fn what_cannot_work_is_refused_before_any_work() {
 fn a_nets_lost_file_is_made_again_whatever_its_program_prints() {
     for (content, is_repeatable) in [("same", true), ("$$", false)] {
         let desk = Desk::default();
-        gate(&desk, "gate.sh", "true", "true");
+        let gate = gated_script(&desk, "gate.sh", "true", "true");
         let net = r#"
             [places]
             start = { tokens = 3 }
@@ -210,10 +211,10 @@ fn a_nets_lost_file_is_made_again_whatever_its_program_prints() {
         desk.write("net.toml", net);
         desk.script("make.sh", &format!("echo took $$ ms; echo {content} $GLEANER_TASK_ID > made"));
         let run = desk.start("gleaner-cluster --nodes 3 flow run net.toml");
-        wait_at_gate(&desk);
+        gate.wait_for(1);
         nodes(&desk)[..2].iter().for_each(|node| signal(*node, Signal::KILL));
         wait_until("both are missed", || (run.stderr().matches("take over").count() == 2).then_some(()));
-        desk.write("open", "");
+        gate.open();
         match is_repeatable {
             true => assert_eq!(run.finish().text().len(), "same 1\n".len() * 3),
             false => run.finish().fails(1, "`make` ran again"),

@@ -69,10 +69,8 @@ fn a_sweep_uses_every_node_with_the_users_environment_and_files() {
     start_with(&desk, &line, ("MODULE", "loaded")).finish().fails(1, "1 of 12 tasks failed");
     assert!((1..=12).all(|task| desk.text(&format!("out/{task}/stdout")) == "loaded seen\n"));
     assert!(desk.text("out/12/large").ends_with("\n20000\n"));
-    let table = desk.text("out/results.csv");
-    let column = table.lines().next().unwrap().split(',').position(|name| name == "worker").unwrap();
-    let workers: std::collections::BTreeSet<_> = table.lines().skip(1).map(|row| row.split(',').nth(column)).collect();
-    assert!(workers.len() >= 2, "{table}");
+    let workers = desk.column("out", "worker");
+    assert!(workers.iter().any(|worker| *worker != workers[0]), "{workers:?}");
 }
 
 #[test]

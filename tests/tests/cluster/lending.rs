@@ -16,6 +16,8 @@ fn lent_nodes_work_for_the_grid_until_they_are_stopped_or_their_time_is_up() {
     wait_until("nothing is left", || (processes(&desk).is_empty() && desk.listing().is_empty()).then_some(()));
 
     desk.run(&format!("gleaner-cluster --time-limit 1s join {}", grid.invite(""))).succeeds();
-    desk.run(&format!("gleaner-cluster --nodes 2 --time-limit 1s join {}", grid.invite(""))).fails(1, "--uses");
+    // On a slow machine the time may be up before the second node is refused.
+    let lend = |limit| desk.run(&format!("gleaner-cluster --nodes 2 --time-limit {limit} join {}", grid.invite("")));
+    ["1s", "5s", "25s"].iter().map(lend).find(|outcome| outcome.code != Some(0)).unwrap().fails(1, "--uses");
     assert!(desk.listing().is_empty());
 }

@@ -15,7 +15,7 @@ fn cluster() -> String {
 }
 
 /// The processes that this desk has started, at any remove, each with its command line.
-fn processes(desk: &Desk) -> Vec<(u32, String)> {
+fn processes(desk: &Desk) -> Vec<(i32, String)> {
     let mark = format!("GLEANER_HOME={}\0", desk.home().display());
     let describe = |entry: fs::DirEntry| {
         let text = |name: &str| Some(String::from_utf8_lossy(&fs::read(entry.path().join(name)).ok()?).into_owned());
@@ -25,13 +25,9 @@ fn processes(desk: &Desk) -> Vec<(u32, String)> {
     fs::read_dir("/proc").unwrap().flatten().filter_map(describe).collect()
 }
 
-fn nodes(desk: &Desk) -> Vec<u32> {
+fn nodes(desk: &Desk) -> Vec<i32> {
     let is_node = |line: &str| line.split(' ').nth(1) == Some("cluster-node");
     processes(desk).into_iter().filter(|(_, line)| is_node(line)).map(|(id, _)| id).collect()
-}
-
-fn signal(id: u32, signal: rustix::process::Signal) {
-    rustix::process::kill_process(rustix::process::Pid::from_raw(id as i32).unwrap(), signal).unwrap();
 }
 
 fn start_with(desk: &Desk, line: &str, variable: (&str, &str)) -> Process {

@@ -34,8 +34,7 @@ fn what_a_submitter_runs_and_fetches_outlasts_a_kill() {
     api.get("/api/audit").fails(403, "has the role submitter");
     ann.run("gleaner audit").fails(1, "has the role submitter");
     ann.run("gleaner token revoke 1").succeeds();
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
 
     let (own, everyones) = (entries(&grid, "--member ANN"), entries(&grid, ""));
     let invited = everyones.iter().rfind(|entry| entry["action"] == "invite").unwrap();

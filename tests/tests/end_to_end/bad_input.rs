@@ -1,7 +1,7 @@
 //! Each fault gets a message that names its cause, and leaves the old output and nothing else.
 
 use crate::embedded::gzip;
-use gleaner_tests::{Desk, Sample};
+use gleaner_tests::{Desk, Sample, wait_until};
 use rustix::process::Signal;
 use std::io::Write;
 
@@ -82,6 +82,8 @@ fn an_interrupted_run_leaves_nothing() {
         let mut sort = desk.start("gleaner sort -o out --memory 1M");
         sort.stdin().write_all(&Sample::new("lines", 5_000_000).input).unwrap();
         sort.signal(signal);
+        // The end of its input would let it finish before it had seen the signal.
+        wait_until("it ends", || sort.has_ended().then_some(()));
         assert_ne!(sort.finish().code, Some(0));
         assert_eq!((desk.read("out"), desk.listing()), (b"old".into(), vec!["out".into()]));
     }

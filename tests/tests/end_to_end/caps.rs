@@ -1,7 +1,6 @@
 //! The fixed caps on what one request holds, and on what strangers can open. `limits.rs` has those on what a member has under way.
 
-use crate::protocol::{assert_refused, connect, enrol, submission};
-use crate::roles::{check_in, release};
+use crate::members::{assert_refused, check_in, connect, enrol, release, submission};
 use anyhow::Result;
 use gleaner_core::{Block, BlockId, Encoded, Hash, JobId};
 use gleaner_net::protocol::{Request, Submission, Submitted};

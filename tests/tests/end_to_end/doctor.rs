@@ -1,5 +1,7 @@
 //! `doctor` names each cause, and changes nothing. Those that need namespaces are in `tests/doctor.rs`.
 
+use crate::tray::Tray;
+use gleaner_channel::Presence;
 use gleaner_net::enrolment::{self, Verdict};
 use gleaner_net::protocol::VERSION;
 use gleaner_net::{Authority, Coordinator, Credentials, Invite, Listener};
@@ -19,10 +21,6 @@ fn wait_for_finding(pc: &Desk, step: &str, level: &str, words: &str) -> Diagnosi
     wait_until(&format!("doctor finds `{words}`"), || Some(of_pc(pc, "")).filter(|it| it.has(step, level, words)))
 }
 
-fn credentials_path(pc: &Desk) -> PathBuf {
-    pc.home().join("client/credentials")
-}
-
 fn copy_credentials(from: PathBuf, to: PathBuf) {
     Credentials::load(&from).unwrap().unwrap().save(&to).unwrap();
 }
@@ -32,7 +30,7 @@ fn a_sound_grid_passes_and_is_left_as_it_was() {
     let (grid, newcomer) = (Grid::start(1), Desk::default());
     let (invite, (client, pc)) = (grid.invite("--name new"), &grid.clients[0]);
     let (audit, twin) = (grid.admin.run("gleaner audit --json").json(), Desk::default());
-    copy_credentials(credentials_path(pc), credentials_path(&twin));
+    copy_credentials(pc.client_credentials(), twin.client_credentials());
 
     of_login(&grid.admin, "")
         .is_sound()
@@ -83,7 +81,7 @@ fn bad_invites_and_credentials_are_told_apart() {
         of_login(&desk, "").finds("credentials", "fault", "damaged");
     }
     of_login(&desk, &grid.invite("--role submitter")).is_sound();
-    copy_credentials(grid.admin.home().join("login"), credentials_path(&desk));
+    copy_credentials(grid.admin.home().join("login"), desk.client_credentials());
     of_pc(&desk, "").finds("role", "fault", "the role admin");
 }
 
@@ -92,8 +90,8 @@ async fn a_pc_learns_that_it_is_unapproved_replaced_or_revoked() {
     let (grid, pc, snapshot) =
         (Grid::start_at(Desk::default(), "--local-cores 0 --renew-after 500ms", 0), Desk::default(), Desk::default());
     let coordinator = grid.invite("").parse::<Invite>().unwrap().coordinator;
-    enrolment::apply(&coordinator, "desk".into()).await.unwrap().save(&credentials_path(&pc)).unwrap();
-    copy_credentials(credentials_path(&pc), credentials_path(&snapshot));
+    enrolment::apply(&coordinator, "desk".into()).await.unwrap().save(&pc.client_credentials()).unwrap();
+    copy_credentials(pc.client_credentials(), snapshot.client_credentials());
     of_pc(&pc, "").finds("membership", "fault", "gleaner worker approve desk");
     grid.admin.run("gleaner worker approve desk").succeeds();
     let _client = pc.start("gleaner-client run --headless --always --cores 1");
@@ -113,14 +111,8 @@ fn a_pc_that_connects_says_why_it_does_not_work() {
     wait_for_finding(pc, "policy", "warning", "no cores").is_sound();
 
     grid.set_policy("idle_after = '1h'");
-    let (runtime, place) =
-        (tokio::runtime::Runtime::new().unwrap(), gleaner_channel::Place::Home(pc.home().join("client")));
-    let (_notices, mut tray) = runtime.block_on(gleaner_channel::connect(&place)).unwrap();
-    wait_until("doctor finds the owner", || {
-        let presence = gleaner_channel::Request::Presence(gleaner_channel::Presence::Watching);
-        runtime.block_on(tray.send(&presence)).unwrap();
-        of_pc(pc, "").has("owner", "warning", "using this PC").then_some(())
-    });
+    let finds_owner = || of_pc(pc, "").has("owner", "warning", "using this PC");
+    Tray::of(pc).report_until(Presence::Watching, "doctor finds the owner", finds_owner);
     grid.admin.run("gleaner worker drain pc0").succeeds();
     of_pc(pc, "").finds("drain", "fault", "gleaner worker resume pc0");
 }

@@ -1,10 +1,10 @@
 //! `gleaner sort` with no login.
 
-use gleaner_tests::{Desk, FORMATS, Process, Sample};
+use gleaner_tests::{Desk, FORMATS, Sample, awkward_lines, memory_kib};
 use std::fs::{self, Permissions};
 use std::io::{Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -12,17 +12,8 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-/// CRLF, NUL, invalid UTF-8, empty lines, a line of megabytes, and no final newline.
-pub fn awkward_lines() -> Vec<u8> {
-    let long = |last: u8| [vec![b'm'; 5_000_000], vec![last, b'\n']].concat();
-    let short: &[u8] = b"b\r\na\r\n\n\xff\xfe\na\0b\na\0\na\n\ta\na\tb\n\xef\xbb\xbfz\n\xc3\x28\n\n";
-    [short, &long(b'b'), &Sample::new("lines", 300_000).input, &long(b'a'), short, b"last"].concat()
-}
-
-pub fn system_sort(desk: &Desk, name: &str) -> Vec<u8> {
-    let mut sort = Command::new("sort");
-    sort.arg(desk.path(name)).env("LC_ALL", "C");
-    Process::start(sort).finish().succeeds()
+pub fn system_sort(desk: &Desk, arguments: &str) -> Vec<u8> {
+    desk.start_tool(&Vec::from_iter(["sort"].into_iter().chain(arguments.split(' ')))).finish().succeeds()
 }
 
 #[test]
@@ -139,11 +130,7 @@ fn memory_follows_the_setting_and_not_the_input() {
             // The program cannot end while its last bytes are unread.
             (0..(fs::metadata(desk.path("in")).unwrap().len() >> 20) - 1)
                 .for_each(|_| stdout.read_exact(&mut window).unwrap());
-            let status = fs::read_to_string(format!("/proc/{}/status", sort.id())).unwrap();
-            let kib = |field: &str| -> u64 {
-                status.split(field).nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
-            };
-            let peak_kib = kib("VmHWM:") - kib("RssFile:");
+            let peak_kib = memory_kib(sort.id(), "VmHWM:") - memory_kib(sort.id(), "RssFile:");
             assert!(peak_kib < 40 << 10, "`{line}` took {peak_kib} KiB");
             drop(stdout);
             sort.wait().unwrap();

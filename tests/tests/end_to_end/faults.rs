@@ -1,7 +1,7 @@
 //! Killed processes and damaged disks.
 
 use fastrand::Rng;
-use gleaner_tests::{Desk, Grid, Process, Sample, wait_until};
+use gleaner_tests::{Desk, Grid, Process, Sample, flip, wait_until};
 use rustix::process::Signal;
 use std::fs;
 use std::path::Path;
@@ -41,8 +41,7 @@ fn a_job_survives_killed_clients() {
     for (plan, seed) in PLANS.into_iter().zip(1..) {
         sort_under_fire(seed, plan, |grid, random| {
             let victim = random.usize(..2);
-            grid.clients[victim].0 = None;
-            grid.start_client(victim, "");
+            grid.restart_client(victim, "");
         });
     }
 }
@@ -51,8 +50,7 @@ fn a_job_survives_killed_clients() {
 fn a_job_survives_a_killed_coordinator() {
     for (plan, seed) in PLANS.into_iter().zip(3..) {
         sort_under_fire(seed, plan, |grid, _| {
-            grid.coordinator = None;
-            grid.start_coordinator();
+            grid.restart_coordinator();
         });
     }
 }
@@ -73,9 +71,9 @@ fn a_job_survives_everything_being_killed_at_once() {
 fn stall(grid: &mut Grid, sample: &Sample) -> Process {
     let client = grid.clients[0].0.take().unwrap();
     grid.admin.write("in", &sample.input);
-    grid.admin.run("gleaner sort in --plan tournament --blocks 30 --detach").succeeds();
-    wait_until("some tasks finish", || (tasks_finished(grid) > Some(0)).then_some(()));
     client.signal(Signal::STOP);
+    grid.admin.run("gleaner sort in --plan tournament --blocks 30 --detach").succeeds();
+    client.stop_once("some tasks finish", || grid.finished(1) > 0);
     assert_eq!(grid.job(1)["state"], "running");
     client
 }
@@ -110,28 +108,23 @@ fn a_client_that_is_stopped_hands_its_tasks_back_at_once() {
 fn an_upload_resumes_when_the_command_is_run_again() {
     let (mut grid, sample) = (Grid::start(1), Sample::new("lines", 16_000_000));
     grid.admin.write("in", &sample.input);
-    let line = "gleaner sort in -o out --memory 1M";
+    let line = "gleaner sort in -o out --memory 1M --threads 2";
     let sort = grid.admin.start(line);
-    wait_until("some blocks arrive", || (grid.block_files().len() > 5).then_some(()));
+    // Each of its threads sends a block only once its last is durable.
+    sort.stop_once("some blocks arrive", || grid.block_files().len() > 5);
     drop(sort);
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     assert_eq!(grid.admin.run("gleaner jobs --json").line(), "[]");
     let again = grid.admin.run(line);
     assert!(again.stderr.contains("were already on the coordinator"), "{}", again.stderr);
     assert!(grid.admin.read("out") == sample.sorted);
 }
 
-pub fn flip_a_bit(path: &Path) {
-    let mut bytes = fs::read(path).unwrap();
-    bytes[3] ^= 1;
-    fs::write(path, bytes).unwrap();
-}
-
 #[test]
 fn damaged_or_missing_blocks_are_made_again() {
     let sample = Sample::new("lines", 500_000);
-    for damage in [flip_a_bit, |path: &Path| fs::remove_file(path).unwrap()] {
+    let damages: [fn(&Path); 2] = [|path| flip(path, |_| 3).unwrap(), |path| fs::remove_file(path).unwrap()];
+    for damage in damages {
         let mut grid = Grid::start(1);
         drop(stall(&mut grid, &sample));
         grid.coordinator = None;
@@ -147,13 +140,13 @@ fn damaged_or_missing_blocks_are_made_again() {
 fn damage_that_cannot_be_mended_fails_the_job_and_never_reaches_the_output() {
     let mut grid = Grid::start(0);
     grid.admin.pipe(b"one\ntwo\n", "gleaner sort --detach -o out").succeeds();
-    flip_a_bit(&grid.block_files()[0]);
+    flip(&grid.block_files()[0], |_| 3).unwrap();
     grid.add_client("");
     grid.admin.run("gleaner job fetch 1").fails(1, "an input was damaged");
 
     grid.admin.pipe(b"two\none\n", "gleaner sort --detach -o out").succeeds();
     grid.admin.run("gleaner job wait 2").succeeds();
-    flip_a_bit(grid.block_files().last().unwrap());
+    flip(grid.block_files().last().unwrap(), |_| 3).unwrap();
     grid.admin.run("gleaner job fetch 2").fails(1, "the result was damaged");
     assert_eq!(grid.admin.listing(), ["grid"]);
 }

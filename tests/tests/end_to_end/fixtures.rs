@@ -47,7 +47,7 @@ fn serve_and_finish(desk: &Desk) {
     std::fs::rename(desk.path("pc"), pc.home()).unwrap();
     // The port that the fixture had may be another program's by now.
     let address = desk.text("grid/runtime/addresses");
-    for path in [desk.home().join("login"), pc.home().join("client/credentials")] {
+    for path in [desk.home().join("login"), pc.client_credentials()] {
         let mut credentials = Credentials::load(&path).unwrap().unwrap();
         credentials.coordinator.addresses = vec![address.clone()];
         credentials.save(&path).unwrap();

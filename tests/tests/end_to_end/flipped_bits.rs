@@ -1,51 +1,8 @@
 //! Flipped bits in each kind of stored and cached block. `faults.rs` has those of a sort's inputs and results.
 
 use fastrand::Rng;
-use gleaner_tests::{Desk, Grid, Workload, wait_until};
+use gleaner_tests::{Grid, Workload, flip, flip_text, wait_until};
 use rustix::process::Signal;
-use std::fs::{self, File, Permissions};
-use std::os::unix::fs::{FileExt, PermissionsExt};
-use std::path::{Path, PathBuf};
-
-/// As a disk would do it, with the file's time unchanged. `place` is given its length. A file may be gone already.
-fn flip(path: &Path, place: impl FnOnce(u64) -> u64) -> Option<()> {
-    let metadata = path.metadata().ok().filter(|metadata| metadata.len() > 0)?;
-    fs::set_permissions(path, Permissions::from_mode(metadata.permissions().mode() | 0o200)).ok()?;
-    let (file, offset, mut byte) =
-        (File::options().read(true).write(true).open(path).ok()?, place(metadata.len()), [0]);
-    file.read_exact_at(&mut byte, offset).ok()?;
-    file.write_all_at(&[byte[0] ^ 1], offset).unwrap();
-    file.set_modified(metadata.modified().unwrap()).unwrap();
-    file.set_permissions(metadata.permissions()).ok()
-}
-
-/// Flips the first byte of the text in each of the files that hold it.
-pub fn flip_text(files: Vec<PathBuf>, text: &str) {
-    let flip_there = |path: &&PathBuf| {
-        let bytes = fs::read(path).unwrap_or_default();
-        let offset = bytes.windows(text.len()).position(|window| window == text.as_bytes());
-        offset.and_then(|offset| flip(path, |_| offset as u64)).is_some()
-    };
-    assert!(files.iter().filter(flip_there).count() > 0, "no file holds `{text}`");
-}
-
-/// An option that lets a client's tasks see the admin's folder `gate`, and a line of shell that waits until `gate/open` exists.
-pub fn gate(grid: &Grid) -> (String, String) {
-    grid.admin.write("gate/closed", "");
-    let gate = grid.admin.path("gate").display().to_string();
-    (format!("--allow-write {gate}"), format!("touch {gate}/reached; until [ -e {gate}/open ]; do sleep 0.05; done"))
-}
-
-fn gated_grid() -> (Grid, String) {
-    let mut grid = Grid::start(0);
-    let (opening, wait) = gate(&grid);
-    grid.add_client(&opening);
-    (grid, wait)
-}
-
-pub fn wait_at_gate(desk: &Desk) {
-    wait_until("a task is at the gate", || desk.path("gate/reached").exists().then_some(()));
-}
 
 #[test]
 fn every_kind_of_job_mends_its_damaged_blocks_or_says_that_it_cannot() {
@@ -61,7 +18,7 @@ fn every_kind_of_job_mends_its_damaged_blocks_or_says_that_it_cannot() {
         grid.admin.run(&workload.line.replace(" out", " out --detach")).succeeds();
         let inputs = grid.block_files();
         grid.admin.run("gleaner worker resume pc0").succeeds();
-        wait_until("some tasks finish", || (grid.job(id)["tasks"]["finished"].as_u64() > Some(1)).then_some(()));
+        wait_until("some tasks finish", || (grid.finished(id) > 1).then_some(()));
         grid.clients[0].0 = None;
         let found_before = damage_found(&grid);
         for file in grid.block_files().iter().filter(|file| !inputs.contains(file)) {
@@ -106,15 +63,16 @@ fn a_damaged_shipped_file_or_hash_on_the_coordinator_fails_the_job_by_name() {
 
 #[test]
 fn a_damaged_result_in_a_pack_is_made_again_while_its_sweep_runs_and_named_afterwards() {
-    let (grid, wait) = gated_grid();
+    let (grid, gate) = Grid::with_gate();
     // Shorter tasks would be queued on the PC, where the third could overtake the second.
-    grid.admin.script("task.sh", &format!("sleep 0.1; [ $1 != 3 ] || {{ {wait}; }}; printf '%s-%s\\n' result $1"));
+    grid.admin
+        .script("task.sh", &format!("sleep 0.1; [ $1 != 3 ] || {{ {}; }}; printf '%s-%s\\n' result $1", gate.line()));
     grid.admin.run("gleaner run --array 1-3 --detach -- ./task.sh {}").succeeds();
-    wait_until("two tasks finish", || (grid.job(1)["tasks"]["finished"] == 2).then_some(()));
+    wait_until("two tasks finish", || (grid.finished(1) == 2).then_some(()));
     flip_text(grid.block_files(), "result-2");
     let fetch = grid.admin.start("gleaner job fetch 1 --wait");
     grid.coordinator.as_ref().unwrap().wait_for_message("is damaged");
-    grid.admin.write("gate/open", "");
+    gate.open();
     assert_eq!(fetch.finish().text(), "result-1\nresult-2\nresult-3\n");
 
     flip_text(grid.block_files(), "result-3");
@@ -136,9 +94,10 @@ fn any_number_of_damaged_results_are_passed_over() {
 
 #[test]
 fn a_task_whose_checkpoint_is_damaged_starts_afresh() {
-    let (mut grid, wait) = gated_grid();
+    let (mut grid, gate) = Grid::with_gate();
     let save = r#"printf '%s-%s' half done > "$GLEANER_CHECKPOINT""#;
-    grid.admin.script("task.sh", &format!(r#"cat "$GLEANER_CHECKPOINT" 2>/dev/null; {save}; {wait}; echo afresh"#));
+    grid.admin
+        .script("task.sh", &format!(r#"cat "$GLEANER_CHECKPOINT" 2>/dev/null; {save}; {}; echo afresh"#, gate.line()));
     let run = grid.admin.start("gleaner run -- ./task.sh");
     run.wait_for_message("safe to disconnect");
     wait_until("the checkpoint arrives", || (grid.job(1)["bytes_from_workers"].as_u64() >= Some(9)).then_some(()));
@@ -146,14 +105,14 @@ fn a_task_whose_checkpoint_is_damaged_starts_afresh() {
     client.signal(Signal::TERM);
     client.finish().succeeds();
     flip_text(grid.block_files(), "half-done");
-    grid.admin.write("gate/open", "");
-    grid.start_client(0, &format!("--allow-write {}", grid.admin.path("gate").display()));
+    gate.open();
+    grid.start_client(0, &gate.option());
     assert_eq!(run.finish().text(), "afresh\n");
 }
 
 #[test]
 fn a_damaged_block_in_a_cache_is_fetched_again() {
-    let (grid, wait) = gated_grid();
+    let (grid, gate) = Grid::with_gate();
     let net = r#"
         [places]
         start = { type = "file", input = true }
@@ -170,25 +129,25 @@ fn a_damaged_block_in_a_cache_is_fetched_again() {
     "#;
     grid.admin.write("net.toml", net);
     grid.admin.write("data", "precious");
-    grid.admin.script("pause.sh", &wait);
+    grid.admin.script("pause.sh", &gate.line());
     let run = grid.admin.start("gleaner flow run net.toml --input start=data -o out");
-    wait_at_gate(&grid.admin);
+    gate.wait_for(1);
     flip_text(grid.cached_files().into_iter().filter(|path| !path.ends_with("data")).collect(), "precious");
-    grid.admin.write("gate/open", "");
+    gate.open();
     run.finish().succeeds();
     assert_eq!(grid.admin.text("out/end/copy"), "precious");
 }
 
 #[test]
 fn damaged_unpacked_files_are_fetched_again() {
-    let (grid, wait) = gated_grid();
+    let (grid, gate) = Grid::with_gate();
     let unpacked = || grid.cached_files().into_iter().filter(|path| path.ends_with("root/data")).collect();
     grid.admin.write("kit/data", "precious");
-    grid.admin.script("task.sh", &format!("cat kit/data; {wait}"));
+    grid.admin.script("task.sh", &format!("cat kit/data; {}", gate.line()));
     let run = grid.admin.start("gleaner run --array 1-6 --archive kit -- ./task.sh");
-    wait_at_gate(&grid.admin);
+    gate.wait_for(1);
     flip_text(unpacked(), "precious");
-    grid.admin.write("gate/open", "");
+    gate.open();
     assert_eq!(run.finish().text(), "precious".repeat(6));
 
     // An environment that is too large to be read for each task is read for each job.

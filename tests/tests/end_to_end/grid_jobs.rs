@@ -1,7 +1,7 @@
 //! Jobs on a healthy grid.
 
-use crate::embedded::{awkward_lines, system_sort};
-use gleaner_tests::{Desk, FORMATS, Grid, Sample, wait_until};
+use crate::embedded::system_sort;
+use gleaner_tests::{Desk, FORMATS, Grid, Sample, awkward_lines, wait_until};
 use rustix::process::Signal;
 
 #[test]

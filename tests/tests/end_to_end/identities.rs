@@ -1,21 +1,17 @@
 //! PCs with no secret, cloned disks, and certificates that renew themselves.
 
-use gleaner_core::{Hash, ReleaseName, machine};
+use crate::members::{check_in, enrol, offer};
+use gleaner_core::Hash;
 use gleaner_net::enrolment::Membership;
-use gleaner_net::protocol::{Offer, Request};
+use gleaner_net::protocol::Request;
 use gleaner_net::upkeep::{self, Advice, CheckIn, Standing};
 use gleaner_net::{Coordinator, Credentials, Invite, enrolment};
 use gleaner_tests::{Desk, Grid, Process, Sample, wait_until};
 use std::fs;
-use std::path::PathBuf;
-
-fn credentials_path(desk: &Desk) -> PathBuf {
-    desk.home().join("client/credentials")
-}
 
 fn clone_of(original: &Desk) -> Desk {
     let clone = Desk::default();
-    Credentials::load(&credentials_path(original)).unwrap().unwrap().save(&credentials_path(&clone)).unwrap();
+    Credentials::load(&original.client_credentials()).unwrap().unwrap().save(&clone.client_credentials()).unwrap();
     clone
 }
 
@@ -40,19 +36,12 @@ async fn a_pc_with_no_secret_gets_nothing_until_it_is_approved() {
     let (mut clients, mut last) = (Vec::new(), None);
     for name in ["desk-1", "desk-2", "stranger"] {
         let (desk, credentials) = (Desk::default(), enrolment::apply(&coordinator, name.into()).await.unwrap());
-        last.insert(credentials).save(&credentials_path(&desk)).unwrap();
+        last.insert(credentials).save(&desk.client_credentials()).unwrap();
         clients.push((start(&desk), desk));
         clients.last().unwrap().0.wait_for_message("has yet to approve");
     }
     grid.admin.pipe(b"b\na\n", "gleaner sort --detach").succeeds();
-    let offer = Offer {
-        capacity: Default::default(),
-        withheld: Default::default(),
-        has_restarted: true,
-        running: vec![],
-        cached: vec![],
-    };
-    let refusal = last.unwrap().connect().await.unwrap().ask::<()>(&Request::Work(offer)).await.unwrap_err();
+    let refusal = last.unwrap().connect().await.unwrap().ask::<()>(&Request::Work(offer())).await.unwrap_err();
     assert!(refusal.to_string().contains("awaiting an administrator's approval"), "{refusal}");
     assert_eq!(grid.job(1)["reason"], "no worker is available");
     assert_eq!(
@@ -93,8 +82,8 @@ fn certificates_renew_in_mid_job_and_an_old_one_no_longer_works() {
     let (pc, old_disk) = (&grid.clients[0].1, clone_of(&grid.clients[0].1));
     grid.admin.run("gleaner run --detach -- sleep 2").succeeds();
     for _ in 0..3 {
-        let before = fs::read(credentials_path(pc)).unwrap();
-        wait_until("it has a new key", || (fs::read(credentials_path(pc)).unwrap() != before).then_some(()));
+        let before = fs::read(pc.client_credentials()).unwrap();
+        wait_until("it has a new key", || (fs::read(pc.client_credentials()).unwrap() != before).then_some(()));
     }
     assert!(grid.admin.pipe(&sample.input, "gleaner sort").succeeds() == sample.sorted);
     grid.admin.run("gleaner job wait 1").succeeds();
@@ -102,8 +91,7 @@ fn certificates_renew_in_mid_job_and_an_old_one_no_longer_works() {
     grid.clients[0].0 = None;
     let _old = start(&old_disk);
     wait_for_states(&grid, &["offline", "unapproved"]);
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     grid.start_client(0, "");
     wait_for_states(&grid, &["idle", "unapproved"]);
 }
@@ -111,8 +99,7 @@ fn certificates_renew_in_mid_job_and_an_old_one_no_longer_works() {
 #[tokio::test(flavor = "multi_thread")]
 async fn other_hardware_gives_a_clone_away_before_it_meets_its_original() -> anyhow::Result<()> {
     let grid = Grid::start(0);
-    let credentials =
-        enrolment::enrol(grid.invite("").parse()?, "image".into(), enrolment::Joiner::Worker, None).await?;
+    let credentials = enrol(&grid, "worker", "image").await;
     let connection = credentials.connect().await?;
     let boots = [(None, Standing::Good), (Some(1), Standing::Good), (Some(2), Standing::Copy), (None, Standing::Good)];
     for (run, (hardware, standing)) in (0..).zip(boots) {
@@ -128,19 +115,6 @@ async fn other_hardware_gives_a_clone_away_before_it_meets_its_original() -> any
     }
     wait_for_states(&grid, &["offline", "unapproved"]);
     Ok(())
-}
-
-/// Of an old client.
-pub fn check_in() -> CheckIn {
-    CheckIn {
-        run: [1; 16],
-        hardware: None,
-        host_name: "old".into(),
-        labels: Default::default(),
-        release: ReleaseName::new("0.0.1", &machine::platform()).unwrap(),
-        trusted_key: None,
-        faults: Vec::new(),
-    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

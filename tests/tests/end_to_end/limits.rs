@@ -1,12 +1,11 @@
 //! Past each limit the refusal is quick, and the grid goes on.
 
-use crate::protocol::{Rogue, assert_refused, connect, enrol, offer, submission};
-use crate::roles::check_in;
+use crate::members::{Rogue, assert_refused, check_in, connect, enrol, offer, submission};
 use anyhow::Result;
 use gleaner_core::{Block, BlockId, Capacity, Encoded, Hash, JobId, TaskId, Ticket};
 use gleaner_net::protocol::{Offer, Report, Request, Submission, Welcome};
 use gleaner_net::{Connection, Disconnected, MESSAGE_BYTES_MAX, Stream, enrolment, upkeep};
-use gleaner_tests::{Desk, Grid, wait_until};
+use gleaner_tests::{Desk, Grid};
 use serde_json::json;
 
 const LARGE_NET: &str = r#"
@@ -153,8 +152,7 @@ fn a_persons_jobs_are_limited_across_a_restart_and_nobody_elses_count() {
     ada.run(submit).succeeds();
     ada.run("gleaner job retry 1 --detach").fails(1, "you have 2 jobs running");
     ada.run("gleaner job cancel 2").succeeds();
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     ada.run(submit).fails(1, "you have 3 jobs;");
     grid.admin.run(submit).succeeds();
     ada.run("gleaner job forget 1").succeeds();
@@ -166,8 +164,7 @@ async fn a_persons_uploads_are_limited_whether_arriving_or_in_a_job() -> Result<
     let mut grid = grid_with("--user-uploads 1M");
     let (ada, lines) = (grid.submitter(), |word: &str| format!("{word}\n").repeat(150_000));
     ada.pipe(lines("one").as_bytes(), "gleaner sort --detach").succeeds();
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     ada.pipe(lines("two").as_bytes(), "gleaner sort --detach").fails(1, "gleaner serve --user-uploads");
     ada.run("gleaner job cancel 1").succeeds();
     ada.pipe(lines("two").as_bytes(), "gleaner sort --detach").succeeds();
@@ -193,16 +190,15 @@ fn a_persons_results_are_limited_and_none_is_lost() {
     // Quicker tasks would be leased ahead.
     ada.script("make.sh", "sleep 0.03; head -c 300000 /dev/urandom");
     let run = ada.start("gleaner run --array 1-3 -o out -- ./make.sh");
-    let reason = |grid: &Grid| grid.job(2)["reason"].as_str().filter(|it| it.contains("--user-results")).map(drop);
     run.wait_for_message("safe to disconnect");
-    wait_until("the job waits", || reason(&grid));
+    grid.wait_for_reason(2, "--user-results");
 
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     ada.run("gleaner run --detach -- true").fails(1, "their limit of 1M; `gleaner job forget`");
     ada.pipe(b"b\na\n", "gleaner sort --detach").fails(1, "gleaner serve --user-results");
     grid.admin.run("gleaner run -- true").succeeds();
-    assert!(reason(&grid).is_some() && grid.job(2)["tasks"]["finished"] == 1);
+    grid.wait_for_reason(2, "--user-results");
+    assert_eq!(grid.finished(2), 1);
 
     ada.run("gleaner job forget 1").succeeds();
     run.finish().succeeds();

@@ -1,14 +1,6 @@
 //! Word count, Streaming jobs and users' own, embedded and on a grid.
 
-use crate::flows::in_both_modes;
-use gleaner_tests::{Desk, Grid, Process, counts, wait_until, words};
-use std::process::Command;
-
-fn shell(desk: &Desk, script: &str) -> String {
-    let mut command = Command::new("sh");
-    command.args(["-c", script]).current_dir(desk.path("")).env("LC_ALL", "C");
-    Process::start(command).finish().text()
-}
+use gleaner_tests::{Desk, Grid, Process, counts, in_both_modes, wait_until, words};
 
 #[test]
 fn word_count_is_right_at_any_size_memory_and_fan_in() {
@@ -16,7 +8,7 @@ fn word_count_is_right_at_any_size_memory_and_fan_in() {
         for bytes in [0, 100, 6_000_000] {
             let text = words(bytes);
             desk.write("in/a.txt", &text);
-            shell(desk, "gzip -c in/a.txt > in/b.gz");
+            desk.shell("gzip -c in/a.txt > in/b.gz");
             desk.write_compressed("in/c.bz2", &text);
             let expected = counts(&[&*text; 3].join("\n"));
             assert!(desk.run("gleaner wordcount in").text() == expected);
@@ -34,7 +26,7 @@ fn a_streaming_job_has_hadoops_layout_counters_and_settings() {
         let text = words(300_000);
         desk.write("in/a.txt", &text);
         desk.write("in/_SUCCESS", "skipped");
-        shell(desk, "head -n 100 in/a.txt | gzip > in/b.gz; sed -i 1,100d in/a.txt");
+        desk.shell("head -n 100 in/a.txt | gzip > in/b.gz; sed -i 1,100d in/a.txt");
         desk.write(
             "words.sh",
             "#!/bin/sh\necho reporter:counter:Mine,Maps,1 >&2\ntr -s ' \\t\\r' '\\n' | sed -n \"/./s/$/\\t$ONE/p\"\n",
@@ -46,8 +38,8 @@ fn a_streaming_job_has_hadoops_layout_counters_and_settings() {
         let status = desk.run(line).json();
         assert_eq!(status["counters"]["Mine"]["Maps"], 2);
         assert_eq!(status["counters"]["Map-Reduce Framework"]["Reduce output records"], counts(&text).lines().count());
-        assert_eq!(shell(desk, "ls out"), "_SUCCESS\npart-00000.gz\npart-00001.gz\npart-00002.gz\n");
-        assert!(shell(desk, "zcat out/part* | sort") == counts(&text));
+        assert_eq!(desk.shell("ls out"), "_SUCCESS\npart-00000.gz\npart-00001.gz\npart-00002.gz\n");
+        assert!(desk.shell("zcat out/part* | sort") == counts(&text));
         desk.run(line).fails(2, "already exists");
         desk.run("gleaner mapreduce -input in -output new -inputformat SequenceFileInputFormat")
             .fails(2, "SequenceFileInputFormat");
@@ -60,7 +52,7 @@ fn mappers_get_their_own_file_their_lines_and_an_archive() {
         desk.write("in/a", "1\n2\n3\n");
         desk.write("in/b", "4");
         desk.write("pack/inner/name", "packed");
-        shell(desk, "tar czf pack.tgz -C pack inner");
+        desk.shell("tar czf pack.tgz -C pack inner");
         desk.script(
             "map.sh",
             r#"echo "${mapreduce_map_input_file##*/} $(cut -f2 | tr -d '\n') $(cat lib/inner/name)""#,
@@ -70,7 +62,7 @@ fn mappers_get_their_own_file_their_lines_and_an_archive() {
             -inputformat org.apache.hadoop.mapred.lib.NLineInputFormat -mapper ./map.sh -numReduceTasks 0",
         )
         .succeeds();
-        assert_eq!(shell(desk, "cat out/part-0000[012]"), "a 12 packed\t\na 3 packed\t\nb 4 packed\t\n");
+        assert_eq!(desk.shell("cat out/part-0000[012]"), "a 12 packed\t\na 3 packed\t\nb 4 packed\t\n");
     });
 }
 
@@ -96,7 +88,7 @@ fn a_workflow_runs_word_count_and_streaming_on_its_files() {
     in_both_modes(|desk| {
         let text = words(200_000);
         desk.write("in/a.txt", &text);
-        shell(desk, "gzip -c in/a.txt > in/b.gz");
+        desk.shell("gzip -c in/a.txt > in/b.gz");
         let net = r#"
             [places]
             texts = { type = "list<file>", input = true }
@@ -144,7 +136,7 @@ fn word_count_survives_a_restart_and_the_loss_of_every_run() {
     grid.admin.run("gleaner wordcount in -o out --detach").succeeds();
     let inputs = grid.block_files();
     grid.add_client("");
-    wait_until("maps finish", || (grid.job(1)["tasks"]["finished"].as_u64() >= Some(3)).then_some(()));
+    wait_until("maps finish", || (grid.finished(1) >= 3).then_some(()));
     grid.clients[0].0 = None;
     let is_running = grid.job(1)["state"] == "running";
     grid.coordinator = None;

@@ -49,8 +49,7 @@ fn a_drained_worker_gets_nothing_even_after_a_restart() {
     let mut grid = Grid::start(1);
     grid.admin.run("gleaner worker drain nobody").fails(2, "nobody on this grid is named nobody");
     grid.admin.run("gleaner worker drain pc0").succeeds();
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     grid.wait_for_worker("pc0", |state| state == "drained");
     grid.admin.pipe(b"b\na\n", "gleaner sort --detach").succeeds();
     assert_eq!(grid.job(1)["reason"], "no worker is available");
@@ -64,8 +63,7 @@ fn a_revoked_worker_is_cut_off_and_cannot_return() {
     grid.admin.run("gleaner worker revoke pc0").succeeds();
     for _ in 0..2 {
         grid.clients[0].0.take().unwrap().finish().fails(1, "pc0 has been revoked");
-        grid.coordinator = None;
-        grid.start_coordinator();
+        grid.restart_coordinator();
         grid.start_client(0, "");
     }
     grid.wait_for_worker("pc0", |state| state == "revoked");

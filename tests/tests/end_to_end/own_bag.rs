@@ -22,8 +22,7 @@ fn a_killed_planner_resumes_from_what_the_coordinator_kept() {
     drop(planner);
     grid.add_client("");
     wait_until("they finish", || (grid.job(1)["tasks"]["finished"] == grid.job(1)["tasks"]["total"]).then_some(()));
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     let mut resumed = grid.admin.command("examples/primes 7");
     resumed.env("GLEANER_RESUME", "1");
     assert_eq!(gleaner_tests::Process::start(resumed).finish().line(), "664579");

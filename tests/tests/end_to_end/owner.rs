@@ -1,13 +1,12 @@
-//! The owner comes first. The test speaks to the client as a tray does; `tests/rigs/tray` runs the real one.
+//! The owner comes first.
 
-use crate::sweep_faults::processes_with;
-use gleaner_channel::{Place, Presence, Request, Writer};
-use gleaner_tests::{Desk, Grid, Sample, wait_until};
-use rustix::process::{Pid, Signal, kill_process};
+use crate::tray::Tray;
+use gleaner_channel::Presence;
+use gleaner_tests::{Desk, Grid, Sample, processes_with, signal, stat_field, wait_until};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::fs;
 use std::time::Duration;
-use tokio::runtime::Runtime;
 
 /// The machine that runs the tests is busy, and may be a laptop.
 const TEST_RULES: &str = "other_load = '100%'\non_battery = true\nidle_after = '2s'\n";
@@ -16,8 +15,7 @@ const TEST_RULES: &str = "other_load = '100%'\non_battery = true\nidle_after = '
 struct Office {
     grid: Grid,
     seconds: String,
-    tray: Writer<Request>,
-    runtime: Runtime,
+    tray: Tray,
 }
 
 impl Office {
@@ -27,39 +25,28 @@ impl Office {
         let (client, desk) = &mut grid.clients[0];
         *client = None;
         client.insert(desk.start("gleaner-client run --headless --cores 1")).wait_for_message("connected");
-        let (runtime, place) = (Runtime::new().unwrap(), Place::Home(desk.home().join("client")));
-        let tray = wait_until("it listens", || runtime.block_on(gleaner_channel::connect(&place)).ok()).1;
+        let tray = Tray::of(desk);
         let seconds = format!("70{number}.{}", std::process::id());
         grid.admin.script("task.sh", &format!("setsid sleep {seconds} & sleep {seconds}"));
         grid.admin.run(&format!("gleaner run --detach {options} -- ./task.sh")).succeeds();
-        let mut office = Self { grid, seconds, tray, runtime };
+        let mut office = Self { grid, seconds, tray };
         office.wait_for_task(Duration::MAX, "SS");
         office
     }
 
     /// Goes on reporting this time since input, until the task's processes are in these states.
     fn wait_for_task(&mut self, idle: Duration, states: &str) {
-        wait_until(&format!("the task's processes are `{states}`"), || {
-            self.runtime.block_on(self.tray.send(&Request::Presence(Presence::Idle(idle)))).unwrap();
-            // The client takes a report only every 20 ms, and more would queue up.
-            std::thread::sleep(Duration::from_millis(25));
-            (self.states() == states).then_some(())
-        });
+        let what = format!("the task's processes are `{states}`");
+        self.tray.report_until(Presence::Idle(idle), &what, || states_of(&self.seconds) == states);
     }
+}
 
-    fn states(&self) -> String {
-        processes_with(&self.seconds).into_iter().filter_map(|pid| stat_field(pid, 3)).collect()
-    }
+fn states_of(argument: &str) -> String {
+    processes_with(argument).into_iter().filter_map(|pid| stat_field(pid, 3)).collect()
 }
 
 fn status(desk: &Desk) -> Value {
     desk.run("gleaner-client status --json").json()
-}
-
-/// Numbered as in proc(5).
-fn stat_field(pid: i32, number: usize) -> Option<String> {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    stat.rsplit_once(')')?.1.split_whitespace().nth(number - 3).map(String::from)
 }
 
 #[test]
@@ -71,9 +58,8 @@ fn a_tasks_whole_tree_stands_still_for_the_owner_and_goes_on_afterwards() {
         [&"working".into(), &office.grid.job(1)["submitter"]]
     );
     office.wait_for_task(Duration::ZERO, "TT");
-    office.grid.wait_for_worker_with("pc0", |worker| {
-        office.runtime.block_on(office.tray.send(&Request::Presence(Presence::Watching))).unwrap();
-        worker["reason"] == "someone is using this PC"
+    office.tray.report_until(Presence::Watching, "the coordinator knows why", || {
+        office.grid.wait_for_worker("pc0", |_| true)["reason"] == "someone is using this PC"
     });
     assert_eq!(status(&office.grid.clients[0].1)["reason"], "you are using this PC");
     office.wait_for_task(Duration::MAX, "SS");
@@ -82,7 +68,7 @@ fn a_tasks_whole_tree_stands_still_for_the_owner_and_goes_on_afterwards() {
 
     office.wait_for_task(Duration::ZERO, "TT");
     office.grid.clients[0].0 = None;
-    wait_until("a killed client's frozen task ends", || office.states().is_empty().then_some(()));
+    wait_until("a killed client's frozen task ends", || states_of(&office.seconds).is_empty().then_some(()));
 }
 
 #[test]
@@ -92,10 +78,8 @@ fn cores_count_as_in_their_owners_use_only_while_the_owner_is_the_cause() {
     let wait_for_one_core = |office: &mut Office, presence: Presence, which: &str| {
         let mut wanted = json!({"working": 0, "available": 0, "in_owners_use": 0, "unavailable": 0});
         wanted[which] = 1.into();
-        wait_until(&format!("the core is {which}"), || {
-            office.runtime.block_on(office.tray.send(&Request::Presence(presence.clone()))).unwrap();
-            std::thread::sleep(Duration::from_millis(25));
-            (admin.get("/api/overview").json()["cores"] == wanted).then_some(())
+        office.tray.report_until(presence, &format!("the core is {which}"), || {
+            admin.get("/api/overview").json()["cores"] == wanted
         });
     };
     wait_for_one_core(&mut office, Presence::Idle(Duration::MAX), "working");
@@ -128,8 +112,8 @@ fn tasks_go_back_when_the_owner_stays_and_that_is_never_their_fault() {
 fn a_task_that_a_shutdown_reaches_before_its_client_has_not_failed() {
     let mut office = Office::at_work(3, "", "--retries 0");
     let pids = processes_with(&office.seconds);
-    pids.iter().for_each(|pid| kill_process(Pid::from_raw(*pid).unwrap(), Signal::TERM).unwrap());
-    wait_until("the task has ended", || office.states().is_empty().then_some(()));
+    pids.iter().for_each(|pid| signal(*pid, Signal::TERM));
+    wait_until("the task has ended", || states_of(&office.seconds).is_empty().then_some(()));
     let client = office.grid.clients[0].0.take().unwrap();
     client.signal(Signal::TERM);
     client.finish().succeeds();
@@ -176,7 +160,7 @@ fn a_pause_outlasts_a_restart_and_the_contribution_is_kept() {
     grid.clients[0].0 = None;
     grid.clients[0].1.run("gleaner-client status").fails(1, "no client is running");
     grid.start_client(0, "");
-    grid.clients[0].0.as_ref().unwrap().wait_for_message("connected");
+    grid.client(0).wait_for_message("connected");
     let mut run = grid.admin.start("gleaner run -- true");
     run.wait_for_message("no worker is available");
     assert!(!run.has_ended() && status(&grid.clients[0].1)["state"] == "paused");
@@ -198,8 +182,7 @@ fn the_policy_sets_limits_by_label_and_an_owner_can_only_lower_them() {
     grid.admin.pipe(b"\n", "gleaner policy set -").fails(2, "is empty");
     grid.submitter().pipe(policy.as_bytes(), "gleaner policy set -").fails(1, "has the role submitter");
     grid.set_policy(policy);
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     assert_eq!(grid.admin.run("gleaner policy show").text(), policy);
     let wait_for_cores = |name, cores: u64| grid.wait_for_worker_with(name, |worker| worker["cores"] == cores);
     wait_for_cores("pc0", 2);
@@ -245,7 +228,7 @@ fn time_that_a_task_stands_still_does_not_count_towards_its_timeout() {
     assert_eq!(office.grid.job(1)["state"], "running");
     office.wait_for_task(Duration::MAX, "");
     office.grid.admin.run("gleaner job fetch 1 --wait -o out").fails(1, "timed out");
-    let seconds: f64 = crate::sweeps::column(&office.grid.admin, "out", "seconds")[0].parse().unwrap();
+    let seconds: f64 = office.grid.admin.column("out", "seconds")[0].parse().unwrap();
     assert!(seconds < office.grid.job(1)["seconds"].as_f64().unwrap() - 5.0, "nor towards its own time");
 }
 

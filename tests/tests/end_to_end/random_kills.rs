@@ -172,10 +172,9 @@ fn strike(victim: Victim, grid: &mut Grid, relay: &mut Relay, users: &mut [User]
                 let is_it = |worker: &Value| worker["name"] == format!("pc{client}") && worker["state"] == "working";
                 workers.as_array().unwrap().iter().any(is_it).then_some(())
             });
-            grid.clients[client].0 = None;
-            grid.start_client(client, "");
+            grid.restart_client(client, "");
             // Until then the coordinator would still call it working.
-            grid.clients[client].0.as_ref().unwrap().wait_for_message("connected to");
+            grid.client(client).wait_for_message("connected to");
             true
         }
         Victim::Relay => {
@@ -189,8 +188,7 @@ fn strike(victim: Victim, grid: &mut Grid, relay: &mut Relay, users: &mut [User]
         }
         Victim::Coordinator => {
             let before = wait_for_progress(grid, users);
-            grid.coordinator = None;
-            grid.start_coordinator();
+            grid.restart_coordinator();
             let (after, _) = progress(grid);
             assert!(before.iter().all(|(job, count)| after.get(job) >= Some(count)), "{before:?} became {after:?}");
             true

@@ -1,7 +1,6 @@
 //! What a relay, or someone behind one, cannot do.
 
-use crate::protocol::{Rogue, assert_refused, enrol};
-use crate::roles::check_in;
+use crate::members::{Rogue, assert_refused, check_in, enrol};
 use anyhow::Result;
 use gleaner_core::{Hash, Piece, encode_behind_length};
 use gleaner_net::enrolment::{self, Joiner, NewKey};

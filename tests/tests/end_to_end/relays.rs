@@ -1,7 +1,6 @@
 //! PCs behind real relays.
 
-use crate::flipped_bits::{flip_text, gate, wait_at_gate};
-use gleaner_tests::{Desk, Diagnosis, Grid, Relay, Workload, wait_until};
+use gleaner_tests::{Desk, Diagnosis, Gate, Grid, Relay, Workload, flip_text, wait_until};
 use serde_json::json;
 
 const SHIPPED_BYTES: usize = 3 << 20;
@@ -48,16 +47,13 @@ fn every_kind_of_job_runs_behind_nested_relays_and_leaves_nothing_there() {
 #[test]
 fn a_block_crosses_the_slow_link_once_unless_its_copy_is_damaged() {
     let mut grid = Grid::start(0);
-    let ((opening, wait), branch) = (gate(&grid), grid.add_relay("branch", &[], ""));
+    let (gate, branch) = (Gate::default(), grid.add_relay("branch", &[], ""));
     let rack = grid.add_relay("rack", &[&branch], "");
-    [&rack, &rack, &branch].iter().for_each(|relay| grid.add_client_via(&[relay], &opening));
+    [&rack, &rack, &branch].iter().for_each(|relay| grid.add_client_via(&[relay], &gate.option()));
     let noise = ship_noise(&grid.admin, "a needle in the noise");
-    let gate = grid.admin.path("gate").display().to_string();
-    grid.admin.script("task.sh", &format!("touch {gate}/$1; {wait}; cat noise"));
+    grid.admin.script("task.sh", &format!("{}; cat noise", gate.line()));
     let run = grid.admin.start("gleaner run --array 1-4 --file noise -- ./task.sh {}");
-    wait_until("each PC has the file", || {
-        (1..=3).all(|it| grid.admin.path(&format!("gate/{it}")).exists()).then_some(())
-    });
+    gate.wait_for(3);
     let sent = |grid: &Grid, at_least: usize| {
         wait_until("the bytes are counted", || {
             Some(grid.job(1)["bytes_to_workers"].as_u64()? as usize).filter(|bytes| *bytes + 1000 >= at_least)
@@ -66,23 +62,21 @@ fn a_block_crosses_the_slow_link_once_unless_its_copy_is_damaged() {
     assert!(sent(&grid, SHIPPED_BYTES) < SHIPPED_BYTES + 50_000);
 
     flip_text(branch.cached_files(), "a needle");
-    grid.add_client_via(&[&branch], &opening);
+    grid.add_client_via(&[&branch], &gate.option());
     assert!(sent(&grid, 2 * SHIPPED_BYTES) < 2 * SHIPPED_BYTES + 50_000);
-    grid.admin.write("gate/open", "");
+    gate.open();
     assert!(run.finish().succeeds() == noise.repeat(4));
 }
 
 #[test]
 fn a_dead_relays_workers_keep_their_tasks_by_other_routes_and_come_back() {
     let mut grid = Grid::start(0);
-    let ((opening, wait), mut first) = (gate(&grid), grid.add_relay("first", &[], ""));
+    let (gate, mut first) = (Gate::default(), grid.add_relay("first", &[], ""));
     let (second, rack) = (grid.add_relay("second", &[], ""), grid.add_relay("rack", &[&first], ""));
-    [&[&first, &second][..], &[&first], &[&rack]].iter().for_each(|via| grid.add_client_via(via, &opening));
-    let gate = grid.admin.path("gate").display().to_string();
-    grid.admin.script("task.sh", &format!("echo $1 >> {gate}/starts; {wait}; echo $1"));
+    [&[&first, &second][..], &[&first], &[&rack]].iter().for_each(|via| grid.add_client_via(via, &gate.option()));
+    grid.admin.script("task.sh", &format!("{}; echo $1", gate.line()));
     let run = grid.admin.start("gleaner run --array 1-3 -- ./task.sh {}");
-    wait_at_gate(&grid.admin);
-    wait_until("all three run", || (grid.admin.text("gate/starts").lines().count() == 3).then_some(()));
+    gate.wait_for(3);
 
     first.process = None;
     wait_for_route(&grid, "pc0", Some("second"));
@@ -92,9 +86,9 @@ fn a_dead_relays_workers_keep_their_tasks_by_other_routes_and_come_back() {
     });
     first.restart();
     ["pc0", "pc1"].iter().for_each(|name| wait_for_route(&grid, name, Some("first")));
-    grid.admin.write("gate/open", "");
+    gate.open();
     assert_eq!(run.finish().text(), "1\n2\n3\n");
-    assert_eq!(grid.admin.text("gate/starts").lines().count(), 3, "a task ran again");
+    assert_eq!(gate.arrivals(), 3, "a task ran again");
 }
 
 #[test]
@@ -102,11 +96,10 @@ fn restarts_renewal_and_revocation_reach_through_a_relay() {
     let mut grid = Grid::start_at(Desk::default(), "--local-cores 0 --no-web --renew-after 2s", 0);
     let mut branch = grid.add_relay("branch", &[], "");
     (0..2).for_each(|_| grid.add_client_via(&[&branch], ""));
-    grid.clients[0].0.as_ref().unwrap().wait_for_message("renewed this PC's certificate");
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.client(0).wait_for_message("renewed this PC's certificate");
+    grid.restart_coordinator();
     ["pc0", "pc1"].iter().for_each(|name| wait_for_route(&grid, name, Some("branch")));
-    assert!(!grid.clients[0].0.as_ref().unwrap().stderr().contains("meanwhile"), "it went past its relay");
+    assert!(!grid.client(0).stderr().contains("meanwhile"), "it went past its relay");
 
     grid.admin.run("gleaner worker revoke pc1").succeeds();
     grid.clients[1].0.take().unwrap().finish().fails(1, "pc1 has been revoked");

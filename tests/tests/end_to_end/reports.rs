@@ -1,7 +1,6 @@
 //! `--report`, embedded and on a grid.
 
-use crate::flows::in_both_modes;
-use gleaner_tests::{Desk, Grid, Report, wait_until, words};
+use gleaner_tests::{Desk, Grid, Report, in_both_modes, wait_until, words};
 use rustix::process::Signal;
 use serde_json::json;
 

@@ -1,14 +1,13 @@
 //! Every request, as every kind of member, against a real coordinator.
 
-use crate::protocol::{assert_refused, connect, enrol, offer, submission};
+use crate::members::{assert_refused, check_in, connect, enrol, offer, release, submission};
 use anyhow::Result;
 use gleaner_core::{
-    Block, BlockId, Encoded, Hash, JobId, JobStatus, ReleaseName, Sequence, TaskId, Ticket, WorkerId,
-    encode_behind_length,
+    Block, BlockId, Encoded, Hash, JobId, JobStatus, Sequence, TaskId, Ticket, WorkerId, encode_behind_length,
 };
 use gleaner_net::enrolment::{self, NewKey};
 use gleaner_net::protocol::{Request, Role, Steering, Submission, TokenStatus};
-use gleaner_net::upkeep::{self, Advice, CheckIn, Standing};
+use gleaner_net::upkeep::{self, Advice, Standing};
 use gleaner_net::{Connection, Credentials, Disconnected, Statement, relaying};
 use gleaner_tests::{Desk, Grid};
 use serde::de::DeserializeOwned;
@@ -204,8 +203,7 @@ fn a_withdrawn_invite_lets_nobody_in_and_puts_nobody_out() {
     let (login, early) = (format!("gleaner login {}", grid.invite("--role submitter --uses 9")), Desk::default());
     early.run(&login).succeeds();
     grid.admin.run("gleaner invite --data grid --withdraw-all").succeeds();
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     Desk::default().run(&login).fails(2, "does not know this invite");
     early.run("gleaner jobs").succeeds();
 }
@@ -218,21 +216,4 @@ async fn renew(old: &Credentials) -> Result<()> {
     let rekey = upkeep::Request::Rekey(check_in(), key.public_key(), old.sign(&Statement::Rekeying(key.public_key()))?);
     let membership = connection.ask(&Request::Upkeep(rekey)).await?;
     key.into_credentials(old.coordinator.clone(), membership).connect_eventually().await.map(drop)
-}
-
-pub fn check_in() -> CheckIn {
-    let (labels, faults) = Default::default();
-    CheckIn {
-        run: [1; 16],
-        hardware: None,
-        host_name: "pc".into(),
-        labels,
-        release: release(),
-        trusted_key: None,
-        faults,
-    }
-}
-
-pub fn release() -> ReleaseName {
-    ReleaseName::new("9.9.9", "linux-x86_64").unwrap()
 }

@@ -1,9 +1,9 @@
 //! One client that serves two coordinators.
 
-use crate::sweep_faults::processes_with;
-use gleaner_channel::{Place, Presence, Request};
-use gleaner_tests::{Desk, Diagnosis, Grid, Process, Sample, wait_until};
-use rustix::process::{Pid, Signal, kill_process};
+use crate::tray::Tray;
+use gleaner_channel::Presence;
+use gleaner_tests::{Desk, Diagnosis, Grid, Process, Sample, processes_with, signal, stat_field, wait_until};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -57,14 +57,6 @@ impl Held {
     fn wait_for(&self, count: usize) -> Vec<i32> {
         wait_until(&format!("{count} tasks run"), || Some(self.running()).filter(|pids| pids.len() == count))
     }
-
-    fn finish(pid: i32) {
-        kill_process(Pid::from_raw(pid).unwrap(), Signal::TERM).unwrap();
-    }
-}
-
-fn finished(grid: &Grid) -> u64 {
-    grid.job(1)["tasks"]["finished"].as_u64().unwrap()
 }
 
 #[test]
@@ -74,7 +66,7 @@ fn one_core_is_divided_by_the_shares() {
         grid.admin.run("gleaner run --detach --array 1-5000 -- sleep 0.15").succeeds();
     }
     shared.start("--always --cores 1");
-    let counts = || [finished(&shared.home), finished(&shared.other)];
+    let counts = || [shared.home.finished(1), shared.other.finished(1)];
     let before = wait_until("both are served", || Some(counts()).filter(|counts| !counts.contains(&0)));
     // On a busy machine the tasks differ in length. The unit tests check the exact division.
     wait_until("the home has finished several tasks for each of the other's", || {
@@ -96,7 +88,7 @@ fn an_idle_grids_part_is_lent_and_comes_back_as_tasks_end() {
     wait_until("its tasks are free for other PCs", || (shared.home.job(1)["tasks"]["running"] == 0).then_some(()));
     assert_eq!((first.running(), second.running()), (pids.clone(), vec![]));
 
-    Held::finish(pids[0]);
+    signal(pids[0], Signal::TERM);
     second.wait_for(1);
     assert_eq!(first.running(), [pids[1]]);
     shared.wait_for_grids("state", json!(["working", "working"]));
@@ -174,15 +166,11 @@ fn the_homes_rules_hold_for_every_grid_and_a_further_grids_only_for_itself() {
     shared.home.set_policy("cores = 2\nother_load = '100%'\non_battery = true\nidle_after = '1s'");
     shared.other.set_policy("cores = 4\nidle_after = '0s'");
     shared.start("--cores 4");
-    let (runtime, place) = (tokio::runtime::Runtime::new().unwrap(), Place::Home(shared.pc.home().join("client")));
-    let mut tray = wait_until("it listens", || runtime.block_on(gleaner_channel::connect(&place)).ok()).1;
+    let mut tray = Tray::of(&shared.pc);
     let jobs = [Held::submit(&shared.home, 4, 1), Held::submit(&shared.other, 5, 1)];
-    let state = |pid| std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?.rsplit(") ").next()?.chars().next();
     for (idle, states) in [(Duration::MAX, "SS"), (Duration::ZERO, "TT"), (Duration::MAX, "SS")] {
-        wait_until(&format!("the tasks are {states}"), || {
-            runtime.block_on(tray.send(&Request::Presence(Presence::Idle(idle)))).unwrap();
-            std::thread::sleep(Duration::from_millis(25));
-            (jobs.iter().flat_map(Held::running).filter_map(state).collect::<String>() == states).then_some(())
+        tray.report_until(Presence::Idle(idle), &format!("the tasks are {states}"), || {
+            jobs.iter().flat_map(Held::running).filter_map(|pid| stat_field(pid, 3)).collect::<String>() == states
         });
     }
     shared.other.set_policy("cores = 0");
@@ -202,7 +190,9 @@ fn the_homes_rules_hold_for_every_grid_and_a_further_grids_only_for_itself() {
 
 #[test]
 fn grids_come_and_go_while_the_client_runs() {
-    let (home, other) = (Grid::start(1), Grid::start(0));
+    let home = Grid::start(1);
+    let host = home.address.split(':').next().unwrap();
+    let other = Grid::start_on(&format!("{host}:0"), Desk::default(), "--local-cores 0 --no-web", 0);
     let (pc, stranger) = (&home.clients[0].1, Desk::default());
     let also = format!("gleaner-client join {} --also", other.invite("--name pc"));
     stranger.run(&also).fails(2, "no home grid");
@@ -217,7 +207,7 @@ fn grids_come_and_go_while_the_client_runs() {
     pc.run(&format!("gleaner-client share {} 7", other.address)).succeeds();
     assert_eq!((&grids()[0]["share"], &grids()[1]["share"], held.running()), (&json!(300), &json!(7), pids));
     pc.run("gleaner-client leave elsewhere").fails(2, &other.address);
-    pc.run("gleaner-client leave 127.0.0.2").fails(2, "several");
+    pc.run(&format!("gleaner-client leave {host}")).fails(2, "several");
     pc.run(&format!("gleaner-client leave {}", home.address)).fails(2, "first leave the others");
 
     pc.run(&format!("gleaner-client leave {}", other.address)).succeeds();
@@ -259,14 +249,12 @@ fn a_relays_own_grid_is_served_as_part_of_its_parent_and_not_while_drained() {
     let status = grid.clients[0].1.run("gleaner-client status --json").json();
     assert_eq!((&status["running"][0]["tasks"], status["grids"].as_array().unwrap().len()), (&json!(1), 1));
     admin.run("gleaner worker drain pc0").succeeds();
-    Held::finish(pids[0]);
+    signal(pids[0], Signal::TERM);
     run.finish().succeeds();
     wait_until("it knows that it is drained", || {
         grid.clients[0].1.run("gleaner-client status").text().contains("drained").then_some(())
     });
     admin.run("gleaner flow run call.toml --detach").succeeds();
-    wait_until("the sub-net finds no cores", || {
-        grid.job(2)["reason"].as_str()?.contains("no available worker").then_some(())
-    });
+    grid.wait_for_reason(2, "no available worker");
     assert!(held.running().is_empty());
 }

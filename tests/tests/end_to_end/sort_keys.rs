@@ -1,8 +1,7 @@
 //! `gleaner sort` with GNU sort's options, against GNU sort.
 
-use crate::embedded::awkward_lines;
-use gleaner_tests::{Desk, Grid, Process, Sample};
-use std::process::Command;
+use crate::embedded::system_sort;
+use gleaner_tests::{Desk, Grid, Sample, awkward_lines};
 
 const ORDERS: [&str; 10] = [
     "-r",
@@ -31,9 +30,7 @@ fn write_tables(desk: &Desk) {
 }
 
 fn assert_agrees_with_gnu_sort(desk: &Desk, arguments: &str, plans: &[&str]) {
-    let mut sort = Command::new("sort");
-    sort.args(arguments.split(' ')).current_dir(desk.path("")).env("LC_ALL", "C");
-    let expected = Process::start(sort).finish().succeeds();
+    let expected = system_sort(desk, arguments);
     for plan in plans {
         let job = desk.run(&format!("gleaner sort {arguments} {plan} -o out --json")).json();
         assert!(desk.read("out") == expected, "{arguments} {plan}");

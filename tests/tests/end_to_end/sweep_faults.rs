@@ -1,16 +1,8 @@
 //! Programs, PCs and disks that misbehave.
 
-use crate::sweeps::column;
-use gleaner_tests::{Desk, Grid, Outcome, wait_until};
-use rustix::process::{Pid, Signal, kill_process};
+use gleaner_tests::{Desk, Grid, Outcome, processes_with, signal, wait_until};
+use rustix::process::Signal;
 use std::fs;
-
-/// The processes that have this word as an argument.
-pub fn processes_with(word: &str) -> Vec<i32> {
-    let pids = fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let has_word = |line: Vec<u8>| line.split(|byte| *byte == 0).any(|argument| argument == word.as_bytes());
-    pids.filter(|pid| fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(has_word)).collect()
-}
 
 #[test]
 fn a_tasks_whole_tree_ends_with_its_job_its_client_or_its_command() {
@@ -47,8 +39,7 @@ fn run_with_a_killed_runner(desk: &Desk, seconds: u32) -> Outcome {
     desk.script("task.sh", &format!("[ -s {gate}/runner ] || {{ {first_time}; }}; echo done"));
     let run = desk.start("gleaner run -- ./task.sh");
     wait_until("its children run", || (processes_with(&seconds).len() == 2).then_some(()));
-    let runner = Pid::from_raw(desk.text("gate/runner").trim().parse().unwrap()).unwrap();
-    kill_process(runner, Signal::KILL).unwrap();
+    signal(desk.text("gate/runner").trim().parse().unwrap(), Signal::KILL);
     let outcome = run.finish();
     assert_eq!(processes_with(&seconds), [0; 0]);
     outcome
@@ -99,7 +90,7 @@ fn a_task_sees_only_its_own_and_what_the_administrator_opens() {
     let private = grid.admin.path("private").display().to_string();
     grid.add_client("--label closed");
     grid.add_client(&format!("--label open --allow-read {private}"));
-    let key = grid.clients[0].1.home().join("client/credentials");
+    let key = grid.clients[0].1.client_credentials();
     let tries = format!("cat {private}/secret; cat {}; echo x > {private}/new", key.display());
     grid.admin.script(
         "task.sh",
@@ -135,11 +126,11 @@ fn a_checkpoint_moves_with_its_task() {
     run.wait_for_message("safe to disconnect");
     wait_until("the checkpoint arrives", || (grid.job(1)["bytes_from_workers"] == 5).then_some(()));
     grid.admin.run("gleaner worker drain pc0").succeeds();
-    grid.clients[0].0.as_ref().unwrap().signal(Signal::TERM);
+    grid.client(0).signal(Signal::TERM);
     grid.add_client("");
     run.finish().succeeds();
     assert_eq!(
-        (grid.admin.text("out/1/stdout"), column(&grid.admin, "out", "worker")),
+        (grid.admin.text("out/1/stdout"), grid.admin.column("out", "worker")),
         ("half\n".into(), vec!["pc1".into()])
     );
 }
@@ -162,8 +153,7 @@ fn a_task_that_takes_its_pc_down_is_stopped() {
     grid.admin.run("gleaner run --detach -- ./task.sh").succeeds();
     for crashes in 1..=4 {
         wait_until("it has begun", || grid.admin.run("gleaner job logs 1").text().contains("begun").then_some(()));
-        grid.clients[0].0 = None;
-        grid.start_client(0, "");
+        grid.restart_client(0, "");
         wait_until("the crash is noticed", || {
             let tasks = &grid.job(1)["tasks"];
             (tasks["retried"] == crashes || tasks["failed"] == 1).then_some(())
@@ -179,9 +169,8 @@ fn a_client_starts_while_the_runners_of_its_killed_predecessor_are_cleaning_up()
     grid.admin.script("task.sh", "seq 50 | xargs touch");
     grid.admin.run("gleaner run --array 1-1000000 --detach -- ./task.sh").succeeds();
     for _ in 0..40 {
-        grid.clients[0].0 = None;
-        grid.start_client(0, "--cores 4");
-        grid.clients[0].0.as_ref().unwrap().wait_for_message("connected to");
+        grid.restart_client(0, "--cores 4");
+        grid.client(0).wait_for_message("connected to");
     }
 }
 
@@ -192,19 +181,16 @@ fn every_result_arrives_once_through_killed_processes() {
     grid.admin.script("task.sh", "echo $1; case $1 in *0) head -c 60000 /dev/zero > large;; esac");
     let mut run = grid.admin.start("gleaner run --array 1-1500 -o out -- ./task.sh {}");
     run.wait_for_message("safe to disconnect");
-    let finished = |grid: &Grid| grid.job(1)["tasks"]["finished"].as_u64().unwrap();
     while !run.has_ended() {
-        let before = finished(&grid);
+        let before = grid.finished(1);
         if random.bool() {
-            grid.coordinator = None;
-            grid.start_coordinator();
+            grid.restart_coordinator();
         } else {
             let victim = random.usize(..2);
-            grid.clients[victim].0 = None;
-            grid.start_client(victim, "");
+            grid.restart_client(victim, "");
         }
-        assert!(finished(&grid) >= before);
-        wait_until("the job goes on", || (run.has_ended() || finished(&grid) > before + 150).then_some(()));
+        assert!(grid.finished(1) >= before);
+        wait_until("the job goes on", || (run.has_ended() || grid.finished(1) > before + 150).then_some(()));
     }
     run.finish().succeeds();
     for number in 1..=1500 {

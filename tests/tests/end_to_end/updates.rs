@@ -1,11 +1,11 @@
 //! Self-update. A newer client here is the real program with another version in its mark.
 
-use crate::sweep_faults::processes_with;
+use crate::members::{check_in, enrol};
 use gleaner_core::{ReleaseName, machine};
 use gleaner_net::protocol::{Greeting, Request, VERSION};
 use gleaner_net::upkeep::{self, Advice, CheckIn};
-use gleaner_tests::{Desk, Grid, program, wait_until};
-use rustix::process::{Pid, Signal, kill_process};
+use gleaner_tests::{Desk, Grid, processes_with, program, signal, wait_until};
+use rustix::process::Signal;
 use serde_json::Value;
 use std::fs;
 use std::sync::OnceLock;
@@ -84,7 +84,7 @@ fn a_rollout_goes_in_stages_lets_tasks_finish_and_spares_pinned_pcs() {
     grid.admin.run(&format!("gleaner release publish {}", file_of(&newer()))).succeeds();
     let worker = grid.wait_for_worker_with("pc0", |worker| worker["reason"] == "finishing its tasks before an update");
     assert_eq!([&worker["version"], &rollout(&grid, &newer(), |_| true)["reason"]], [OWN, "waiting for pc0"]);
-    kill_process(Pid::from_raw(sleeper).unwrap(), Signal::KILL).unwrap();
+    signal(sleeper, Signal::KILL);
     assert_eq!(run.finish().text(), "done\n");
     wait_for_version(&grid, 0, &newer());
 
@@ -103,6 +103,22 @@ fn a_rollout_goes_in_stages_lets_tasks_finish_and_spares_pinned_pcs() {
     grid.start_client(0, "");
     assert_eq!(grid.admin.run("gleaner run -- echo again").text(), "again\n");
     assert_eq!(grid.clients[0].1.run("gleaner-client status --json").json()["version"], newer());
+}
+
+#[test]
+fn an_update_that_waits_for_a_task_holds_no_other_grid_back_once_the_home_has_gone() {
+    let (home, other) = (grid_that_trusts(1), Grid::start(0));
+    home.clients[0].1.run(&format!("gleaner-client join {} --also", other.invite("--name pc"))).succeeds();
+    let seconds = format!("802.{}", std::process::id());
+    other.admin.run(&format!("gleaner run --detach -- sleep {seconds}")).succeeds();
+    wait_until("the task runs", || processes_with(&seconds).pop());
+    home.admin.run(&format!("gleaner release publish {}", sign_script(&home, "6.0.0", "true", "key"))).succeeds();
+    let is_held_back = |worker: &Value| worker["reason"] == "finishing its tasks before an update";
+    other.wait_for_worker_with("pc", is_held_back);
+    home.coordinator.as_ref().unwrap().signal(Signal::TERM);
+    other.wait_for_worker_with("pc", |worker| !is_held_back(worker));
+    other.admin.run("gleaner job cancel 1").succeeds();
+    assert_eq!(other.admin.run("gleaner run -- echo on").text(), "on\n");
 }
 
 #[test]
@@ -170,8 +186,7 @@ fn a_kill_at_each_step_of_an_update_leaves_a_client_that_completes_it() {
         wait_until(&format!("it has come to {step}"), || {
             [step, "state"].iter().any(|it| place.join(it).exists()).then_some(())
         });
-        grid.clients[0].0 = None;
-        grid.start_client(0, "");
+        grid.restart_client(0, "");
     }
     wait_for_version(&grid, 0, &newer());
     assert_eq!(grid.admin.run("gleaner run -- echo well").text(), "well\n");
@@ -183,17 +198,9 @@ async fn a_pc_that_speaks_another_version_can_still_fetch_its_update() -> anyhow
     let grid = grid_that_trusts(0);
     let file = sign_script(&grid, "6.0.0", "true", "key");
     grid.admin.run(&format!("gleaner release publish {file}")).succeeds();
-    let connection = gleaner_net::enrolment::enrol(
-        grid.invite("").parse()?,
-        "old".into(),
-        gleaner_net::enrolment::Joiner::Worker,
-        None,
-    )
-    .await?
-    .dial()
-    .await?;
+    let connection = enrol(&grid, "worker", "old").await.dial().await?;
     assert!(connection.ask::<()>(&Greeting { version: VERSION - 1 }).await.is_err());
-    let check_in = CheckIn { trusted_key: Some(signer().1.parse()?), ..crate::identities::check_in() };
+    let check_in = CheckIn { trusted_key: Some(signer().1.parse()?), ..check_in() };
     let advice: Advice = connection.ask(&Request::Upkeep(upkeep::Request::CheckIn(check_in))).await?;
     let mut stream =
         connection.start(&Request::Upkeep(upkeep::Request::FetchRelease(advice.update.unwrap().release))).await?;

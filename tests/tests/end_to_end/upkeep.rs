@@ -2,7 +2,7 @@
 
 use gleaner_net::protocol::Request;
 use gleaner_net::{Credentials, Link};
-use gleaner_tests::{Desk, Grid, Sample, wait_until};
+use gleaner_tests::{Desk, Grid, Sample, flip, wait_until};
 use serde_json::json;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -10,10 +10,8 @@ use std::path::Path;
 
 /// In the middle of the file, or of what has been written to a pack.
 fn flip_a_bit(path: &Path) {
-    let mut bytes = fs::read(path).unwrap();
-    let place = bytes.iter().rposition(|byte| *byte != 0).unwrap() / 2;
-    bytes[place] ^= 4;
-    fs::write(path, bytes).unwrap();
+    let end = fs::read(path).unwrap().iter().rposition(|byte| *byte != 0).unwrap();
+    flip(path, |_| end as u64 / 2).unwrap();
 }
 
 fn check(desk: &Desk, options: &str, code: i32) -> String {
@@ -29,7 +27,7 @@ fn a_backup_made_amid_a_sort_goes_on_and_reuses_no_number() {
     let user = grid.submitter();
     user.write("in", &sample.input);
     user.run("gleaner sort in --plan tournament --blocks 12 --detach").succeeds();
-    wait_until("the sort has begun", || (grid.job(1)["tasks"]["finished"] != 0).then_some(()));
+    wait_until("the sort has begun", || (grid.finished(1) != 0).then_some(()));
     grid.admin.run("gleaner backup --data grid -o saved").succeeds();
     assert_eq!(fs::metadata(grid.admin.path("saved")).unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(user.run("gleaner run --detach -- true").line(), "2");
@@ -65,7 +63,7 @@ fn a_pc_that_has_renewed_its_key_since_the_backup_reconnects() {
     grid.admin.run("gleaner backup --data grid -o saved").succeeds();
     let address = grid.admin.text("grid/runtime/addresses");
     // Long enough that the test sees the first renewal before there is a second.
-    let path = grid.clients[0].1.home().join("client/credentials");
+    let path = grid.clients[0].1.client_credentials();
     let (old, age) = (fs::read(&path).unwrap(), path.metadata().unwrap().modified().unwrap().elapsed().unwrap());
     let due = format!("--renew-after {}ms", age.as_millis() + 3000);
     let renewing =
@@ -136,7 +134,7 @@ fn check_makes_a_lost_block_again_or_fails_its_job() {
     // Its second task is slow, so the job is still running when the first one's output is lost.
     grid.admin.script("slow", r#"[ "$1" = 1 ] || sleep 600; seq 100000"#);
     grid.admin.run("gleaner run --array 1-2 --file slow --detach -- ./slow {}").succeeds();
-    wait_until("a task has finished", || (grid.job(1)["tasks"]["finished"] == 1).then_some(()));
+    wait_until("a task has finished", || (grid.finished(1) == 1).then_some(()));
     grid.clients[0].0 = None;
     let output = grid.block_files().into_iter().find(|path| fs::read(path).unwrap().starts_with(b"1\n2\n")).unwrap();
     grid.admin.write("in", "b\na\n");

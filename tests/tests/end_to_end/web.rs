@@ -66,8 +66,7 @@ fn tokens_outlast_a_restart_but_not_their_time_their_revocation_or_their_member(
         ["kept", "revoked", "brief --expires 1ms"].map(|it| desk.run(&format!("gleaner token create {it}")).line());
     grid.submitter().run("gleaner token revoke 2").fails(2, "you have no token 2");
     grid.admin.run("gleaner token revoke 2").succeeds();
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     let origin = grid.api(&grid.admin).origin;
     let [kept, revoked, brief] = [kept, revoked, brief].map(|token| Api { origin: origin.clone(), token });
     [revoked, brief].iter().for_each(|api| api.get("/api/me").fails(401, "login"));

@@ -1,7 +1,6 @@
 //! A job's result through the API, compared with what `gleaner job fetch` writes.
 
-use crate::faults::flip_a_bit;
-use gleaner_tests::{Api, Desk, Grid, Sample, wait_until, words};
+use gleaner_tests::{Api, Desk, Grid, Sample, flip, wait_until, words};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
@@ -110,7 +109,7 @@ fn a_sweep_gives_what_has_ended_whether_it_runs_or_was_cut_short() {
         mkdir sub; echo $1 > 'sub/é 12:00'; echo own > stdout; chmod +x stdout; sleep 0.1; echo "{\"square\": $(($1 * $1))}""#,
     );
     desk.run("gleaner run --array 1-5 --collect --detach -o out -- ./task.sh {}").succeeds();
-    wait_until("three tasks have ended", || (grid.job(1)["tasks"]["finished"] == 2).then_some(()));
+    wait_until("three tasks have ended", || (grid.finished(1) == 2).then_some(()));
     for absent_state in ["pending", "cancelled"] {
         let files = same_as_fetched(&api, desk, 1);
         assert!(files["3/stdout.file"].1 && files.contains_key("1/sub/é 12:00") && files["2/stderr"].0 == b"bad\n");
@@ -135,12 +134,12 @@ fn a_download_that_cannot_be_whole_breaks_and_only_so_many_run() {
     wait_until("a place is free", || (api.get("/api/jobs/1/results.csv").status == 200).then_some(()));
 
     let large = grid.block_files().into_iter().rfind(|path| path.metadata().unwrap().len() > 16_000_000);
-    flip_a_bit(&large.unwrap());
+    flip(&large.unwrap(), |_| 3).unwrap();
     let (answer, mut received) = (
         wait_until("a place is free", || Some(open("/api/jobs/1/result")).filter(|answer| answer.status() == 200)),
         Vec::new(),
     );
     assert!(answer.into_body().into_reader().read_to_end(&mut received).is_err());
     assert!(received.len() > 1_000_000 && zip::ZipArchive::new(Cursor::new(received)).is_err());
-    assert!(grid.job(1)["reason"].as_str().unwrap().contains("damaged"));
+    grid.wait_for_reason(1, "damaged");
 }

@@ -19,7 +19,7 @@ fn a_timeline_shows_each_attempt_on_its_core_and_outlives_a_restart() {
     grid.add_client("--cores 2");
     grid.admin.script("task.sh", "case $1 in 1) sleep 600 ;; 2) sleep 0.3 ;; 3) exit 1 ;; esac");
     grid.admin.run("gleaner run --array 1-4 --detach -- ./task.sh {}").succeeds();
-    wait_until("three tasks have ended", || (grid.job(1)["tasks"]["finished"] == 2).then_some(()));
+    wait_until("three tasks have ended", || (grid.finished(1) == 2).then_some(()));
     let api = grid.api(&grid.admin);
     let before = wait_for_open(&api, json!(["started"]));
     let (ended, long_core) = (&before["ended"], numbers(&before["open"], "first_core")[0]);
@@ -28,8 +28,7 @@ fn a_timeline_shows_each_attempt_on_its_core_and_outlives_a_restart() {
     assert!(numbers(ended, "compute_us")[0] >= 300_000);
     assert_eq!([&before["workers"][0]["name"], &before["workers"][0]["cores"]], [&json!("pc0"), &json!(2)]);
 
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     let api = grid.api(&grid.admin);
     let after = wait_for_open(&api, json!(["started"]));
     assert_eq!([&after["ended"], &after["workers"]], [ended, &before["workers"]]);

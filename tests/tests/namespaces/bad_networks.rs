@@ -1,8 +1,7 @@
 //! Jobs on networks that are slow, lose packets, or change under them. Many kernels lack netem, so `middlebox` stands in.
 
-use gleaner_tests::{BLOCK_UDP, Desk, Grid, Process, Workload, isolate, shell, wait_until};
+use gleaner_tests::{BLOCK_UDP, Desk, Grid, Process, Sample, Workload, isolate};
 use std::io::Write;
-use std::process::Command;
 
 const MIDDLEBOX: &str = "127.0.0.3:7390";
 
@@ -30,13 +29,10 @@ fn run_disturbed(grid: &Grid, user: &Desk, names: &[&str], mut disturb: impl FnM
     let workloads = Workload::all(user);
     let run = |(name, id): (&&str, u64)| {
         let workload = workloads.iter().find(|workload| workload.name == *name).unwrap();
-        // A longer tournament, which even a fast machine is still at when it is disturbed.
-        let command = user.start(&workload.line.replace("--blocks 7", "--blocks 14"));
-        command.wait_for_message("safe to disconnect");
-        wait_until("the job is under way", || (grid.job(id)["bytes_to_workers"] != 0).then_some(()));
-        // So that the job cannot end meanwhile.
-        let client = grid.clients[0].0.as_ref().unwrap();
-        client.signal(rustix::process::Signal::STOP);
+        let (client, command) = (grid.client(0), user.start(&workload.line));
+        client.stop_once("the job is under way", || {
+            command.stderr().contains("safe to disconnect") && grid.job(id)["bytes_to_workers"] != 0
+        });
         assert_eq!(grid.job(id)["state"], "running");
         disturb();
         client.signal(rustix::process::Signal::CONT);
@@ -48,7 +44,7 @@ fn run_disturbed(grid: &Grid, user: &Desk, names: &[&str], mut disturb: impl FnM
 }
 
 fn connections(grid: &Grid) -> usize {
-    grid.clients[0].0.as_ref().unwrap().stderr().matches("connected to").count()
+    grid.client(0).stderr().matches("connected to").count()
 }
 
 fn grid_behind_middlebox(setup: &str, percent: u8) -> (Grid, Desk, Process, Process) {
@@ -82,19 +78,17 @@ fn a_pc_whose_address_changes_goes_on_with_its_tasks() {
         &mut desk,
         "ip link add name hub type veth peer name pc; ip address add 10.9.0.1/24 dev hub; ip link set hub up",
     );
-    let mut holder = Command::new(&desk.launcher[0]);
-    holder.args(&desk.launcher[1..]).args(["unshare", "--net", "sh", "-c", "echo ready >&2; exec cat"]);
-    let holder = Process::start(holder);
+    let holder = desk.start_tool(&["unshare", "--net", "sh", "-c", "echo ready >&2; exec cat"]);
     holder.wait_for_message("ready");
-    shell(&desk, &format!("ip link set pc netns {}", holder.id()));
+    desk.shell(&format!("ip link set pc netns {}", holder.id()));
     let enter = format!("nsenter --target {} --user --net --preserve-credentials", holder.id());
     let launcher: Vec<String> = enter.split(' ').map(String::from).collect();
     let renumber = |host| format!("ip address flush dev pc; ip address add 10.9.0.{host}/24 dev pc; ip link set pc up");
-    shell(&Desk::with_launcher(&launcher), &renumber(2));
+    Desk::with_launcher(&launcher).shell(&renumber(2));
 
     let mut grid = Grid::start_on("10.9.0.1:7390", desk, "--local-cores 0 --no-web", 0);
     let (user, mut hosts) = (join_through(&mut grid, launcher, "10.9.0.1:7390"), 3..);
-    let change = || drop(shell(&user, &renumber(hosts.next().unwrap())));
+    let change = || drop(user.shell(&renumber(hosts.next().unwrap())));
     assert_eq!(run_disturbed(&grid, &user, &["tournament", "sweep"], change), 0);
 }
 
@@ -103,6 +97,21 @@ fn a_job_goes_on_through_the_tunnel_when_udp_is_blocked() {
     let mut desk = Desk::default();
     let _namespaces = isolate(&mut desk, "true");
     let grid = Grid::start_at(desk, "--local-cores 0 --no-web", 1);
-    run_disturbed(&grid, &grid.submitter(), &["tournament"], || drop(shell(&grid.admin, BLOCK_UDP)));
-    grid.clients[0].0.as_ref().unwrap().wait_for_message("using a tunnel over TCP");
+    run_disturbed(&grid, &grid.submitter(), &["tournament"], || drop(grid.admin.shell(BLOCK_UDP)));
+    grid.client(0).wait_for_message("using a tunnel over TCP");
+}
+
+#[test]
+fn blocks_are_compressed_on_a_slow_link() {
+    let (mut desk, sample) = (Desk::default(), Sample::new("lines", 8_000_000));
+    let _namespaces =
+        isolate(&mut desk, "ip link set lo mtu 1500; tc qdisc add dev lo root tbf rate 100mbit burst 64k latency 20ms");
+    let grid = Grid::start_at(desk, "--local-cores 0", 1);
+    grid.admin.write("in", &sample.input);
+    let job = grid.admin.run("gleaner sort in -o out --json").json();
+    assert!(grid.admin.read("out") == sample.sorted);
+    assert!(
+        ["bytes_to_workers", "bytes_from_workers"].iter().all(|field| job[field].as_u64() < Some(4_500_000)),
+        "{job}"
+    );
 }

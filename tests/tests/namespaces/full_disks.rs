@@ -1,6 +1,6 @@
-//! Another program fills a disk to the last byte. Work pauses, and none is lost.
+//! Disks that are too small, or that another program fills to the last byte. Work pauses, and none is lost.
 
-use gleaner_tests::{Desk, Grid, Process, Workload, isolate, shell, wait_until};
+use gleaner_tests::{Desk, Gate, Grid, Process, Sample, Workload, isolate, wait_until};
 
 /// The desk's programs see a small disk at `small`.
 fn desk_with_small_disk() -> (Desk, Process) {
@@ -13,11 +13,7 @@ fn desk_with_small_disk() -> (Desk, Process) {
 }
 
 fn fill(desk: &Desk, folder: &str) {
-    shell(desk, &format!("! cat /dev/zero >> {folder}/filler"));
-}
-
-fn wait_for_reason(grid: &Grid, job: u64, words: &str) {
-    wait_until(words, || grid.job(job)["reason"].as_str().filter(|reason| reason.contains(words)).map(drop));
+    desk.shell(&format!("! cat /dev/zero >> {folder}/filler"));
 }
 
 #[test]
@@ -32,15 +28,14 @@ fn the_coordinator_answers_and_restarts_on_a_full_disk_and_its_jobs_wait() {
     fill(&grid.admin, "small");
 
     grid.add_client("");
-    wait_for_reason(&grid, 1, "its disk is full");
+    grid.wait_for_reason(1, "its disk is full");
     grid.admin.run("gleaner job cancel 3").succeeds();
     grid.admin.run("gleaner job forget 3").succeeds();
     fill(&grid.admin, "small");
-    grid.coordinator = None;
-    grid.start_coordinator();
-    wait_for_reason(&grid, 2, "its disk is full");
+    grid.restart_coordinator();
+    grid.wait_for_reason(2, "its disk is full");
 
-    shell(&grid.admin, "rm small/filler");
+    grid.admin.shell("rm small/filler");
     commands.into_iter().for_each(|command| drop(command.finish().succeeds()));
     sweep.take_output(&user);
     sort.take_output(&other);
@@ -67,10 +62,9 @@ fn the_coordinator_pauses_when_its_records_have_used_up_their_reserve() {
     };
     assert!(jobs > 1 && !waiting.stderr().contains("safe to disconnect"));
 
-    shell(&grid.admin, "rm small/filler");
+    grid.admin.shell("rm small/filler");
     waiting.finish().succeeds();
-    grid.coordinator = None;
-    grid.start_coordinator();
+    grid.restart_coordinator();
     assert_eq!(grid.admin.run("gleaner jobs --json").json().as_array().unwrap().len(), jobs);
 }
 
@@ -81,25 +75,23 @@ fn a_client_whose_disk_fills_fails_no_task() {
     let mut grid = Grid::start_at(desk, "--local-cores 0 --no-web --lease 8s", 1);
     grid.clients[0].0 = None;
     let cache = grid.clients[0].1.home().join("client/cache").display().to_string();
-    shell(&grid.admin, &format!("mount -t tmpfs -o size=120M none {cache}"));
-    grid.admin.write("gate/closed", "");
-    let gate = grid.admin.path("gate").display().to_string();
-    grid.start_client(0, &format!("--allow-write {gate}"));
-    let wait = format!("touch {gate}/reached; until [ -e {gate}/open ]; do sleep 0.05; done");
-    grid.admin.script("task.sh", &format!("{wait}; seq 100000 > numbers"));
+    grid.admin.shell(&format!("mount -t tmpfs -o size=120M none {cache}"));
+    let gate = Gate::default();
+    grid.start_client(0, &gate.option());
+    grid.admin.script("task.sh", &format!("{}; seq 100000 > numbers", gate.line()));
     let run = grid.admin.start("gleaner run --array 1-3 --retries 0 -o swept -- ./task.sh");
-    wait_until("a task runs", || grid.admin.path("gate/reached").exists().then_some(()));
+    gate.wait_for(1);
 
     fill(&grid.admin, &cache);
-    grid.admin.write("gate/open", "");
+    gate.open();
     let user = grid.submitter();
     let sort = Workload::named(&user, "sort");
     let sorting = user.start(&sort.line);
-    grid.clients[0].0.as_ref().unwrap().wait_for_message("a task of job 1");
+    grid.client(0).wait_for_message("a task of job 1");
     grid.wait_for_worker_with("pc0", |worker| worker["reason"] == "its disk is full");
     wait_until("the tasks are handed back", || (grid.job(1)["tasks"]["running"] == 0).then_some(()));
 
-    shell(&grid.admin, &format!("rm {cache}/filler"));
+    grid.admin.shell(&format!("rm {cache}/filler"));
     run.finish().succeeds();
     (1..=3).for_each(|task| assert_eq!(grid.admin.text(&format!("swept/{task}/numbers")).lines().count(), 100_000));
     sorting.finish().succeeds();
@@ -115,8 +107,48 @@ fn a_result_that_its_submitter_has_no_room_for_can_be_fetched_later() {
     for (workload, job) in Workload::all(&grid.admin).into_iter().filter(is_chosen).zip(1..) {
         grid.admin.run(&workload.line.replace(" out", " out --detach")).succeeds();
         grid.admin.run(&format!("gleaner job fetch {job} --wait -o small/out")).fails(1, "No space left on device");
-        assert_eq!(shell(&grid.admin, "ls -A small"), "");
+        assert_eq!(grid.admin.shell("ls -A small"), "");
         grid.admin.run(&format!("gleaner job fetch {job} --wait")).succeeds();
         workload.take_output(&grid.admin);
     }
+}
+
+#[test]
+fn a_full_disk_is_named_and_the_old_output_is_untouched() {
+    let mut desk = Desk::default();
+    let _namespaces =
+        isolate(&mut desk, "mkdir small; mount -t tmpfs -o size=1M none small; mount --bind small ../tmp");
+    desk.write("in", Sample::new("lines", 8_000_000).input);
+    desk.shell("echo old | tee small/out small/out.zst out");
+    desk.run("gleaner sort in -o small/out").fails(1, "cannot write small/out: No space left on device");
+    desk.run("gleaner sort in -o small/out.zst").fails(1, "cannot write small/out.zst: No space left on device");
+    desk.run("gleaner sort in -o out --memory 1M").fails(1, "No space left on device (os error 28); TMPDIR");
+    assert_eq!(desk.shell("ls -A small; cat small/* out"), "out\nout.zst\nold\nold\nold\n");
+}
+
+#[test]
+fn a_full_coordinator_refuses_uploads_and_pauses_jobs_until_there_is_room() {
+    let (mut desk, sample) = (Desk::default(), Sample::new("lines", 8_000_000));
+    let _namespaces = isolate(&mut desk, "mkdir grid; mount -t tmpfs -o size=36M none grid");
+    let grid = Grid::start_at(desk, "--local-cores 0", 1);
+    grid.admin.write("in", &sample.input);
+    let sort = grid.admin.start("gleaner sort in -o out");
+    sort.wait_for_message("the coordinator cannot store a block: its disk is full");
+    grid.admin.run("gleaner sort in in -o other").fails(1, "its disk is full");
+    grid.admin.shell("mount -o remount,size=100M grid");
+    assert_eq!(sort.finish().code, Some(0));
+    assert!(grid.admin.read("out") == sample.sorted);
+}
+
+#[test]
+fn a_worker_with_a_full_disk_is_given_no_files_until_there_is_room() {
+    let mut desk = Desk::default();
+    let _namespaces = isolate(&mut desk, "mkdir grid; mount -t tmpfs -o size=50M none grid");
+    let grid = Grid::start_at(desk, "--local-cores 1 --lease 2s", 0);
+    grid.admin.write("data", "content");
+    let run = grid.admin.start("gleaner run --file data -o out --json -- cat data");
+    run.wait_for_message("of disk");
+    grid.admin.shell("mount -o remount,size=200M grid");
+    assert_eq!(run.finish().json()["tasks"]["retried"], 0);
+    assert_eq!(grid.admin.text("out/1/stdout"), "content");
 }
