@@ -70,7 +70,7 @@ pub fn all() -> Vec<Target> {
                 Ok(())
             },
         ),
-        texts("results", &["id;a;state;exit_status;seconds;worker;cause\n2;1.5;failed;1;0,100;pc;\n"], |input| {
+        texts("results", &["id;a;state;exit_status;seconds;worker;cause\n2;1.5;failed;1;0.100;pc;\n"], |input| {
             let rows = Parameters::table(&file("table.csv", b"sep=;\na\nx\ny\n")?)?;
             use_rows(&rows.mended(&file("results.csv", input)?)?)
         }),
