@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, hostile, review, test } from "./fixtures.js";
+import { button } from "./parts.js";
 
 const STUCK = `# Two workers take two tools in opposite orders.
 [places]
@@ -19,7 +20,6 @@ finish_right = { take = ["has_drill", "saw"], give = ["done", "saw", "drill"] }
 `;
 
 const toml = (page) => page.getByRole("textbox", { name: "TOML" });
-const button = (page, name) => page.getByRole("button", { name, exact: true });
 const item = (page, id) => page.locator(`[data-item="${id}"]`);
 
 async function choose(page, opener, name, content) {

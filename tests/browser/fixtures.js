@@ -34,6 +34,9 @@ export const test = base.extend({
 /** Text that would run, or at least add an image, if a page took it for HTML. */
 export const hostile = `<img src=x onerror=alert(1)>"'</script>`;
 
+/** So many distinct lines, out of order. */
+export const lines = (count) => Array.from({ length: count }, (_, line) => `${(line * 7919) % count} word\n`).join("");
+
 /** Checks labels, roles and contrast in both themes. With `SCREENSHOTS=DIR`, it saves a picture of each. */
 export async function review(page, name) {
   for (const colorScheme of ["dark", "light"]) {

@@ -1,6 +1,6 @@
-import { expect, hostile, review, test } from "./fixtures.js";
+import { expect, hostile, lines, review, test } from "./fixtures.js";
+import { panelOf } from "./parts.js";
 
-const lines = (count) => Array.from({ length: count }, (_, line) => `${(line * 7919) % count} word\n`).join("");
 const card = (page, title) => page.locator("section", { has: page.getByRole("heading", { name: title, exact: true }) });
 
 const OUTER = `
@@ -60,10 +60,10 @@ test("a tournament's DAG is whole before it runs, follows the job, and works by 
   await page.keyboard.press("ArrowRight");
   await expect(dag.getByRole("button", { name: "merge blocks 1 and 2" })).toBeFocused();
   await page.keyboard.press("Enter");
-  await expect(page.getByRole("complementary", { name: "Task" })).toContainText("Task 9");
+  await expect(panelOf(page)).toContainText("Task 9");
   await review(page, "dag-finished");
   await page.keyboard.press("Escape");
-  await expect(page.getByRole("complementary", { name: "Task" })).toBeHidden();
+  await expect(panelOf(page)).toBeHidden();
 
   const first = dag.getByRole("button", { name: "sort block 1," });
   const [fitted, frame] = [await first.boundingBox(), await dag.getByRole("application").boundingBox()];
@@ -120,7 +120,7 @@ test("a net shows its live marking, its tokens as text, and its sub-nets", async
     .getByRole("button", { name: /Task \d+, started/ })
     .first()
     .click();
-  await expect(page.getByRole("complementary", { name: "Task" })).toContainText("sleep 600");
+  await expect(panelOf(page)).toContainText("sleep 600");
   await review(page, "net-live");
 });
 

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, hostile, review, test } from "./fixtures.js";
+import { panelOf } from "./parts.js";
 
 const card = (page, name) => page.locator(".card").filter({ has: page.getByRole("heading", { name, exact: true }) });
 
@@ -24,7 +25,7 @@ test("a job says why it waits, then how long it will take, and the keyboard canc
   await grid.addClient("pc-7", "--cores 2");
   await expect(page.getByText(/^About \d/)).toBeVisible();
   await expect(page.getByText("This job is waiting")).toBeHidden();
-  const [finder, panel] = [page.getByLabel("Task number"), page.getByRole("complementary", { name: "Task" })];
+  const [finder, panel] = [page.getByLabel("Task number"), panelOf(page)];
   await finder.fill("30");
   await page.keyboard.press("Enter");
   await expect(panel).toBeFocused();

@@ -1,9 +1,8 @@
 import { expect, review, test } from "./fixtures.js";
 import { panningFrameTimes } from "./panning.js";
+import { chartOf, panelOf } from "./parts.js";
 
-const chartOf = (page) => page.getByRole("application", { name: "Gantt chart" });
 const saidBy = (page) => page.locator(".gantt").getByRole("status");
-const panelOf = (page) => page.getByRole("complementary", { name: "Task" });
 
 async function shown(page) {
   await page.evaluate(() => new Promise(requestAnimationFrame));

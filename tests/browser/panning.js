@@ -1,13 +1,14 @@
 // How smoothly the Gantt chart of an open job page pans.
 
 import { expect } from "@playwright/test";
+import { chartOf } from "./parts.js";
 
 /**
  * Doubles the zoom `zoomIns` times from the whole job, and pans to and fro by a wheel event in each frame.
  * Gives the milliseconds from each frame to the next, which are at least the screen's 16.7.
  */
 export async function panningFrameTimes(page, { zoomIns = 1, frames = 120 } = {}) {
-  const chart = page.getByRole("application", { name: "Gantt chart" });
+  const chart = chartOf(page);
   await chart.scrollIntoViewIfNeeded();
   for (const key of ["0", ...Array(zoomIns).fill("+")]) await chart.press(key);
   await page.evaluate(() => new Promise(requestAnimationFrame));

@@ -1,7 +1,6 @@
 import { pathToFileURL } from "node:url";
-import { expect, hostile, review, test } from "./fixtures.js";
-
-const lines = (count) => Array.from({ length: count }, (_, line) => `${(line * 7919) % count} word\n`).join("");
+import { expect, hostile, lines, review, test } from "./fixtures.js";
+import { panelOf } from "./parts.js";
 
 /** Gives a list, which grows, of whatever else the page asks for. */
 async function open(page, path) {
@@ -23,7 +22,7 @@ test("an embedded sort's report needs nothing but itself", async ({ page, desk }
   await expect(page.getByText("shuffle →")).toBeVisible();
   await review(page, "report-sort");
   await page.getByRole("button", { name: "sort bucket 2, finished" }).click();
-  await expect(page.getByRole("complementary", { name: "Task" })).toContainText("local");
+  await expect(panelOf(page)).toContainText("local");
   await expect(page.getByRole("button", { name: /Download|Forget|Sign out/ })).toHaveCount(0);
   expect(requests).toEqual([]);
 });

@@ -2,9 +2,9 @@ import { cpSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, hostile, review, test } from "./fixtures.js";
+import { button } from "./parts.js";
 
 const rowOf = (page, name) => page.getByRole("row").filter({ has: page.getByRole("link", { name, exact: true }) });
-const button = (page, name) => page.getByRole("button", { name, exact: true });
 
 /** Publishes a client that ends at once, so that the PC that tries it goes back. */
 async function publishBrokenRelease(grid, platform) {
