@@ -45,13 +45,14 @@ function App() {
 function Dashboard({ me, fragment }) {
   const { section, Page, params, error } = usePage(fragment);
   const [isConnected, setConnected] = useState(true);
-  const hasShownPage = useRef(false);
+  /** Only the page that the browser opened with leaves the focus alone. */
+  const opening = useRef(/** @type {string | null} */ (fragment));
   useEffect(() => follow(setConnected), []);
   useLayoutEffect(() => {
     if (!section) return;
     document.title = `${params?.id ? `Job ${params.id}` : section} · Gleaner`;
-    if (hasShownPage.current) document.querySelector("main")?.focus({ preventScroll: true });
-    hasShownPage.current = true;
+    if (fragment !== opening.current) document.querySelector("main")?.focus({ preventScroll: true });
+    opening.current = null;
     scrollTo(0, 0);
   }, [Page, params?.id]);
   const navigation = Object.entries(SECTIONS).map(
