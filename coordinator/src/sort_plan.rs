@@ -14,7 +14,7 @@ const SINGLE_TASK_BYTES_MAX: u64 = 128 * KIB;
 const BUCKETS_PREFERRED_MAX: u64 = 1024;
 /// Larger chunks are preferred to more than this, because a bucket is gathered from all of them.
 const CHUNKS_PREFERRED_MAX: u64 = 256;
-/// Each section takes about a quarter of this to keep track of.
+/// Each section takes about an eighth of this to keep track of.
 const MEMORY_BYTES_PER_SECTION: u64 = 512;
 
 pub fn sample_sort(

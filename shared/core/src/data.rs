@@ -1,6 +1,7 @@
 //! Bytes that may lie anywhere, sliced and joined without copying.
 
 use crate::Hash;
+use smallvec::SmallVec;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -41,7 +42,8 @@ impl Storage for Vec<u8> {
 /// A sequence of ranges of storage, each of which lives as long as some `Data` names it.
 #[derive(Clone, Default)]
 pub struct Data {
-    spans: Vec<Span>,
+    /// Most have one, and a shuffle holds hundreds of thousands of them.
+    spans: SmallVec<[Span; 1]>,
 }
 
 #[derive(Clone)]
@@ -88,6 +90,23 @@ impl Data {
             slice.push(storage.clone(), part);
         }
         slice
+    }
+
+    /// Where the first line that starts at or after `offset` does, or else the end. `None` if that is much further
+    /// than `distance_max`.
+    pub fn next_line_start(&self, offset: u64, distance_max: u64) -> io::Result<Option<u64>> {
+        let (Some(mut start), mut window) = (offset.checked_sub(1), 512) else { return Ok(Some(0)) };
+        while start < self.len() {
+            let end = self.len().min(start + window);
+            if let Some(newline) = memchr::memchr(b'\n', &self.read(start..end)?) {
+                return Ok(Some(start + newline as u64 + 1));
+            }
+            if end - offset > distance_max {
+                return Ok(None);
+            }
+            (start, window) = (end, WINDOW_BYTES.min(window * 4));
+        }
+        Ok(Some(self.len()))
     }
 
     /// Consecutive slices of the given lengths.

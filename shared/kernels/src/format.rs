@@ -41,21 +41,8 @@ impl Format {
         if let Some(length) = self.record_bytes() {
             return Ok(offset.next_multiple_of(length as u64).min(data.len()));
         }
-        if offset == 0 {
-            return Ok(0);
-        }
-        let (mut start, mut window) = (offset - 1, 512);
-        while start < data.len() {
-            let end = data.len().min(start + window);
-            if let Some(newline) = memchr::memchr(b'\n', &data.read(start..end)?) {
-                return Ok(start + newline as u64 + 1);
-            }
-            if end - offset > LINE_BYTES_MAX {
-                return Err(bad_input!("a line is longer than the limit of 1 GiB; binary data needs --format"));
-            }
-            (start, window) = (end, MIB.min(window * 4));
-        }
-        Ok(data.len())
+        let boundary = data.next_line_start(offset, LINE_BYTES_MAX)?;
+        boundary.ok_or_else(|| bad_input!("a line is longer than the limit of 1 GiB; binary data needs --format"))
     }
 
     /// Where the record that covers `offset` starts.

@@ -48,16 +48,3 @@ pub fn read_lines(
     }
     Ok(())
 }
-
-/// Where the first line that starts at or after `position` does, or else the end of the text.
-pub fn next_line_start(text: &Data, position: u64) -> Result<u64> {
-    let Some(mut start) = position.checked_sub(1) else { return Ok(0) };
-    while start < text.len() {
-        let end = text.len().min(start + start.abs_diff(position).clamp(512, WINDOW_BYTES));
-        if let Some(place) = memchr::memchr(b'\n', &text.read(start..end)?) {
-            return Ok(start + place as u64 + 1);
-        }
-        start = end;
-    }
-    Ok(text.len())
-}

@@ -2,7 +2,7 @@
 
 use crate::emitter::Route;
 use crate::ranges::Splitters;
-use crate::reading::{next_line_start, read_lines};
+use crate::reading::read_lines;
 use crate::runs::{Order, RunWriter};
 use crate::shuffle::Shuffle;
 use crate::{Collector, Emitter, Made, MapReduce, Merger, Scratch, value};
@@ -57,13 +57,14 @@ pub fn sample<J: MapReduce>(
 /// Stretches of whole lines, evenly spread, that add up to about `bytes`.
 fn probes(text: &Data, bytes: u64) -> Result<Vec<Data>> {
     let (mut probes, mut start) = (Vec::new(), 0);
+    let next_line_start = |offset| text.next_line_start(offset, u64::MAX).map(|start| start.unwrap_or(text.len()));
     while start < text.len() {
-        let end = next_line_start(text, start + PROBE_BYTES)?;
+        let end = next_line_start(start + PROBE_BYTES)?;
         if end - start <= PROBE_BYTES_MAX {
             probes.push(text.slice(start..end));
         }
         let skipped = (end - start).saturating_mul((text.len() / bytes).saturating_sub(1));
-        start = next_line_start(text, end + skipped.min(text.len() / PROBES_MIN))?;
+        start = next_line_start(end + skipped.min(text.len() / PROBES_MIN))?;
     }
     Ok(probes)
 }
