@@ -41,9 +41,11 @@ impl<'a, J: MapReduce> Combining<'a, J> {
         spans.chunks(Batch::KEYS_MAX).try_for_each(|spans| self.table.add(text, spans, |_| value.clone(), shuffle))
     }
 
-    pub fn finish(mut self, shuffle: &mut Shuffle<J>) -> Result<()> {
+    /// Returns whether the table took every key, so that each is in the shuffle once.
+    pub fn finish(mut self, shuffle: &mut Shuffle<J>) -> Result<bool> {
         self.add_waiting(shuffle)?;
-        self.table.drain(shuffle)
+        let took_all = shuffle.collector.is_empty();
+        self.table.drain(shuffle).map(|()| took_all)
     }
 
     fn add_waiting(&mut self, shuffle: &mut Shuffle<J>) -> Result<()> {

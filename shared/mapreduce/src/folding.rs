@@ -7,6 +7,8 @@ use std::io::Write;
 
 pub struct FoldingWriter<'a, J: MapReduce> {
     job: &'a J,
+    /// No key comes twice.
+    is_folded: bool,
     writer: RunWriter<'a>,
     /// The run of the key in hand, if there is one.
     run: Option<u32>,
@@ -17,13 +19,14 @@ pub struct FoldingWriter<'a, J: MapReduce> {
 }
 
 impl<'a, J: MapReduce> FoldingWriter<'a, J> {
-    pub fn new(job: &'a J, output: &'a mut dyn Write) -> Self {
-        Self { job, writer: RunWriter::new(output), run: None, key: Vec::new(), encoded: Vec::new(), total: None }
+    pub fn new(job: &'a J, is_folded: bool, output: &'a mut dyn Write) -> Self {
+        let writer = RunWriter::new(output);
+        Self { job, is_folded, writer, run: None, key: Vec::new(), encoded: Vec::new(), total: None }
     }
 
     #[inline]
     pub fn push(&mut self, run: u32, key: &[u8], value: &[u8]) -> Result<()> {
-        let Some(combine) = J::COMBINE else { return self.writer.push(run, key, value) };
+        let Some(combine) = J::COMBINE.filter(|_| !self.is_folded) else { return self.writer.push(run, key, value) };
         if self.run.is_some() && is_same_key(&self.key, key) {
             let total = match &mut self.total {
                 Some(total) => total,

@@ -54,9 +54,9 @@ fn map<J: MapReduce>(
         None => Route::Sorted(&mut shuffle),
     });
     read_lines(chunk, sources, J::BREAKS, limit, |lines| job.map_lines(lines, &mut emitter))?;
-    combining.map_or(Ok(()), |combining| combining.finish(&mut shuffle))?;
+    let is_folded = combining.map_or(Ok(false), |combining| combining.finish(&mut shuffle))?;
 
-    let mut writer = FoldingWriter::new(job, output);
+    let mut writer = FoldingWriter::new(job, is_folded, output);
     shuffle.collector.replay(|partition, key, value| {
         writer.push(ranges.as_mut().map_or(partition, |ranges| ranges.partition_of_next(key)), key, value)
     })?;
@@ -78,7 +78,7 @@ fn map_only<J: MapReduce>(
 
 fn merge<J: MapReduce>(job: &J, runs: &Data, output: &mut dyn Write, scratch: &mut Scratch) -> Result<Made> {
     let mut merger = Merger::with_order(runs.clone(), Order::of(job), &mut scratch.sorting)?;
-    let mut writer = FoldingWriter::new(job, output);
+    let mut writer = FoldingWriter::new(job, false, output);
     while let Some((key, value)) = merger.next_pair()? {
         writer.push(0, key, value)?;
     }

@@ -18,12 +18,17 @@ pub use batch::{Batch, bytes_of};
 use foldhash::fast::RandomState;
 use gleaner_vector::Span;
 use slots::Slots;
+use std::num::NonZero;
+use std::ops::Range;
 use tag::Tag;
 
 /// A larger table misses every cache, and is no faster than sorting.
 const SLOTS_MAX: usize = 1 << 21;
 /// Up to this size the table is kept sparse, since a collision then costs more than the memory does.
 const SPARSE_SLOTS_MAX: usize = 1 << 16;
+const GROUP_SLOTS: usize = u64::BITS as usize;
+/// Long keys past this many bytes are fetched from main memory too, and would only be copied once more.
+const LONG_KEY_BYTES_MAX: usize = 64 << 20;
 
 struct Slot<V> {
     tag: Tag,
@@ -67,6 +72,7 @@ impl<'a, J: MapReduce> Table<'a, J> {
         let (job, slots) = (self.job, self.slots.items());
         let (mask, keys_max) = (slots.len() - 1, slots.len() / 2);
         let [short, long] = self.batch.hash(text, spans, &self.hasher, |hash| prefetch(slots, hash as usize & mask));
+        let long_key_bytes_max = self.long_keys.bytes_max().min(LONG_KEY_BYTES_MAX);
         let key_of = |lookup: &Lookup| bytes_of(text, spans[lookup.number as usize]);
 
         probe(slots, short, |slot, lookup| {
@@ -94,7 +100,7 @@ impl<'a, J: MapReduce> Table<'a, J> {
                     combine(job, total, value_of(number))
                 }
                 Some(_) => return Ok(false),
-                None if self.keys == keys_max || self.long_key_bytes + key.len() > self.long_keys.bytes_max() => {
+                None if self.keys == keys_max || self.long_key_bytes + key.len() > long_key_bytes_max => {
                     refused.push(key, &value_of(number))?;
                 }
                 None => {
@@ -110,9 +116,9 @@ impl<'a, J: MapReduce> Table<'a, J> {
     }
 
     pub fn drain(mut self, shuffle: &mut Shuffle<J>) -> Result<()> {
-        for slot in self.slots.items() {
-            if let Some(total) = &slot.total {
-                slot.tag.with_key(self.long_keys, |key| shuffle.push(key, total))?;
+        for group in self.slots.items().chunks(GROUP_SLOTS) {
+            for Slot { tag, total } in taken_places(group).map(|place| &group[place]) {
+                tag.with_key(self.long_keys, |key| shuffle.push(key, total.as_ref().expect("it is taken")))?;
             }
         }
         Ok(())
@@ -132,9 +138,12 @@ impl<'a, J: MapReduce> Table<'a, J> {
         self.slots.grow_to(count, || Slot { tag: Tag::default(), total: None })?;
         let slots = self.slots.items();
         let vacant = slots[..old_count].iter().position(|slot| slot.total.is_none()).unwrap_or(0);
-        for index in (vacant..old_count).chain(0..vacant) {
-            if let total @ Some(_) = slots[index].total.take() {
-                let tag = slots[index].tag;
+        let groups = |Range::<usize> { start, end }| {
+            (start..end).step_by(GROUP_SLOTS).map(move |at| at..end.min(at + GROUP_SLOTS))
+        };
+        for group in groups(vacant..old_count).chain(groups(0..vacant)) {
+            for index in taken_places(&slots[group.clone()]).map(|place| group.start + place) {
+                let (tag, total) = (slots[index].tag, slots[index].total.take());
                 let mut index = tag.hash(&self.hasher) as usize & (count - 1);
                 while slots[index].total.is_some() {
                     index = (index + 1) & (count - 1);
@@ -144,6 +153,17 @@ impl<'a, J: MapReduce> Table<'a, J> {
         }
         Ok(())
     }
+}
+
+/// Finds them all at once, because a branch on each slot would be mispredicted half of the time.
+#[inline]
+fn taken_places<V>(group: &[Slot<V>]) -> impl Iterator<Item = usize> + use<V> {
+    let mut taken = group.iter().rev().fold(0_u64, |taken, slot| taken << 1 | u64::from(slot.total.is_some()));
+    std::iter::from_fn(move || {
+        let place = NonZero::new(taken)?.trailing_zeros();
+        taken &= taken - 1;
+        Some(place as usize)
+    })
 }
 
 /// Offers each lookup one slot after another until `settle` takes one. They advance in rounds, so that the next slots

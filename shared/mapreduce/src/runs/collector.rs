@@ -10,7 +10,7 @@ use gleaner_core::{PageWriter, Urgency};
 use std::io::Write;
 
 /// Sorting reaches pairs at random. Beyond the processor's cache, that costs more than merging batches does.
-const BATCH_BYTES_MAX: usize = 4 << 20;
+const BATCH_BYTES_MAX: usize = 8 << 20;
 
 /// Sorts pairs by partition, then by the bytes of their keys, and then by the order in which they were pushed.
 /// It spills each few megabytes to the pager as a run, and in the end it merges those.
@@ -78,6 +78,10 @@ impl<'a> Collector<'a> {
             visit(key, value)?;
         }
         Ok(())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.count == 0 && self.spills.is_none()
     }
 
     #[inline]
