@@ -1,8 +1,8 @@
 //! Scalar routines for any CPU. None branches on a comparison of keys, which would be mispredicted half the time.
 
-pub fn sort(keys: &mut [u64]) {
-    keys.sort_unstable();
-}
+mod radix;
+
+pub use radix::sort;
 
 pub fn partition(keys: &mut [u64], pivot: u64) -> usize {
     let mut low_count = 0;
