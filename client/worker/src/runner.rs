@@ -17,6 +17,7 @@ pub(crate) mod pool;
 mod program;
 mod scaffold;
 mod stage;
+mod stash;
 mod step;
 mod watch;
 

@@ -27,6 +27,7 @@ mod relays;
 mod reports;
 mod roles;
 mod shares;
+mod shipped_files;
 mod sort_keys;
 mod sweep_faults;
 mod sweeps;

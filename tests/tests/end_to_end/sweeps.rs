@@ -23,18 +23,6 @@ fn output_comes_in_task_order_and_values_stay_literal() {
 }
 
 #[test]
-fn a_tasks_own_file_hides_no_shipped_one() {
-    in_both_modes(|desk| {
-        ["data/a", "data/b", "other/data/a"].into_iter().for_each(|name| desk.write(name, name));
-        for option in ["--file", "--archive"] {
-            let line = format!("gleaner run --each-file data/a {option} data -- cat {{}} data/b");
-            assert_eq!(desk.run(&line).text(), "data/adata/b");
-        }
-        desk.run("gleaner run --each-file data/a --file other/data -- cat").fails(2, "would both be called data/a");
-    });
-}
-
-#[test]
 fn mistakes_are_refused_before_anything_runs() {
     in_both_modes(|desk| {
         desk.write("ragged.csv", "a,b\n1,2\n3\n");
@@ -66,77 +54,6 @@ fn mistakes_are_refused_before_anything_runs() {
 }
 
 #[test]
-fn files_go_out_and_only_regular_files_come_back() {
-    in_both_modes(|desk| {
-        desk.write("data/deep/shared", "shared\n");
-        desk.write("in/a b.txt", "first\n");
-        desk.write("in/sub/c.txt", vec![b'c'; 100_000]);
-        let body = r#"ls -A | tr '\n' ' '; mkdir made; cat data/deep/shared "$1" > made/both; echo mine > stdout
-            ln -s /etc/passwd link; ln -s /etc folder; mkfifo pipe; echo "$OMP_NUM_THREADS" >&2"#;
-        desk.script("task.sh", body);
-        desk.run("gleaner run --each-file in --file data -o out -- ./task.sh {}").succeeds();
-        assert_eq!(desk.text("out/1/made/both"), "shared\nfirst\n");
-        assert_eq!(desk.read("out/2/made/both").len(), 100_007);
-        assert_eq!((desk.text("out/2/stdout"), desk.text("out/2/stderr")), ("data in task.sh ".into(), "1\n".into()));
-        let mut names: Vec<_> =
-            desk.path("out/1").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
-        names.sort();
-        assert_eq!(names, ["made", "stderr", "stdout", "stdout.file"]);
-        assert_eq!(desk.column("out", "file"), ["in/a b.txt", "in/sub/c.txt"]);
-
-        desk.write("out/notes", "kept");
-        desk.run("gleaner run -o out -- true").succeeds();
-        assert!(desk.path("out/notes").exists() && !desk.path("out/2").exists() && !desk.path("out/1/made").exists());
-        let unasked = desk.run("gleaner run -- touch made");
-        assert!(unasked.stderr.contains("tasks wrote files"), "{}", unasked.stderr);
-    });
-}
-
-#[test]
-fn a_task_finds_only_the_folders_of_its_own_file_whatever_the_last_did_to_them() {
-    let desk = Desk::default();
-    let deeds = [":", "touch in/a/left", ":", "mkdir in/a/b/more", ":", "chmod 700 in/a", ":", "rm -r in; ln -s . in"];
-    let files = deeds.iter().enumerate().map(|(number, deed)| (format!("in/a/b/{number}"), *deed));
-    let files: Vec<_> = files.chain(["in/a/b/9", "in/a/c/1", "in/d"].map(|name| (name.into(), ":"))).collect();
-    files.iter().for_each(|(name, deed)| desk.write(name, deed));
-    desk.script("task.sh", "find in; [ $(find in -type d -printf '%m\\n' | uniq | wc -l) = 1 ] && . ./$1");
-    desk.run("gleaner run --threads 1 --each-file in -o out -- ./task.sh {}").succeeds();
-    for ((name, _), number) in files.iter().zip(1..) {
-        let ends = name.match_indices('/').map(|(end, _)| end).chain([name.len()]);
-        assert_eq!(
-            desk.text(&format!("out/{number}/stdout")),
-            ends.map(|end| format!("{}\n", &name[..end])).collect::<String>()
-        );
-    }
-    assert!(desk.path("out/2/in/a/left").exists());
-}
-
-#[test]
-fn shipped_files_are_plain_files_that_no_task_can_spoil() {
-    in_both_modes(|desk| {
-        desk.write("in/data", "12345");
-        desk.write("in/other", "kept");
-        desk.script(
-            "look.sh",
-            r#"find in -type f | sort; wc -c < in/data; ls "$(dirname "$(readlink -f "$0")")"
-            echo more >> in/data; rm in/other; touch in/new; chmod 0 in/new in"#,
-        );
-        desk.run("gleaner run --array 1-5 --file in -o out -- ./look.sh").succeeds();
-        for task in 1..=5 {
-            assert_eq!(desk.text(&format!("out/{task}/stdout")), "in/data\nin/other\n5\nin\nlook.sh\n");
-            assert_eq!(desk.text(&format!("out/{task}/in/data")), "12345more\n");
-            assert!(
-                desk.path(&format!("out/{task}/in/new")).exists()
-                    && !desk.path(&format!("out/{task}/look.sh")).exists()
-            );
-        }
-        desk.run("gleaner run --each-file in/data -o out -- gzip").succeeds();
-        assert!(desk.path("out/1/in/data.gz").exists() && !desk.path("in/new").exists());
-        assert_eq!((desk.text("in/data"), desk.text("in/other")), ("12345".into(), "kept".into()));
-    });
-}
-
-#[test]
 fn an_interrupted_run_keeps_what_has_ended_beside_the_old_results() {
     let desk = Desk::default();
     desk.run("gleaner run -o out -- echo old").succeeds();
@@ -159,20 +76,6 @@ fn a_closed_standard_error_loses_nothing() {
         drop(reader);
         assert_eq!(desk.command("gleaner run -o out -- false").stderr(writer).status().unwrap().code(), Some(1));
         assert_eq!(desk.column("out", "state"), ["failed"]);
-    });
-}
-
-#[test]
-fn an_archive_of_any_kind_is_on_the_path() {
-    in_both_modes(|desk| {
-        std::fs::create_dir_all(desk.path("kit/bin")).unwrap();
-        desk.script("kit/bin/real", "echo from the kit");
-        desk.shell("ln -s real kit/bin/tool; tar czf nested.tar.gz kit; tar cf flat.tar -C kit .");
-        for (archive, program) in [("kit", "tool"), ("nested.tar.gz", "kit/bin/tool"), ("flat.tar#env", "env/bin/tool")]
-        {
-            assert_eq!(desk.run(&format!("gleaner run --archive {archive} -- {program}")).text(), "from the kit\n");
-        }
-        assert_eq!(desk.listing(), ["flat.tar", "kit", "nested.tar.gz"]);
     });
 }
 
@@ -223,23 +126,6 @@ fn every_pair_runs_in_order() {
         assert_eq!(desk.run("gleaner pairs in --sample 2 -- cat").text(), "abac");
         desk.run("gleaner pairs in/a in/a -- cat").fails(2, "found 1");
     });
-}
-
-#[test]
-fn a_shipped_file_moves_once_to_a_worker_and_an_environment_stays_for_the_next_job() {
-    let mut grid = Grid::start(0);
-    grid.add_client("--cores 3");
-    let mut noise = vec![0; 1_000_000];
-    fastrand::Rng::with_seed(1).fill(&mut noise);
-    grid.admin.write("kit/noise", noise);
-    let megabytes = |option: &str| {
-        let job =
-            grid.admin.run(&format!("gleaner run --array 1-30 {option} kit -o out --json -- test -s kit/noise")).json();
-        job["bytes_to_workers"].as_u64().unwrap() / 1_000_000
-    };
-    assert_eq!([megabytes("--file"), megabytes("--file")], [1, 1]);
-    wait_until("the job's files are erased", || grid.cached_files().is_empty().then_some(()));
-    assert_eq!([megabytes("--archive"), megabytes("--archive")], [1, 0]);
 }
 
 #[test]
