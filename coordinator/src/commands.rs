@@ -51,6 +51,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Sort files, on this machine or on the grid that you are logged in to
     Sort(sort::SortArgs),
@@ -180,4 +181,14 @@ impl Cli {
 #[test]
 fn every_command_has_help_and_the_examples_and_the_docs_parse() {
     gleaner_manual_checks::check(Cli::command(), |words| Cli::try_read(words).map(drop));
+}
+
+/// A command's options are defined only when it is used, and the doc comment of their struct would then replace its summary.
+#[test]
+fn options_keep_their_commands_summary() {
+    let (listed, mut built) = (Cli::command(), Cli::command());
+    built.build();
+    for (listed, built) in listed.get_subcommands().zip(built.get_subcommands()) {
+        assert_eq!(listed.get_about(), built.get_about());
+    }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-/// Shared by `gleaner-client run` and by `gleaner serve`, for its own cores.
+// Shared by `gleaner-client run` and by `gleaner serve`, for its own cores.
 #[derive(Args, Clone, Default, Serialize, Deserialize)]
 #[command(next_help_heading = "Worker options")]
 pub struct WorkerOptions {
