@@ -25,7 +25,7 @@ const STEP_VARIABLE: &str = "GLEANER_MAP_REDUCE_STEP";
 /// On a grid, workers start this same program with the same arguments, in a sandbox without your files. There, the call
 /// for the step's type of job does not return, and any before it do nothing. So read no files before the last call.
 ///
-/// `GLEANER_LOCAL=1` keeps the job on this machine.
+/// `GLEANER_LOCAL=1` keeps the job on this machine. `GLEANER_MEMORY=512M` does what `--memory` does for a command.
 pub fn map_reduce<J: MapReduce>(job: J, inputs: &[impl AsRef<Path>], output: impl AsRef<Path>) -> Result<Counters> {
     match env::var(STEP_VARIABLE) {
         Ok(wanted) if wanted == type_name::<J>() => {
@@ -55,7 +55,7 @@ pub fn map_reduce<J: MapReduce>(job: J, inputs: &[impl AsRef<Path>], output: imp
         }
         lines.plan(program.file_name().unwrap_or_default().display().to_string(), &inputs, shipper, budget)
     };
-    let status = JobOptions::for_library().run_with(
+    let status = JobOptions::for_library()?.run_with(
         OwnCode::Steps(&steps),
         output.as_ref(),
         |path| Ok(Target::Parts(Delivery::Joined(Output::create(path)?))),

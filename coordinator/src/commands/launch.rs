@@ -50,8 +50,10 @@ pub struct JobOptions {
 }
 
 impl JobOptions {
-    pub fn for_library() -> Self {
-        Self { local: std::env::var_os("GLEANER_LOCAL").is_some(), ..Self::default() }
+    pub fn for_library() -> Result<Self> {
+        let memory = std::env::var_os("GLEANER_MEMORY").map(|size| parse_memory(&size.to_string_lossy())).transpose();
+        let memory = memory.map_err(|cause| gleaner_core::bad_input!("GLEANER_MEMORY: {cause}"))?;
+        Ok(Self { local: std::env::var_os("GLEANER_LOCAL").is_some(), memory, ..Self::default() })
     }
 
     /// `plan` reads the inputs. It is given the grid, if there is one, once that and the output are known to be there.

@@ -125,6 +125,17 @@ fn the_rust_examples_give_the_same_in_both_modes() {
         assert_eq!(desk.run("examples/join people orders -").text(), "1\tAda\tink\n1\tAda\tmap\n2\tBo\tpen\n");
         desk.write("orders", "1\tink\nragged\n");
         desk.run("examples/join people orders -").fails(1, "the row has only one column");
+        desk.write("long", "word".repeat(100_000));
+        let within = |size| {
+            desk.command("examples/word_count long -")
+                .env("GLEANER_LOCAL", "1")
+                .env("GLEANER_MEMORY", size)
+                .output()
+                .unwrap()
+        };
+        assert!(within("64M").status.success());
+        assert!(String::from_utf8_lossy(&within("1M").stderr).contains("one core's memory"));
+        assert!(String::from_utf8_lossy(&within("much").stderr).contains("GLEANER_MEMORY"));
     });
 }
 
