@@ -130,7 +130,7 @@ class Grid:
 
 
 @contextmanager
-def grid(folder: Path, clients: int, cores: int = 1, is_desktop: bool = False) -> Iterator[Grid]:
+def grid(folder: Path, clients: int, cores: int = 1, is_desktop: bool = False, memory: int = 0) -> Iterator[Grid]:
     """A coordinator with no cores of its own, and its clients. A desktop's has a tray and minds its owner."""
     with ExitStack() as stack:
         started = Grid(Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder))), stack)
@@ -138,6 +138,7 @@ def grid(folder: Path, clients: int, cores: int = 1, is_desktop: bool = False) -
         for number in range(clients):
             run = ["run", "--cores", str(cores), "--join", started.invite()]
             run += [] if is_desktop else ["--headless", "--always"]
+            run += [f"--memory={memory // clients}"] if memory else []
             command: list[str | Path] = [PROGRAMS / "gleaner-client", *run]
             started.client_pids.append(started.start(command, f"client{number}", "connected"))
         started.gleaner("login", started.invite("--role", "admin"))

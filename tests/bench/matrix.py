@@ -18,6 +18,7 @@ from peers import MAPPER, PEERS, REDUCER, run_peer
 SIZES = {"1kB": 10**3, "10MB": 10**7, "100MB": 10**8, "1GB": 10**9}
 LINES = ["text", "sorted", "reversed", "few keys", "skew", "long prefixes", "short lines", "long lines"]
 LINES += ["other alphabets", "gzip", "zstd", "pipe", "small files"]
+TENTH_SIZE = SIZES["1GB"]
 # A peer that was this much slower than the fastest is left out at the next size.
 LAG_MAX = 2
 CHECKSUM_NET = """
@@ -62,9 +63,14 @@ JOBS = {
     "sweep": Job(lambda source, _: ["run", "--each-file", source, "--", "cksum", "{}"], ["200 files"], True),
     "pairs": Job(lambda source, _: ["pairs", source, "--", "cksum", "{a}", "{b}"], ["12 files"], True),
     "flow": Job(lambda source, _: ["flow", "run", "net.toml", "--input", f"part={source}"], ["200 files"], True),
+    "bag": Job(lambda source, _: ["primes", Path(source).read_text()], ["limit"]),
 }
 SHAPES = list(dict.fromkeys(shape for job in JOBS.values() for shape in job.shapes))
-INTERFACES = ["embedded", "avx2", "portable", "tenth", "grid", "cluster", "library", "library-grid"]
+# An interface, or one with its memory set to a tenth of the input.
+TENTH = "-tenth"
+MODES = ["embedded", "cluster", "grid", "library", "library-grid"]
+INTERFACES = [*MODES, "avx2", "portable", *[mode + TENTH for mode in MODES]]
+EXAMPLES = {"words": "word_count", "bag": "primes"}
 
 
 @dataclass
@@ -74,34 +80,44 @@ class Case:
     size: int
     source: Path
     on_grid: Grid
+    on_small_grid: Grid
 
     def applies(self, interface: str) -> bool:
+        if interface.endswith(TENTH) and (self.size != TENTH_SIZE or self.job == "bag"):
+            return False
         if interface.startswith("library"):
-            return self.job == "words"
+            return self.job in EXAMPLES
         if interface in ("avx2", "portable"):
-            return not JOBS[self.job].is_of_programs
-        return interface != "tenth" or self.size >= SIZES["100MB"]
+            return self.job in ("lines", "table", "array", "floats", "records")
+        return self.job != "bag"
 
     def time(self, name: str, target: Path) -> Run:
         feed = self.source if self.shape == "pipe" else None
         if name not in INTERFACES:
             return Run(run_peer(self.job, name, self.source, target, feed))
-        source, folder = "-" if feed else str(self.source), target.parent
-        verb, *rest = JOBS[self.job].arguments(source, str(target))
-        printed = None if str(target) in rest else target
-        if name == "tenth":
-            rest.insert(verb == "flow", f"--memory={self.size // 10}")
-        command: list[str | Path] = [PROGRAMS / "gleaner", verb, *rest]
-        if name == "cluster":
-            command[:1] = [PROGRAMS / "gleaner-cluster", "--nodes", "2", "--transport", "tcp"]
-        if name.startswith("library"):
-            command = [PROGRAMS / "examples/word_count", source, target]
-        if name in ("avx2", "portable"):
-            command = ["env", f"GLEANER_KERNEL={name}", *command]
-        run = time_command(command, self.on_grid.home if name.endswith("grid") else folder, feed, printed)
-        if name.endswith("grid"):
-            self.on_grid.forget_last_job()
+        mode, memory = name.removesuffix(TENTH), self.size // 10 if name.endswith(TENTH) else 0
+        arguments = JOBS[self.job].arguments("-" if feed else str(self.source), str(target))
+        printed = None if str(target) in arguments else target
+        on_grid = (self.on_small_grid if memory else self.on_grid) if mode.endswith("grid") else None
+        run = time_command(
+            self.command(mode, memory, arguments), on_grid.home if on_grid else target.parent, feed, printed
+        )
+        if on_grid:
+            on_grid.forget_last_job()
         return run
+
+    def command(self, mode: str, memory: int, arguments: list[str]) -> list[str | Path]:
+        if mode.startswith("library"):
+            example = PROGRAMS / "examples" / EXAMPLES[self.job]
+            words: list[str | Path] = [example, *[word for word in arguments[1:] if word != "-o"]]
+            return ["env", f"GLEANER_MEMORY={memory}", *words] if memory else words
+        if memory:
+            arguments.insert(2 if self.job == "flow" else 1, f"--memory={memory}")
+        if mode == "cluster":
+            nodes = ["--nodes", "2", "--transport", "tcp", *([f"--node-memory={memory // 2}"] if memory else [])]
+            return [PROGRAMS / "gleaner-cluster", *nodes, *arguments]
+        kernel = ["env", f"GLEANER_KERNEL={mode}"] if mode in ("avx2", "portable") else []
+        return [*kernel, PROGRAMS / "gleaner", *arguments]
 
     def digest(self, target: Path) -> str:
         """Programs print in any order, and name their files as they see them."""
@@ -153,7 +169,11 @@ def main() -> None:
     ratios: dict[tuple[str, str], dict[str, float]] = {}
     in_running = {(job, shape): list(PEERS[job]) for job in wanted.job for shape in JOBS[job].shapes}
     print("job\tshape\tsize\tpeer\tseconds\tinterface\tseconds\tratio\tMB")
-    with tempfile.TemporaryDirectory(dir=DATA.parent) as top, grid(Path(top), 2) as on_grid:
+    with (
+        tempfile.TemporaryDirectory(dir=DATA.parent) as top,
+        grid(Path(top), 2) as on_grid,
+        grid(Path(top), 2, memory=TENTH_SIZE // 10) as on_small_grid,
+    ):
         os.chdir(top)
         Path("net.toml").write_text(CHECKSUM_NET)
         for size, shape in [(size, shape) for size in wanted.size for shape in wanted.shape]:
@@ -161,8 +181,10 @@ def main() -> None:
             with tempfile.TemporaryDirectory(dir=top) as folder:
                 source = write(shape, folder, SIZES[size]) if jobs else Path()
                 os.sync()
-                for case in [Case(job, shape, SIZES[size], source, on_grid) for job in jobs]:
+                for case in [Case(job, shape, SIZES[size], source, on_grid, on_small_grid) for job in jobs]:
                     peers, own = in_running[case.job, shape], list(filter(case.applies, wanted.interface))
+                    if not own:
+                        continue
                     runs = race(case, peers + own, 1 if case.size >= SIZES["100MB"] else wanted.rounds)
                     seconds, fastest = min((runs[name].seconds, name) for name in peers if name in runs)
                     if case.size >= SIZES["100MB"]:
@@ -182,7 +204,7 @@ def summarise(ratios: dict[tuple[str, str], dict[str, float]]) -> None:
     judged = [
         ratio
         for (interface, size), cases in ratios.items()
-        if interface == "embedded" and size != "1kB"
+        if interface in ("embedded", "library") and size != "1kB"
         for ratio in cases.values()
     ]
     mean = statistics.geometric_mean(judged) if judged else math.nan

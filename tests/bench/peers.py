@@ -1,5 +1,6 @@
 """One job on one peer, on every core: `peers.py JOB PEER INPUT OUTPUT` prints the seconds, without Python's imports."""
 
+import math
 import os
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 from typing import IO
 
@@ -152,6 +153,26 @@ def xargs(files_each: int, source: str, target: str) -> None:
         subprocess.run(["xargs", "-0", f"-P{CORES}", f"-n{files_each}", "cksum"], input=names, stdout=out, check=True)
 
 
+def count_primes(start: int, end: int) -> int:
+    import numpy as np
+
+    is_prime = np.ones(end - start, bool)
+    for factor in range(2, math.isqrt(end) + 1):
+        is_prime[max(factor * factor - start, -start % factor) :: factor] = False
+    return int(np.count_nonzero(is_prime))
+
+
+def pool_primes(source: str, target: str) -> None:
+    """The sieve of the example `primes`, over the same ranges."""
+    from multiprocessing.pool import Pool
+
+    count_primes(2, 3)
+    end = int(Path(source).read_text())
+    with timed(), Pool(CORES) as pool:
+        counts = pool.starmap(count_primes, pairwise([*range(2, end, math.ceil(end / 100)), end]), 1)
+        Path(target).write_text(f"{sum(counts)}\n")
+
+
 PEERS: dict[str, dict[str, Callable[[str, str], None]]] = {
     "array": {"NumPy": partial(numpy_sort, "u8")},
     "floats": {"NumPy": partial(numpy_sort, "f8")},
@@ -163,6 +184,7 @@ PEERS: dict[str, dict[str, Callable[[str, str], None]]] = {
     "sweep": {"xargs": partial(xargs, 1)},
     "flow": {"xargs": partial(xargs, 1)},
     "pairs": {"xargs": partial(xargs, 2)},
+    "bag": {"multiprocessing": pool_primes},
 }
 
 if __name__ == "__main__":

@@ -129,6 +129,11 @@ def random_words(rng: Generator, length: int) -> NDArray[np.uint64]:
     return rng.integers(0, 2**64, length, dtype=np.uint64)
 
 
+def limit(folder: Path, size: int) -> Path:
+    (folder / "input").write_text(str(size))
+    return folder / "input"
+
+
 SHAPES: dict[str, Shape] = {
     "text": text,
     "sorted": of_lines(lambda rng, before: digits(7 * np.arange(before, before + BATCH)) + " " + phrases(rng)),
@@ -148,6 +153,7 @@ SHAPES: dict[str, Shape] = {
     "200 files": in_files(lambda size: min(200, size // 100)),
     "12 files": in_files(lambda _: 12),
     "table": table,
+    "limit": limit,
     "u64": of_array(random_words),
     "u64 sorted": of_array(lambda rng, length: np.sort(random_words(rng, length))),
     "u64 reversed": of_array(lambda rng, length: np.sort(random_words(rng, length))[::-1].copy()),
