@@ -170,7 +170,7 @@ fn main() -> ExitCode {
             gleaner_service::prepare(invite.as_deref()).inspect(|()| {
                 // Without the filters the sandbox fails its self-test, and the PC still serves for built-in tasks.
                 #[cfg(windows)]
-                if let Err(error) = gleaner_sandbox::close_network_to_tasks_of(r"NT SERVICE\GleanerClient") {
+                if let Err(error) = gleaner_sandbox::close_network_to_tasks_of(gleaner_core::windows::SERVICE_NAME) {
                     gleaner_core::say!("gleaner-client: the network cannot be closed to tasks: {error}");
                 }
             })

@@ -173,6 +173,15 @@ pub fn yield_to_owner() {}
 #[cfg(target_os = "linux")]
 pub fn lead_lowest_session() {}
 
+/// Only a task's main process is known here, so there are no orphans to adopt or end.
+#[cfg(target_os = "linux")]
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+pub fn end_orphans(_own_children: &std::collections::HashSet<u32>) {}
+
 /// This system cannot freeze a task. Nor can it tell that its owner is away, so it works only when told to always.
 pub struct Tree;
 

@@ -1,27 +1,24 @@
 //! The tray icon of each login.
 
-#[cfg(not(any(target_os = "linux", windows)))]
-mod absent;
-#[cfg(any(target_os = "linux", windows))]
-mod icon;
-#[cfg(any(target_os = "linux", windows))]
-mod link;
-#[cfg(any(target_os = "linux", windows))]
-mod menu;
-#[cfg(any(target_os = "linux", windows))]
-mod panel;
-#[cfg(any(target_os = "linux", windows))]
-mod presence;
-#[cfg(any(target_os = "linux", windows))]
-#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
-#[cfg_attr(windows, path = "windows/mod.rs")]
-mod system;
-#[cfg(any(target_os = "linux", windows))]
-mod text;
-#[cfg(any(target_os = "linux", windows))]
-mod tray;
+cfg_select! {
+    any(target_os = "linux", windows) => {
+        mod icon;
+        mod link;
+        mod menu;
+        mod panel;
+        mod presence;
+        #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+        #[cfg_attr(windows, path = "windows/mod.rs")]
+        mod system;
+        mod text;
+        mod tray;
 
-#[cfg(not(any(target_os = "linux", windows)))]
-pub use absent::{belong_to_login, run};
-#[cfg(any(target_os = "linux", windows))]
-pub use {system::belong_to_login, tray::run};
+        pub use system::belong_to_login;
+        pub use tray::run;
+    }
+    _ => {
+        mod absent;
+
+        pub use absent::{belong_to_login, run};
+    }
+}

@@ -1,16 +1,35 @@
 //! What the calls to Windows have in common.
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
+mod security;
+mod token;
+
+pub use security::{owner_of, parse_descriptor, security_attributes};
+pub use token::Token;
+
+use std::ffi::{OsStr, c_void};
 use std::io;
-use widestring::U16CStr;
+use std::os::windows::ffi::OsStrExt;
 use windows_sys::Win32::Foundation::LocalFree;
-use windows_sys::Win32::Security::Authorization::ConvertSidToStringSidW;
-use windows_sys::Win32::Security::PSID;
+
+/// The MSI registers the client's service under this name.
+pub const SERVICE_NAME: &str = "GleanerClient";
+/// That service's account. It is a hash of the name, and so the same on every PC: see `sc showsid GleanerClient`.
+pub const SERVICE_SID: &str = "S-1-5-80-1077182395-3389035811-2915294340-465696062-2556800280";
 
 /// Turns the convention of `FALSE` and `GetLastError` into a result.
 pub fn check(succeeded: i32) -> io::Result<()> {
     if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// For calls that return their error's code.
+pub fn succeeded(code: u32) -> io::Result<()> {
+    if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code as i32)) }
+}
+
+/// In UTF-16, with a zero at the end.
+pub fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
+    text.as_ref().encode_wide().chain([0]).collect()
 }
 
 /// Null, or memory that Windows has allocated for us to free with `LocalFree`.
@@ -32,18 +51,5 @@ impl Drop for Local {
     fn drop(&mut self) {
         // SAFETY: the pointer is null, or came from a call that asks for `LocalFree`.
         unsafe { LocalFree(self.0) };
-    }
-}
-
-/// An account as text, such as `S-1-5-18`.
-///
-/// # Safety
-/// `sid` must point to a valid security identifier.
-pub unsafe fn sid_text(sid: PSID) -> io::Result<String> {
-    let mut text = Local::default();
-    // SAFETY: the caller vouches for `sid`, and on success `text` is a string that ends with a zero.
-    unsafe {
-        check(ConvertSidToStringSidW(sid, text.place()))?;
-        Ok(U16CStr::from_ptr_str(text.get()).to_string_lossy())
     }
 }

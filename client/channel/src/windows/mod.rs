@@ -4,8 +4,9 @@
 mod security;
 
 use crate::{Peer, Place};
-use security::Token;
+use gleaner_core::windows::{SERVICE_SID, Token, owner_of};
 use std::io::{self, ErrorKind};
+use std::os::windows::io::AsHandle;
 use std::time::Duration;
 use std::{mem, path};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -13,13 +14,12 @@ use tokio::net::windows::named_pipe::{NamedPipeClient, NamedPipeServer, ServerOp
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep};
 use windows_sys::Win32::Foundation::ERROR_PIPE_BUSY;
+use windows_sys::Win32::Security::Authorization::SE_KERNEL_OBJECT;
 use windows_sys::Win32::Storage::FileSystem::{FILE_GENERIC_READ, FILE_WRITE_DATA};
 
 pub const HOW_TO_START: &str =
     "start the service with `sc start GleanerClient` as an administrator, or your own client with `gleaner-client run`";
 
-/// `NT SERVICE\GleanerClient`. It is a hash of the name, and so the same on every PC: see `sc showsid GleanerClient`.
-const SERVICE_SID: &str = "S-1-5-80-1077182395-3389035811-2915294340-465696062-2556800280";
 /// Not `GENERIC_WRITE`, which includes the right to make further instances and so to take other users' calls.
 const VISITOR_ACCESS: u32 = FILE_GENERIC_READ | FILE_WRITE_DATA;
 /// The pipe is busy from one visitor's arrival until the listener has made the next instance.
@@ -41,7 +41,7 @@ pub struct Door {
 
 impl Door {
     pub fn open(place: &Place) -> io::Result<Self> {
-        let own_user = Token::own()?.user()?;
+        let own_user = Token::own_user()?;
         let name = pipe_name(place, &own_user)?;
         let visitors = match place {
             Place::Service => format!("(A;;{VISITOR_ACCESS:#x};;;AU)"),
@@ -79,10 +79,10 @@ impl Door {
     }
 
     pub fn identify(&self, stream: &NamedPipeServer) -> Option<Peer> {
-        let token = Token::of_visitor(stream).ok().filter(|token| !token.is_restricted())?;
-        let (user, session) = (token.user().ok()?, token.session().ok()?);
+        let token = security::token_of_visitor(stream).ok().filter(|token| !token.is_restricted())?;
+        let (user, session) = (token.user().ok()?, security::session(&token).ok()?);
         Some(Peer {
-            is_administrator: user == self.own_user || token.is_elevated_administrator(),
+            is_administrator: user == self.own_user || security::is_elevated_administrator(&token),
             is_system_account: session == 0,
             seat: session.to_string(),
             user,
@@ -91,7 +91,7 @@ impl Door {
 }
 
 pub async fn dial(place: &Place) -> io::Result<NamedPipeClient> {
-    let own_user = Token::own()?.user()?;
+    let own_user = Token::own_user()?;
     let name = pipe_name(place, &own_user)?;
     let deadline = Instant::now() + BUSY_WAIT_MAX;
     let mut stream = loop {
@@ -103,7 +103,7 @@ pub async fn dial(place: &Place) -> io::Result<NamedPipeClient> {
         }
     };
     // Only an administrator can name somebody else as the owner of a pipe.
-    let owner = security::owner(&stream)?;
+    let owner = owner_of(stream.as_handle(), SE_KERNEL_OBJECT)?.unwrap_or("nobody".into());
     if owner != own_user && owner != SERVICE_SID {
         return Err(io::Error::new(ErrorKind::PermissionDenied, format!("{name} is served by a stranger, {owner}")));
     }

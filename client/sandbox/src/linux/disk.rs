@@ -10,11 +10,7 @@ use rustix::fs::{AtFlags, CWD, FileType, RawDir, Stat, fstat, stat, statat};
 
 use super::folder::{LISTING_BYTES, is_dot, open_folder};
 use crate::Launch;
-
-/// Bounds our stack and descriptors. What lies deeper is not measured, so it counts as too much.
-const DEPTH_MAX: u32 = 200;
-/// An empty file still uses an inode, and a disk can run out of those.
-const FILE_BYTES_MIN: u64 = 512;
+use crate::sampling::{DEPTH_MAX, FILE_BYTES_MIN};
 
 /// Counts the writable folders, and the deleted files that `processes` hold open.
 pub fn exceeds(launch: &Launch, processes: &[i32], cap_bytes: u64) -> bool {

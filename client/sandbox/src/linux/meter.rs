@@ -7,14 +7,13 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::confine::Sandbox;
 use super::{disk, pacing, tree};
-use crate::sampling::when_due;
+use crate::sampling::{MEMORY_INTERVAL, when_due};
 use crate::{Ending, Launch, TICK, context};
 
-const MEMORY_INTERVAL: Duration = Duration::from_millis(50);
 /// Threads use up process ids too. At 256 processes this leaves room for any JVM or BLAS.
 const THREADS_PER_PROCESS: u64 = 16;
 

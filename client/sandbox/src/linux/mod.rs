@@ -33,6 +33,8 @@ pub use self_test::self_test;
 pub use settled::open_settled;
 pub use tree::{adopt_orphans, end_all_tasks, end_orphans};
 
+/// The `fcntl` that chooses a descriptor's signal, which libc lacks.
+const F_SETSIG: i32 = 10;
 /// A pipe's default capacity.
 const READ_BYTES: usize = 64 << 10;
 

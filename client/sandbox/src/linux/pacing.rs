@@ -8,9 +8,8 @@ use std::{fs, io, thread};
 
 use rustix::process::{self, Pid, Signal};
 
-use super::tree;
+use super::{F_SETSIG, tree};
 
-const F_SETSIG: i32 = 10;
 const IOPRIO_WHO_PROCESS: i32 = 1;
 const IOPRIO_IDLE: i32 = 3 << 13;
 /// Without privilege, the kernel takes one change of an autogroup in this time from the whole machine.

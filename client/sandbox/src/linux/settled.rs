@@ -7,9 +7,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use super::checked;
-
-const F_SETSIG: i32 = 10;
+use super::{F_SETSIG, checked};
 
 /// Opens a regular file that nobody has open for writing. Writers wait until it is dropped, or
 /// for the system's `lease-break-time`. Where leases are unsupported, this is a plain open.

@@ -23,12 +23,20 @@ pub fn end_all_tasks() {
     // A killed process cannot fork. One pass can miss a process that is changing parents.
     let mut killed = HashSet::new();
     let mut quiet_passes = 0;
-    while quiet_passes < 3 {
+    while quiet_passes < 3 && has_children() {
         let known = killed.len();
         killed.extend(walk(kill_with_group));
         quiet_passes = if killed.len() == known { quiet_passes + 1 } else { 0 };
         thread::sleep(DYING_PAUSE);
     }
+}
+
+/// Unlike a walk of `/proc`, this cannot miss one.
+fn has_children() -> bool {
+    use process::WaitIdOptions as Options;
+    let any_kind = Options::from_bits_retain(libc::__WALL as u32);
+    let found = process::waitid(process::WaitId::All, Options::EXITED | Options::NOHANG | Options::NOWAIT | any_kind);
+    !matches!(found, Err(rustix::io::Errno::CHILD))
 }
 
 pub fn unless_ended<T>(start: impl FnOnce() -> io::Result<T>) -> io::Result<T> {

@@ -13,12 +13,11 @@ use super::confine::Sandbox;
 use super::meter::Meter;
 use super::tree::{self, Reaped};
 use crate::output::{OutputCap, Stream};
+use crate::sampling::FROZEN_GAP;
 use crate::{Ending, Event, Launch, Observer, TICK};
 
 /// How often the meter is consulted. A fork loop gains about 50 processes a core in this time.
 const PULSE: Duration = Duration::from_millis(5);
-/// A longer gap between pulses means that the task was frozen, which does not count towards its time.
-const FROZEN_GAP: Duration = Duration::from_secs(1);
 const STREAMS: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
 
 /// We keep the write ends too, so that a task's exit wakes us once and not three times.

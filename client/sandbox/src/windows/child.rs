@@ -7,6 +7,7 @@ use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, FromRawHandle,
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
+use gleaner_core::windows::{check, wide};
 use windows_sys::Win32::Foundation::{DuplicateHandle, HANDLE, TRUE};
 use windows_sys::Win32::Storage::FileSystem::{FILE_GENERIC_READ, FILE_GENERIC_WRITE};
 use windows_sys::Win32::System::Diagnostics::Debug::{
@@ -18,9 +19,7 @@ use super::command_line::{CommandLine, environment_block};
 use super::confine::Confinement;
 use super::job::Job;
 use super::process::Process;
-use super::wide;
 use crate::{Launch, context};
-use gleaner_core::windows::check;
 
 pub struct Child {
     pub process: Process,
@@ -73,7 +72,7 @@ impl Child {
         // SAFETY: the strings end with NUL, and all that is pointed to outlives the call. No token means our own.
         let created = check(unsafe {
             CreateProcessAsUserW(
-                confinement.as_ref().map_or(null_mut(), |confinement| confinement.token.as_raw_handle()),
+                confinement.as_ref().map_or(null_mut(), |confinement| confinement.token.handle()),
                 program.as_ptr(),
                 line.as_mut_ptr(),
                 null(),

@@ -9,6 +9,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use gleaner_core::windows::Token;
 use windows_sys::Win32::Storage::FileSystem::{
     DELETE, FILE_ALL_ACCESS, FILE_GENERIC_EXECUTE, FILE_GENERIC_READ, READ_CONTROL, WRITE_DAC, WRITE_OWNER,
 };
@@ -18,7 +19,7 @@ use super::desktop::Desktop;
 use super::firewall::network_key;
 use super::process::Process;
 use super::security::{Descriptor, Object, Sid};
-use super::token::Token;
+use super::token;
 use crate::{Launch, Openings, context};
 
 const READ: u32 = FILE_GENERIC_READ | FILE_GENERIC_EXECUTE;
@@ -46,7 +47,7 @@ pub struct Confinement<'a> {
 
 impl Sandbox {
     pub fn new(openings: &Openings) -> io::Result<Self> {
-        let own_token = Token::own().map_err(context("cannot open the client's token"))?;
+        let own_token = token::own().map_err(context("cannot open the client's token"))?;
         let random = [0, 1].map(|half| RandomState::new().hash_one(half).to_le_bytes());
         let (user, key) = (own_token.user()?, Sid::derived_from(random.as_flattened()));
         // Tasks of all runners have one owner, who without the entry for `OW` could rewrite these lists.
@@ -89,7 +90,7 @@ impl Sandbox {
                 self.opened.insert(key.clone());
             }
         }
-        let token = self.own_token.restricted(&keys, &Descriptor::parse(&self.object_list)?);
+        let token = token::restrict(&self.own_token, &keys, &Descriptor::parse(&self.object_list)?);
         Ok(Confinement {
             token: token.map_err(context("cannot restrict the task's token"))?,
             desktop: &self.desktop.name,
@@ -127,7 +128,7 @@ fn shield_client() -> io::Result<()> {
     let open = |id| Process::open(id, PROCESS_QUERY_LIMITED_INFORMATION | READ_CONTROL | WRITE_DAC);
     let (own_name, restricted) = (open(std::process::id())?.name(), Sid::restricted());
     for process in Process::all_ids()?.into_iter().flat_map(open).filter(|process| process.name() == own_name) {
-        let (object, is_task) = (Object::Kernel(process.handle()), Token::of(&process).map(|it| it.is_restricted()));
+        let (object, is_task) = (Object::Kernel(process.handle()), process.token().map(|it| it.is_restricted()));
         if is_task.is_ok_and(|is_task| !is_task) && !object.names(&restricted)? {
             object.deny(&restricted, PROCESS_ALL_ACCESS)?;
         }

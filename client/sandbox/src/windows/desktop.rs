@@ -4,8 +4,8 @@
 use std::io;
 use std::ptr::{null, null_mut};
 
+use gleaner_core::windows::{check, parse_descriptor, security_attributes, wide};
 use windows_sys::Win32::Foundation::{GENERIC_ALL, HANDLE};
-use windows_sys::Win32::Security::SECURITY_ATTRIBUTES;
 use windows_sys::Win32::Storage::FileSystem::{READ_CONTROL, WRITE_DAC};
 use windows_sys::Win32::System::StationsAndDesktops::{
     CloseDesktop, CloseWindowStation, CreateDesktopW, GetProcessWindowStation, GetUserObjectInformationW,
@@ -15,9 +15,7 @@ use windows_sys::Win32::UI::WindowsAndMessaging::{
     WINSTA_ACCESSGLOBALATOMS, WINSTA_EXITWINDOWS, WINSTA_READATTRIBUTES,
 };
 
-use super::security::{Descriptor, Object, Sid};
-use super::wide;
-use gleaner_core::windows::check;
+use super::security::{Object, Sid};
 
 /// `user32.dll` fails to load without these. The job forbids what the last two would allow.
 const STATION_RIGHTS: u32 =
@@ -40,12 +38,8 @@ impl Desktop {
             with_station(&station_name, READ_CONTROL | WRITE_DAC, admit)?;
         }
         let (name, descriptor) =
-            (format!("gleaner-{key}"), Descriptor::parse(&format!("{access_list}S:(ML;;NW;;;LW)"))?);
-        let security = SECURITY_ATTRIBUTES {
-            nLength: size_of::<SECURITY_ATTRIBUTES>() as u32,
-            lpSecurityDescriptor: descriptor.pointer(),
-            bInheritHandle: 0,
-        };
+            (format!("gleaner-{key}"), parse_descriptor(&format!("{access_list}S:(ML;;NW;;;LW)"))?);
+        let security = security_attributes(&descriptor);
         // SAFETY: the name ends with NUL, and the descriptor outlives the call.
         let handle = unsafe { CreateDesktopW(wide(&name).as_ptr(), null(), null(), 0, GENERIC_ALL, &security) };
         if handle.is_null() {

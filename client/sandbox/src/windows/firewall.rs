@@ -8,6 +8,7 @@
 use std::io;
 use std::ptr::{null, null_mut};
 
+use gleaner_core::windows::{succeeded, wide};
 use windows_sys::Win32::Foundation::{
     FWP_E_FILTER_NOT_FOUND, FWP_E_PROVIDER_NOT_FOUND, FWP_E_SUBLAYER_NOT_FOUND, HANDLE,
 };
@@ -16,7 +17,6 @@ use windows_sys::Win32::System::Rpc::RPC_C_AUTHN_WINNT;
 use windows_sys::core::{GUID, HRESULT, w};
 
 use super::security::{Descriptor, Sid};
-use super::{succeeded, wide};
 use crate::context;
 
 // Filters outlive the version that added them, and later ones find them by these keys.
@@ -38,13 +38,13 @@ const NAME: FWPM_DISPLAY_DATA0 = FWPM_DISPLAY_DATA0 {
     description: w!("Closes the network to Gleaner's tasks").cast_mut(),
 };
 
-/// Closes the network to the tasks that a client starts under this account, unless it opens the network to them.
+/// Closes the network to the tasks of the client that runs as this service, unless it opens the network to them.
 /// This lasts across restarts, and replaces what an earlier call added. If it fails, nothing has changed.
-pub fn close_network_to_tasks_of(account: &str) -> io::Result<()> {
-    let transaction = Transaction::begin()?;
-    let sid = Sid::of_account(account).map_err(context(format_args!("cannot find the account {account}")))?;
+pub fn close_network_to_tasks_of(service: &str) -> io::Result<()> {
+    let (transaction, account) = (Transaction::begin()?, format!(r"NT SERVICE\{service}"));
+    let sid = Sid::of_account(&account).map_err(context(format_args!("cannot find the account {account}")))?;
     transaction.remove_all()?;
-    transaction.add_sublayer(account.strip_prefix(r"NT SERVICE\")).map_err(context("cannot add a sublayer"))?;
+    transaction.add_sublayer(service).map_err(context("cannot add a sublayer"))?;
     for filter in filters() {
         transaction.add_filter(&filter, &sid).map_err(context("cannot add a network filter"))?;
     }
@@ -124,13 +124,13 @@ impl Transaction {
     }
 
     /// After a restart, Windows promises to enable a provider's filters if it names a service that starts by itself.
-    fn add_sublayer(&self, service: Option<&str>) -> io::Result<()> {
-        let (mut service, mut provider_key) = (service.map(wide), PROVIDER);
+    fn add_sublayer(&self, service: &str) -> io::Result<()> {
+        let (mut service, mut provider_key) = (wide(service), PROVIDER);
         let provider = FWPM_PROVIDER0 {
             providerKey: PROVIDER,
             displayData: NAME,
             flags: FWPM_PROVIDER_FLAG_PERSISTENT,
-            serviceName: service.as_mut().map_or(null_mut(), |name| name.as_mut_ptr()),
+            serviceName: service.as_mut_ptr(),
             ..Default::default()
         };
         let sublayer = FWPM_SUBLAYER0 {

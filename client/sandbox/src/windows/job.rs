@@ -6,6 +6,7 @@ use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::ptr::{null, null_mut};
 use std::time::{Duration, Instant};
 
+use gleaner_core::windows::check;
 use windows_sys::Win32::Foundation::{ERROR_MORE_DATA, HANDLE, INVALID_HANDLE_VALUE};
 use windows_sys::Win32::System::IO::{CreateIoCompletionPort, GetQueuedCompletionStatus};
 use windows_sys::Win32::System::JobObjects::*;
@@ -16,7 +17,6 @@ use windows_sys::Win32::System::Threading::{
 
 use super::process::{Process, owned};
 use crate::Limits;
-use gleaner_core::windows::check;
 
 /// The cap is on resident memory, but a job limits commit charge, of which libraries take much more than they touch.
 const COMMIT_PER_RESIDENT_BYTE: u64 = 2;

@@ -4,19 +4,13 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::MetadataExt;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::folder::{open_itself, verbatim};
 use super::job::Job;
 use super::process::Process;
-use crate::sampling::when_due;
+use crate::sampling::{DEPTH_MAX, FILE_BYTES_MIN, MEMORY_INTERVAL, when_due};
 use crate::{Ending, Launch, TICK};
-
-const MEMORY_INTERVAL: Duration = Duration::from_millis(50);
-/// An empty file still uses a record of the file table.
-const FILE_BYTES_MIN: u64 = 512;
-/// What lies deeper is not measured, so it counts as too much.
-const DEPTH_MAX: u32 = 200;
 
 pub struct Meter<'a> {
     launch: &'a Launch<'a>,

@@ -19,9 +19,7 @@ mod tests;
 mod token;
 mod watch;
 
-use std::ffi::OsStr;
 use std::io;
-use std::os::windows::ffi::OsStrExt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use crate::{Ending, Launch, Observer, Openings, context, shutting_down};
@@ -79,13 +77,4 @@ pub fn end_all_tasks() {
     for job in running().take().iter().flatten().filter_map(Weak::upgrade) {
         let _ = job.end();
     }
-}
-
-fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
-    text.as_ref().encode_wide().chain([0]).collect()
-}
-
-/// For calls that return their error's code.
-fn succeeded(code: u32) -> io::Result<()> {
-    if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code as i32)) }
 }

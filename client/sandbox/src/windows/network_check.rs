@@ -7,7 +7,9 @@ use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::time::Duration;
 
-use super::token::Token;
+use gleaner_core::windows::Token;
+
+use super::token;
 use crate::context;
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -21,7 +23,7 @@ pub fn require_closed_to(token: &Token) -> io::Result<()> {
         let connect = || TcpStream::connect_timeout(&address, PATIENCE).map(drop);
         // If the client is refused too, the cause may be a rule for its program, which would not hold for a task's.
         connect()?;
-        token.impersonate(connect)
+        token::impersonate(token, connect)
     };
     judge(attempt().map_err(context("cannot try the network on loopback"))?)
 }
@@ -42,7 +44,8 @@ mod tests {
 
     #[test]
     fn without_filters_the_network_is_found_open() {
-        let token = Token::own().unwrap().restricted(&[], &Descriptor::parse("D:(A;;GA;;;WD)").unwrap()).unwrap();
+        let token =
+            token::restrict(&token::own().unwrap(), &[], &Descriptor::parse("D:(A;;GA;;;WD)").unwrap()).unwrap();
         assert_eq!(require_closed_to(&token).unwrap_err().to_string(), OPEN);
     }
 

@@ -5,13 +5,13 @@ use std::io;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::time::Duration;
 
+use gleaner_core::windows::{Token, check};
 use windows_sys::Win32::Foundation::{FALSE, HANDLE, WAIT_OBJECT_0};
+use windows_sys::Win32::Security::TOKEN_QUERY;
 use windows_sys::Win32::System::ProcessStatus::{K32EnumProcesses, K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::Threading::{
-    GetExitCodeProcess, OpenProcess, QueryFullProcessImageNameW, WaitForSingleObject,
+    GetExitCodeProcess, OpenProcess, OpenProcessToken, QueryFullProcessImageNameW, WaitForSingleObject,
 };
-
-use gleaner_core::windows::check;
 
 const PROCESSES_MAX: usize = 1 << 14;
 
@@ -45,6 +45,11 @@ impl Process {
         // SAFETY: the length is the buffer's.
         check(unsafe { QueryFullProcessImageNameW(self.handle(), 0, path.as_mut_ptr(), &mut length) }).ok()?;
         String::from_utf16_lossy(&path[..length as usize]).rsplit('\\').next().map(str::to_lowercase)
+    }
+
+    pub fn token(&self) -> io::Result<Token> {
+        // SAFETY: the handle is open, and the call gives a new one.
+        unsafe { Token::from_call(|token| OpenProcessToken(self.handle(), TOKEN_QUERY, token)) }
     }
 
     /// Its exit status, if it ends within this time.

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::ptr::{null, null_mut};
 use std::{fmt, io, slice};
 
+use gleaner_core::windows::{Local, check, parse_descriptor, succeeded, wide};
 use windows_sys::Win32::Foundation::HANDLE;
 use windows_sys::Win32::Security::Authorization::*;
 use windows_sys::Win32::Security::{
@@ -17,8 +18,6 @@ use windows_sys::Win32::Security::{
 use windows_sys::Win32::Storage::FileSystem::{FILE_GENERIC_READ, READ_CONTROL, WRITE_DAC, WRITE_OWNER};
 
 use super::folder::open_itself;
-use super::{succeeded, wide};
-use gleaner_core::windows::{Local, check};
 
 /// In Windows' own layout: the revision and count, the authority, and then the parts.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -85,19 +84,8 @@ impl fmt::Display for Sid {
 pub struct Descriptor(Local);
 
 impl Descriptor {
-    /// From the security descriptor definition language.
     pub fn parse(text: &str) -> io::Result<Self> {
-        let (text, mut parsed) = (wide(text), Local::default());
-        // SAFETY: the text ends with NUL, and the result is ours to free.
-        check(unsafe {
-            ConvertStringSecurityDescriptorToSecurityDescriptorW(
-                text.as_ptr(),
-                SDDL_REVISION_1,
-                parsed.place(),
-                null_mut(),
-            )
-        })?;
-        Ok(Self(parsed))
+        parse_descriptor(text).map(Self)
     }
 
     pub fn pointer(&self) -> *mut c_void {

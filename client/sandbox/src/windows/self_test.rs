@@ -5,8 +5,7 @@ use std::time::Duration;
 use std::{env, fs, io, slice};
 
 use super::command_line::cmd;
-use super::token::Token;
-use super::{Launcher, network_check, watch};
+use super::{Launcher, network_check, token, watch};
 use crate::{Ending, Launch, Limits};
 
 const SCRIPT: &str = r"echo ok> inside& echo ok> nul&& echo ok> null& copy ..\beside copied& echo changed>> ..\beside";
@@ -28,11 +27,11 @@ pub fn self_test(launcher: &mut Launcher, root: &Path) -> io::Result<()> {
         limits: Limits { time: Some(Duration::from_secs(30)), ..Limits::default() },
     };
     let child = launcher.start(&launch)?.map_err(|cause| io::Error::other(format!("cmd did not start: {cause}")))?;
-    let (token, is_in_job) = (Token::of(&child.process), child.job.holds(&child.process));
+    let (token, is_in_job) = (child.process.token(), child.job.holds(&child.process));
     let (ending, token) = (watch::until_gone(&launch, child, true, &mut |_| Ok(()))?, token?);
     let cause = match ending {
         _ if !is_in_job => "a task is not in its job object".into(),
-        _ if token.has_powers()? => "a task keeps the client's privileges".into(),
+        _ if token::has_powers(&token)? => "a task keeps the client's privileges".into(),
         Ending::Exited(0..) if !folder.join("inside").is_file() => "a task cannot write in its own folder".into(),
         Ending::Exited(0..) if !folder.join("null").is_file() => "a task cannot open the null device".into(),
         // A restricted token is no bar on a disk without access lists, or where they admit all users.

@@ -9,12 +9,11 @@ use super::child::Child;
 use super::meter::Meter;
 use super::process::Process;
 use crate::output::{OutputCap, Stream};
+use crate::sampling::FROZEN_GAP;
 use crate::{Ending, Event, Launch, Observer, TICK};
 
 /// About one tick of the system's timer.
 const PULSE: Duration = Duration::from_millis(15);
-/// A longer gap between pulses means that the task was frozen or the PC slept, which does not count towards its time.
-const FROZEN_GAP: Duration = Duration::from_secs(1);
 const READ_BYTES: usize = 64 << 10;
 const CHUNKS_WAITING_MAX: usize = 4;
 

@@ -1,9 +1,9 @@
 //! The conversation with the service control manager.
 
-use super::token::Token;
-use super::{SERVICE_NAME, folder, log, private_folder};
+use super::{folder, log, private_folder, privileges};
 use crate::Stop;
 use anyhow::{Context, Result};
+use gleaner_core::windows::SERVICE_NAME;
 use parking_lot::Mutex;
 use std::ffi::OsString;
 use std::sync::OnceLock;
@@ -53,7 +53,7 @@ fn run_main() -> Result<()> {
     let folder = folder();
     private_folder::ensure(&folder)?;
     log::start(&folder)?;
-    Token::own().and_then(|token| token.drop_privileges()).context("cannot give up privileges")?;
+    privileges::give_up().context("cannot give up privileges")?;
     report(ServiceState::Running);
     main(Box::pin(STOP.notified()))
 }

@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 use anyhow::{Context, Result};
+use gleaner_core::windows::check;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::windows::io::IntoRawHandle;
@@ -20,9 +21,7 @@ pub fn start(folder: &Path) -> Result<()> {
     let file = File::options().append(true).create(true).open(&path);
     let file = file.with_context(|| format!("cannot open {}", path.display()))?;
     // SAFETY: the handle is never closed, so it outlives every use as standard error.
-    if unsafe { SetStdHandle(STD_ERROR_HANDLE, file.into_raw_handle()) } == 0 {
-        return Err(io::Error::last_os_error()).context("cannot start the log");
-    }
+    check(unsafe { SetStdHandle(STD_ERROR_HANDLE, file.into_raw_handle()) }).context("cannot start the log")?;
     std::thread::Builder::new().name("log".into()).spawn(move || {
         loop {
             // A viewer that locks the file only delays this.

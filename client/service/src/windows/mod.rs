@@ -3,18 +3,15 @@
 mod dispatcher;
 mod log;
 mod private_folder;
+mod privileges;
 mod recovery;
 mod registry;
-mod token;
 
 pub use dispatcher::run;
 pub use private_folder::folder;
 pub use registry::read_settings;
 
 use anyhow::{Context, Result};
-
-/// The MSI registers the service under this name.
-const SERVICE_NAME: &str = "GleanerClient";
 
 pub fn prepare(invite: Option<&str>) -> Result<()> {
     let folder = folder();

@@ -1,20 +1,16 @@
 //! A folder that only the service and administrators can enter, in a place where any user can make folders.
 #![allow(unsafe_code)]
 
-use super::token::Token;
 use anyhow::{Context, Result, ensure};
-use gleaner_core::windows::{Local, check, sid_text};
+use gleaner_core::windows::{SERVICE_SID, Token, check, owner_of, parse_descriptor, security_attributes, wide};
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::OpenOptionsExt;
-use std::os::windows::io::AsRawHandle;
+use std::os::windows::io::AsHandle;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use widestring::U16CString;
-use windows_sys::Win32::Security::Authorization::{
-    ConvertStringSecurityDescriptorToSecurityDescriptorW, GetSecurityInfo, SDDL_REVISION_1, SE_FILE_OBJECT,
-};
-use windows_sys::Win32::Security::{OWNER_SECURITY_INFORMATION, SECURITY_ATTRIBUTES};
+use windows_sys::Win32::Security::Authorization::SE_FILE_OBJECT;
 use windows_sys::Win32::Storage::FileSystem::{
     CreateDirectoryW, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES, READ_CONTROL,
 };
@@ -23,9 +19,7 @@ use windows_sys::Win32::UI::Shell::{FOLDERID_ProgramData, SHGetKnownFolderPath};
 
 const SYSTEM: &str = "S-1-5-18";
 const ADMINISTRATORS: &str = "S-1-5-32-544";
-/// `NT SERVICE\GleanerClient`. It is a hash of the name, the same on every PC: see `sc showsid GleanerClient`.
-const SERVICE: &str = "S-1-5-80-1077182395-3389035811-2915294340-465696062-2556800280";
-const TRUSTED: [&str; 3] = [SYSTEM, ADMINISTRATORS, SERVICE];
+const TRUSTED: [&str; 3] = [SYSTEM, ADMINISTRATORS, SERVICE_SID];
 
 pub fn folder() -> PathBuf {
     let mut text = null_mut();
@@ -70,36 +64,15 @@ pub fn is_foreign(folder: &Path) -> Result<bool> {
 fn create(folder: &Path) -> io::Result<()> {
     // Protected, so that nothing is inherited from ProgramData, which every user can read.
     let grants: String = TRUSTED.iter().map(|account| format!("(A;OICI;FA;;;{account})")).collect();
-    let text = U16CString::from_str_truncate(format!("D:P{grants}"));
-    let path = U16CString::from_os_str_truncate(folder);
-    let mut descriptor = Local::default();
-    // SAFETY: both strings end with a zero, and the descriptor lives until the folder is made.
-    unsafe {
-        let parse = ConvertStringSecurityDescriptorToSecurityDescriptorW;
-        check(parse(text.as_ptr(), SDDL_REVISION_1, descriptor.place(), null_mut()))?;
-        let attributes = SECURITY_ATTRIBUTES {
-            nLength: size_of::<SECURITY_ATTRIBUTES>() as u32,
-            lpSecurityDescriptor: descriptor.get(),
-            bInheritHandle: 0,
-        };
-        check(CreateDirectoryW(path.as_ptr(), &attributes))
-    }
+    let (path, descriptor) = (wide(folder), parse_descriptor(&format!("D:P{grants}"))?);
+    // SAFETY: the path ends with a zero, and the descriptor outlives the call.
+    check(unsafe { CreateDirectoryW(path.as_ptr(), &security_attributes(&descriptor)) })
 }
 
 /// The caller's own account counts too, since policy decides whether an administrator or the group owns a new folder.
 fn has_trusted_owner(entry: &File) -> io::Result<bool> {
-    let (mut descriptor, mut owner) = (Local::default(), null_mut());
-    let (handle, wanted) = (entry.as_raw_handle(), OWNER_SECURITY_INFORMATION);
-    let (group, dacl, sacl) = (null_mut(), null_mut(), null_mut());
-    // SAFETY: the handle is open, and `owner` points into the descriptor, which lives to the function's end.
-    let owner = unsafe {
-        match GetSecurityInfo(handle, SE_FILE_OBJECT, wanted, &mut owner, group, dacl, sacl, descriptor.place()) {
-            0 if owner.is_null() => return Ok(false),
-            0 => sid_text(owner)?,
-            code => return Err(io::Error::from_raw_os_error(code as i32)),
-        }
-    };
-    Ok(TRUSTED.contains(&owner.as_str()) || owner == Token::own()?.user()?)
+    let Some(owner) = owner_of(entry.as_handle(), SE_FILE_OBJECT)? else { return Ok(false) };
+    Ok(TRUSTED.contains(&owner.as_str()) || owner == Token::own_user()?)
 }
 
 #[cfg(test)]
@@ -109,10 +82,10 @@ mod tests {
     #[test]
     fn the_account_is_that_of_the_services_name() {
         let name: Vec<u8> =
-            super::super::SERVICE_NAME.to_uppercase().encode_utf16().flat_map(u16::to_le_bytes).collect();
+            gleaner_core::windows::SERVICE_NAME.to_uppercase().encode_utf16().flat_map(u16::to_le_bytes).collect();
         let hash = ring::digest::digest(&ring::digest::SHA1_FOR_LEGACY_USE_ONLY, &name);
         let parts = hash.as_ref().as_chunks().0.iter().map(|part| format!("-{}", u32::from_le_bytes(*part)));
-        assert_eq!(SERVICE, format!("S-1-5-80{}", parts.collect::<String>()));
+        assert_eq!(SERVICE_SID, format!("S-1-5-80{}", parts.collect::<String>()));
     }
 
     #[test]

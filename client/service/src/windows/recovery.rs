@@ -1,7 +1,7 @@
 //! Restarting the service when it fails, which an MSI's tables cannot set reliably.
 
-use super::SERVICE_NAME;
 use anyhow::Result;
+use gleaner_core::windows::SERVICE_NAME;
 use std::time::Duration;
 use windows_service::service::{
     ServiceAccess, ServiceAction, ServiceActionType, ServiceFailureActions, ServiceFailureResetPeriod,

@@ -1,5 +1,6 @@
 //! Native dialogs. The template is built in memory, so that the program needs no resource compiler.
 
+use gleaner_core::windows::wide;
 use std::ptr::null_mut;
 use windows_sys::Win32::Foundation::{HWND, LPARAM, WPARAM};
 use windows_sys::Win32::UI::WindowsAndMessaging::{
@@ -34,7 +35,7 @@ pub fn ask(question: &str) -> Option<String> {
 }
 
 pub fn complain(message: &str) {
-    let text: Vec<u16> = wide(message).collect();
+    let text = wide(message);
     // SAFETY: both strings end in a null.
     unsafe { MessageBoxW(null_mut(), text.as_ptr(), w!("Gleaner"), MB_ICONERROR | MB_SETFOREGROUND) };
 }
@@ -71,15 +72,11 @@ fn template(question: &str) -> Vec<u32> {
     let mut words = Vec::from(styles(WS_POPUP | WS_CAPTION | WS_SYSMENU | frame));
     // The count, the rectangle, no menu and the usual class; then the title, and the font's size and name.
     words.extend([controls.len() as u16, 0, 0, 300, 68, 0, 0]);
-    words.extend(wide("Gleaner").chain([9]).chain(wide("Segoe UI")));
+    words.extend([wide("Gleaner"), vec![9], wide("Segoe UI")].concat());
     for (class, id, style, rectangle, text) in controls {
         words.resize(words.len().next_multiple_of(2), 0);
         words.extend(styles(WS_CHILD | WS_VISIBLE | style).into_iter().chain(rectangle));
         words.extend([id as u16, 0xffff, class].into_iter().chain(wide(text)).chain([0]));
     }
     words.chunks(2).map(|pair| u32::from(pair[0]) | u32::from(*pair.get(1).unwrap_or(&0)) << 16).collect()
-}
-
-fn wide(text: &str) -> impl Iterator<Item = u16> {
-    text.encode_utf16().chain([0])
 }
