@@ -81,7 +81,7 @@ pub async fn run(options: &Options, stop: impl Future<Output = ()>) -> Result<En
     let outcome = tokio::select! {
         biased;
         never = follow => never,
-        error = visitors::receive(options.place(), &steward, &identity, &further) => error.map(|never| match never {}),
+        never = visitors::receive(options.place(), &steward, &identity, &further) => match never {},
         replaced = &mut link => replaced?.map(|()| Ending::Replaced),
         never = tick => never,
         () = stop => Ok(Ending::Stopped),

@@ -182,6 +182,10 @@ impl Link {
         }
         if !matches!(parting, Ok(Parting::Replaced)) {
             connection.close();
+            // An update that waited for tasks must not hold the other grids back while the home is away.
+            if self.identity.is_home {
+                self.steward.tell(Event::Updating(false)).await;
+            }
         }
         match parting {
             _ if connection.has_given_way() => Ok(Some(Parting::Redial)),

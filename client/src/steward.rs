@@ -15,7 +15,6 @@ use crate::roster::GridName;
 use gleaner_channel::{Notice, Peer, Request, Status};
 use gleaner_core::machine;
 use gleaner_core::units::MIB;
-use gleaner_desktop::Pc;
 use gleaner_net::protocol::{Hindrance, Withheld};
 use gleaner_policy::{Amount, Rules};
 use gleaner_worker::{Allowance, Pace, Worker};
@@ -58,7 +57,6 @@ pub struct Steward {
     grids: BTreeMap<GridKey, Grid>,
     woken: Arc<Notify>,
     clock: Clock,
-    pc: Pc,
     cores: u16,
     memory_bytes: u64,
     governor: Governor,
@@ -107,7 +105,6 @@ impl Steward {
             grids: [(GridKey::Home, Grid::new(GridName::default(), worker))].into(),
             woken,
             clock,
-            pc: Pc::new(),
             cores: machine::cores(),
             memory_bytes: machine::memory_bytes(),
             power: Power::default(),
@@ -163,7 +160,7 @@ impl Steward {
 
     /// Decides afresh and acts on it. Returns how long that holds if nothing happens.
     fn look(&mut self) -> Duration {
-        let (facts, now, rules) = (self.pc.read(), self.clock.now, self.rules_now());
+        let (facts, now, rules) = (gleaner_desktop::facts(), self.clock.now, self.rules_now());
         let looks: Vec<_> = self.grids.values_mut().map(Grid::look).collect();
         let (has_tasks, tasks_done) = (looks.iter().any(|look| look.0), looks.iter().map(|look| look.1).sum());
         if has_tasks || now < self.watchful_until {

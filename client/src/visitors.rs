@@ -32,7 +32,7 @@ pub async fn receive(
     steward: &StewardHandle,
     identity: &Arc<Identity>,
     further: &Arc<FurtherGrids>,
-) -> Result<Infallible> {
+) -> Infallible {
     let mut listener = loop {
         match Listener::bind(&place) {
             Ok(listener) => break listener,
@@ -40,14 +40,14 @@ pub async fn receive(
         }
         tokio::time::sleep(BIND_PAUSE).await;
     };
-    let mut visits = JoinSet::new();
-    for id in 0.. {
-        let (peer, requests, notices) = listener.accept().await?;
+    let (mut visits, mut id) = (JoinSet::new(), 0);
+    loop {
+        let (peer, requests, notices) = listener.accept().await;
+        id += 1;
         while visits.try_join_next().is_some() {}
         let visit = Visit { id, peer, steward: steward.clone(), identity: identity.clone(), further: further.clone() };
         visits.spawn(visit.serve(requests, notices));
     }
-    unreachable!("no PC has that many visitors")
 }
 
 struct Visit {

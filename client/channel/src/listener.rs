@@ -39,7 +39,7 @@ impl Listener {
     }
 
     /// Cancel-safe. A visitor who is unknown, unwelcome or over their bound is dropped, and the wait goes on.
-    pub async fn accept(&mut self) -> io::Result<(Peer, Reader<Request>, Writer<Notice>)> {
+    pub async fn accept(&mut self) -> (Peer, Reader<Request>, Writer<Notice>) {
         loop {
             let Ok(stream) = self.door.next().await else {
                 tokio::time::sleep(SHORTAGE_WAIT).await;
@@ -49,7 +49,7 @@ impl Listener {
                 && let Some(ticket) = self.ticket(system::answerable_for(&peer))
             {
                 let (reader, writer) = lines::split(stream, ticket);
-                return Ok((peer, reader, writer));
+                return (peer, reader, writer);
             }
             tokio::task::yield_now().await;
         }

@@ -13,7 +13,7 @@ fn listening() -> (TempDir, Place, Listener) {
 
 async fn exchange(listener: &mut Listener, places: &[Place]) -> Peer {
     let (accepted, dialled) = tokio::join!(listener.accept(), connect_to_any(places));
-    let ((peer, mut requests, mut answers), (mut notices, mut asker)) = (accepted.unwrap(), dialled.unwrap());
+    let ((peer, mut requests, mut answers), (mut notices, mut asker)) = (accepted, dialled.unwrap());
     let request = Request::Join("two\nlines".into());
     asker.send(&request).await.unwrap();
     assert_eq!(requests.receive().await.unwrap(), request);
@@ -52,7 +52,7 @@ async fn a_long_folder_serves_again_after_its_client_has_gone() {
 async fn a_cancelled_receive_and_an_unknown_message_lose_nothing() {
     let (_folder, place, mut listener) = listening();
     let mut stream = system::dial(&place).await.unwrap();
-    let (_, mut requests, _) = listener.accept().await.unwrap();
+    let (_, mut requests, _) = listener.accept().await;
     stream.write_all(b"\"from_the_future\"\n\"sta").await.unwrap();
     assert_eq!(requests.receive().await.unwrap_err().kind(), ErrorKind::InvalidData);
     tokio::select! {
@@ -68,7 +68,7 @@ async fn a_cancelled_receive_and_an_unknown_message_lose_nothing() {
 async fn an_endless_line_is_refused() {
     let (_folder, place, mut listener) = listening();
     let mut stream = system::dial(&place).await.unwrap();
-    let (_, mut requests, _) = listener.accept().await.unwrap();
+    let (_, mut requests, _) = listener.accept().await;
     let line = vec![b' '; LINE_BYTES_MAX];
     let (_, received) = tokio::join!(stream.write_all(&line), requests.receive());
     assert_eq!(received.unwrap_err().kind(), ErrorKind::InvalidInput);
@@ -79,7 +79,7 @@ async fn a_user_has_a_bounded_number_of_connections() {
     let (_folder, place, mut listener) = listening();
     let mut open = Vec::new();
     for _ in 0..CONNECTIONS_PER_USER_MAX {
-        open.push((connect(&place).await.unwrap(), listener.accept().await.unwrap()));
+        open.push((connect(&place).await.unwrap(), listener.accept().await));
     }
     let (mut notices, _) = connect(&place).await.unwrap();
     tokio::select! {

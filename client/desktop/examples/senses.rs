@@ -1,16 +1,15 @@
 //! Prints what this PC tells, what a reading costs, and then presence once a second: `senses [SECONDS]`.
 
-use gleaner_desktop::{KeepAwake, Pc, PresenceProbe, WakeTimer, hardware_id, time_asleep};
+use gleaner_desktop::{KeepAwake, PresenceProbe, WakeTimer, facts, hardware_id, time_asleep};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 const READINGS: u32 = 1000;
 
 fn main() {
-    let mut pc = Pc::new();
-    println!("{:#?}", pc.read());
+    println!("{:#?}", facts());
     let start = Instant::now();
-    (0..READINGS).for_each(|_| drop(pc.read()));
+    (0..READINGS).for_each(|_| drop(facts()));
     println!("one reading: {:?}", start.elapsed() / READINGS);
     println!("hardware id: {:?}", hardware_id());
     println!("time asleep: {:?}", time_asleep());

@@ -24,10 +24,7 @@ use std::time::Duration;
 
 pub use presence::PresenceProbe;
 
-/// The machine as a whole.
-#[derive(Default)]
-pub struct Pc(());
-
+/// Of the machine as a whole.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Facts {
     /// A discharging UPS counts, and a mouse's battery does not.
@@ -53,14 +50,8 @@ pub struct Login {
     pub idle: Option<Duration>,
 }
 
-impl Pc {
-    pub fn new() -> Self {
-        Self(())
-    }
-
-    pub fn read(&mut self) -> Facts {
-        system::facts()
-    }
+pub fn facts() -> Facts {
+    system::facts()
 }
 
 /// Whether anyone is logged in at that [`Login::seat`], or `None` when logins cannot be listed.

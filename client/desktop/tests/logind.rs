@@ -1,7 +1,7 @@
 //! Against the real logind and polkit that `tests/rigs/senses` starts, with the sessions that it lists.
 #![cfg(all(feature = "rig", target_os = "linux"))]
 
-use gleaner_desktop::{KeepAwake, Login, Pc, PresenceProbe, has_login};
+use gleaner_desktop::{KeepAwake, Login, PresenceProbe, facts, has_login};
 use rustix::process::{Pid, Signal, kill_process};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -24,7 +24,7 @@ fn busctl(verb: &str, path: &str, rest: &str) -> String {
 
 fn logins() -> Vec<Login> {
     wait_until(|| has_login("1").is_some());
-    let mut logins = Pc::new().read().logins.unwrap();
+    let mut logins = facts().logins.unwrap();
     logins.sort_by(|a, b| a.seat.cmp(&b.seat));
     logins
 }
@@ -79,7 +79,7 @@ fn root_stops_logind_and_logins_are_unknown_until_it_goes_on() {
     // Its signal makes the next reading ask logind.
     let _awake = KeepAwake::start().unwrap();
     kill_process(logind, Signal::STOP).unwrap();
-    wait_until(|| Pc::new().read().logins.is_none());
+    wait_until(|| facts().logins.is_none());
     kill_process(logind, Signal::CONT).unwrap();
     assert_eq!(logins().len(), before);
 }

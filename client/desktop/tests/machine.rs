@@ -1,24 +1,24 @@
 //! What holds on any machine, with or without a desktop.
 #![cfg(any(target_os = "linux", windows))]
 
-use gleaner_desktop::{KeepAwake, Pc, PresenceProbe, WakeTimer, hardware_id, has_login, time_asleep};
+use gleaner_desktop::{KeepAwake, PresenceProbe, WakeTimer, facts, hardware_id, has_login, time_asleep};
 use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
 const _: () = {
     const fn is_send<T: Send>() {}
-    is_send::<(Pc, KeepAwake, WakeTimer, PresenceProbe)>();
+    is_send::<(KeepAwake, WakeTimer, PresenceProbe)>();
 };
 
 #[test]
 fn work_adds_to_the_busy_time_no_faster_than_the_clock_allows() {
-    let (mut pc, start) = (Pc::new(), Instant::now());
-    let before = pc.read().busy_time;
-    while pc.read().busy_time < before + Duration::from_millis(200) {
+    let start = Instant::now();
+    let before = facts().busy_time;
+    while facts().busy_time < before + Duration::from_millis(200) {
         assert!(start.elapsed() < Duration::from_secs(30));
     }
-    assert!(pc.read().busy_time - before < start.elapsed() * 4096);
-    assert!(pc.read().available_memory_bytes > 1 << 20);
+    assert!(facts().busy_time - before < start.elapsed() * 4096);
+    assert!(facts().available_memory_bytes > 1 << 20);
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn a_wake_timer_is_set_or_says_what_it_lacks() {
 fn windows_lists_logins_and_tells_idle_time() {
     use gleaner_channel::Presence;
 
-    for login in Pc::new().read().logins.unwrap() {
+    for login in facts().logins.unwrap() {
         assert_ne!(login.seat, "0");
         assert!(!login.user_name.contains('\0'));
         assert_eq!(has_login(&login.seat), Some(true));
