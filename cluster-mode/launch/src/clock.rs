@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+/// Far beyond any queue's, and within what a clock can add.
+const TIME_LIMIT_MAX: Duration = Duration::from_hours(100 * 365 * 24);
+
 /// Reads `90m`, `1h30m`, or any of the forms that `sbatch --time` takes.
 pub fn parse_time_limit(text: &str) -> Result<Duration, &'static str> {
     parse_slurm_time(text)
         .or_else(|| humantime::parse_duration(text).ok())
-        .filter(|limit| !limit.is_zero())
+        .filter(|limit| !limit.is_zero() && *limit <= TIME_LIMIT_MAX)
         .ok_or("expected a length of time such as 90m or 1:30:00")
 }
 
@@ -36,7 +39,7 @@ mod tests {
 
     #[test]
     fn nonsense_is_refused() {
-        for text in ["", "0", "soon", "UNLIMITED", "-5", "1:2:3:4", "1:2-3", "1-2:3:4:5"] {
+        for text in ["", "0", "soon", "UNLIMITED", "-5", "1:2:3:4", "1:2-3", "1-2:3:4:5", "500000000000y"] {
             assert!(parse_time_limit(text).is_err(), "{text}");
         }
     }

@@ -97,7 +97,7 @@ impl Amount {
 
     /// A share that is not zero gives at least 1, so that "25%" lets a PC with two cores work.
     pub fn of(self, total: u64) -> u64 {
-        let share = total * u64::from(self.percent.min(100)) / 100;
+        let share = (u128::from(total) * u128::from(self.percent.min(100)) / 100) as u64;
         self.count.min(share.max(self.percent.min(1).into()))
     }
 

@@ -74,6 +74,7 @@ fn an_owner_can_only_make_the_rules_stricter() {
     assert_eq!(central.and(generous), central);
     let strict = central.and(Rules { cores: Some(Amount::percent(10)), ..Rules::default() });
     assert_eq!(strict.cores.unwrap().of(8), 1);
+    assert_eq!(Amount::percent(10).of(u64::MAX), u64::MAX / 10);
 }
 
 #[test]
