@@ -11,6 +11,7 @@ mod run;
 mod saving;
 mod state;
 mod state_folder;
+mod termination;
 
 use crate::Options;
 use anyhow::{Context, Result};
@@ -71,7 +72,7 @@ impl Site for Cluster {
             (None, None) => {}
         }
         if options.state.is_some() && time_left.is_none() {
-            say!("there is no time limit, so the job will not be saved; --time-limit sets one");
+            say!("there is no time limit, so only SIGTERM will save the job; --time-limit sets one");
         }
         let deadline = time_left.map(|left| Instant::now() + left);
         let crew = Crew::start(&allocation, options, memory_bytes, threads, deadline)?;

@@ -54,7 +54,7 @@ struct Options {
     /// A folder on each node's own disk, for what does not fit [default: TMPDIR or /var/tmp, unless it is in RAM]
     #[arg(long, value_name = "DIR")]
     scratch: Option<PathBuf>,
-    /// Save the job here before the time limit, and go on from here if it was saved before
+    /// Save the job here before the time limit or on SIGTERM, and go on from here if it was saved before
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
     #[command(flatten)]

@@ -68,8 +68,8 @@ fn dial(Summons { secret, addresses, port, .. }: &Summons) -> Result<TcpStream> 
         .flat_map(|host| (host.as_str(), *port).to_socket_addrs().into_iter().flatten())
     {
         let connect = || {
-            let mut stream = TcpStream::connect_timeout(&address, DIAL_TIME_MAX)?;
-            secret.introduce(&mut stream, CONTROL)?;
+            let stream = TcpStream::connect_timeout(&address, DIAL_TIME_MAX)?;
+            secret.introduce(&stream, CONTROL)?;
             stream.set_nodelay(true)?;
             stream.set_read_timeout(None)?;
             // Heartbeats that no machine acknowledges then end the connection.

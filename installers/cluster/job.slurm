@@ -6,6 +6,9 @@
 #SBATCH --mem=0
 #SBATCH --time=01:00:00
 
+# On SIGTERM, wait while the command saves the job, and submit nothing.
+trap 'exit 143' TERM
+
 # Load your modules here. Put no srun before the command: it starts itself on every node.
 gleaner-cluster --state "$PWD/state" sort big.txt -o sorted.txt
 status=$?

@@ -15,6 +15,7 @@ pub mod runner;
 mod service;
 mod session;
 mod settings;
+mod shutdown;
 mod unpack;
 mod worker;
 
@@ -23,5 +24,6 @@ pub use conversation::{Conversation, Intake, Session, Taker};
 pub use holdings::Activity;
 pub use service::{run_async, stop_requested};
 pub use settings::{Allowance, Pace, Settings, WorkerOptions};
+pub use shutdown::{SHUTDOWN_LAG, looks_like_shutdown};
 pub use unpack::unpack;
 pub use worker::{Worker, work};

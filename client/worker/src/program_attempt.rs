@@ -7,7 +7,7 @@ use crate::conversation::{FULL_COORDINATOR_PAUSE, Session, send_blocks};
 use crate::holdings::Phase;
 use crate::runner::pool::{Dismissed, Seat};
 use crate::runner::{Assignment, Message, ProgramRun, Ran};
-use crate::unpack;
+use crate::{SHUTDOWN_LAG, looks_like_shutdown, unpack};
 use anyhow::{Context, Result, bail};
 use gleaner_core::units::GIB;
 use gleaner_core::{
@@ -19,15 +19,10 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 use tokio::task::block_in_place;
 
 const PRINTED_BYTES_MAX: u64 = GIB;
 const PROCESSES_MAX: u32 = 256;
-/// A shutdown may reach a task this much sooner than its worker, which then hands the task back instead.
-const SHUTDOWN_LAG: Duration = Duration::from_secs(2);
-/// A shell's for SIGHUP and SIGTERM, and Windows' for a program that it ends, or no longer starts, as it shuts down.
-const SHUTDOWN_STATUSES: [u32; 6] = [129, 143, 0x4001_0004, 0xC000_013A, 0xC000_0142, 0xC000_026B];
 
 impl Workshop {
     pub async fn attempt_program(&self, lease: &Lease, turn: &Turn<'_>) -> Result<()> {
@@ -185,9 +180,4 @@ impl Workshop {
         }
         Ok(folder)
     }
-}
-
-fn looks_like_shutdown(Outcome { failure, exit_status, .. }: &Outcome) -> bool {
-    let signal = failure.as_deref().and_then(|failure| failure.strip_prefix("killed by signal "));
-    matches!(signal, Some("1" | "9" | "15")) || exit_status.is_some_and(|it| SHUTDOWN_STATUSES.contains(&(it as u32)))
 }

@@ -52,7 +52,7 @@ impl Link {
         self.stream.set_nodelay(true)?;
         self.stream.set_write_timeout(Some(SILENCE_MAX))?;
         self.allow_silence(SILENCE_MAX)?;
-        secret.introduce_on(&self.stream, self.remote.number)
+        secret.introduce(&self.stream, self.remote.number)
     }
 
     pub fn allow_silence(&self, limit: Duration) -> io::Result<()> {

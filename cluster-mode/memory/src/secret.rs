@@ -7,7 +7,6 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
-use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 pub(crate) const HANDSHAKE_TIME_MAX: Duration = Duration::from_secs(10);
@@ -32,26 +31,8 @@ impl Secret {
         Self(random_bytes())
     }
 
-    /// What [`FromStr`] reads. Keep it out of command lines and logs.
-    pub fn to_text(&self) -> String {
-        data_encoding::HEXLOWER.encode(&self.0)
-    }
-
-    /// The server's half of the handshake, which blocks for up to ten seconds. [`crate::Gate`] runs many at once.
-    pub fn admit(&self, stream: &mut TcpStream, server: u32) -> Result<()> {
-        let deadline = Instant::now() + HANDSHAKE_TIME_MAX;
-        let challenge = send_challenge(stream)?;
-        let mut answer = Answer::default();
-        read_before(deadline, stream, answer.as_flattened_mut()).context("the client did not answer the challenge")?;
-        self.judge(stream, server, &challenge, &answer)
-    }
-
     /// The client's half of the handshake, which fails unless the other end is that server of this run.
-    pub fn introduce(&self, stream: &mut TcpStream, server: u32) -> Result<()> {
-        self.introduce_on(stream, server)
-    }
-
-    pub(crate) fn introduce_on(&self, mut stream: &TcpStream, server: u32) -> Result<()> {
+    pub fn introduce(&self, mut stream: &TcpStream, server: u32) -> Result<()> {
         let deadline = Instant::now() + HANDSHAKE_TIME_MAX;
         let (ours, mut theirs, mut proof) = (random_bytes(), Challenge::default(), [0; 32]);
         read_before(deadline, stream, &mut theirs).context("the server sent no challenge")?;
@@ -71,15 +52,6 @@ impl Secret {
     /// A `blake3::Hash` compares in constant time.
     fn proof(&self, prover: Prover, server: u32, of_server: &Challenge, of_client: &Challenge) -> blake3::Hash {
         blake3::keyed_hash(&self.0, &[&[prover as u8][..], &server.to_le_bytes(), of_server, of_client].concat())
-    }
-}
-
-impl FromStr for Secret {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let bytes = data_encoding::HEXLOWER.decode(text.as_bytes()).ok().and_then(|bytes| bytes.try_into().ok());
-        bytes.map(Self).context("a secret is 64 hexadecimal digits")
     }
 }
 

@@ -9,7 +9,7 @@ use gleaner_core::units::{MIB, show_size};
 use gleaner_core::{Pager, bad_input, machine, say};
 use gleaner_launch::Allocation;
 use gleaner_memory::{Choice, Node, NodeSettings, Peer, Transport};
-use std::net::{IpAddr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Instant;
 
 /// For inputs that are no plain files, and results on their way to a stream. More of them spill.
@@ -93,12 +93,10 @@ impl Crew {
 
     /// The living members, at the addresses by which `viewer` reaches them.
     pub fn peers(&self, viewer: u32, living: impl Iterator<Item = u32>) -> Vec<Peer> {
-        let loopback = IpAddr::from([127, 0, 0, 1]);
-        let ip = |address: std::io::Result<SocketAddr>| address.map_or(loopback, |address| address.ip());
-        let heads_machine = if viewer == HEAD { loopback } else { ip(self.node(viewer).stream.local_addr()) };
+        let heads_machine = if viewer == HEAD { Ipv4Addr::LOCALHOST.into() } else { self.node(viewer).heads_ip };
         let node = |number: u32| {
-            let seen_by_head = Some(ip(self.node(number).stream.peer_addr())).filter(|ip| !ip.is_loopback());
-            let address = SocketAddr::new(seen_by_head.unwrap_or(heads_machine), self.ports[number as usize - 1]);
+            let ip = Some(self.node(number).ip).filter(|ip| !ip.is_loopback()).unwrap_or(heads_machine);
+            let address = SocketAddr::new(ip, self.ports[number as usize - 1]);
             Peer { number, address, lends_memory: true }
         };
         let head =
@@ -109,8 +107,7 @@ impl Crew {
 
 /// Whether it is on the head's machine.
 fn is_local(node: &Enlisted) -> bool {
-    let ends = node.stream.local_addr().ok().zip(node.stream.peer_addr().ok());
-    ends.is_some_and(|(head, node)| head.ip() == node.ip() || node.ip().is_loopback())
+    node.ip == node.heads_ip || node.ip.is_loopback()
 }
 
 /// Also returns its name and the reason for it.

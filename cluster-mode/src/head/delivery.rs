@@ -164,8 +164,9 @@ impl Run<'_> {
         }
     }
 
+    /// Written results stay in the tier if the job may be saved, since the next run writes them anew.
     fn release(&self, release: impl FnOnce(&mut State)) {
-        if !self.keeps_results {
+        if !self.may_save {
             self.driver.update(release);
         }
     }

@@ -2,10 +2,12 @@
 
 use super::run::{Run, capacities};
 use super::state::State;
+use super::termination;
 use crate::protocol::{Fault, HEAD, Kept, Order, Report, receive};
 use anyhow::anyhow;
 use gleaner::site::{Driven, JOB, refuse_unmet_needs};
 use gleaner_core::{Failure, WorkerId, say};
+use gleaner_worker::SHUTDOWN_LAG;
 use std::io::BufReader;
 use std::net::Shutdown;
 
@@ -30,7 +32,7 @@ impl Run<'_> {
         let (name, left) =
             (&self.crew.node(node).name, capacities(self.crew, &state.scheduler, state.orders.keys().copied()));
         match refuse_unmet_needs(state.scheduler.kinds(JOB), &left, "no other node has") {
-            _ if !state.is_running() => {}
+            _ if !state.is_running() || termination::is_requested() => {}
             _ if left.is_empty() => state.fail(anyhow!("{name} {cause}, and no node is left")),
             Err(need) => state.fail(anyhow!("{name} {cause}, and {need}")),
             Ok(()) => say!("{name} {cause}; the other nodes take over its work"),
@@ -38,7 +40,7 @@ impl Run<'_> {
     }
 
     pub fn listen(&self, node: u32) {
-        let mut reports = BufReader::new(&*self.crew.node(node).stream);
+        let mut reports = BufReader::new(&self.crew.node(node).stream);
         let cause = loop {
             match receive(&mut reports) {
                 Ok(Report::Heartbeat) => {}
@@ -51,6 +53,11 @@ impl Run<'_> {
                 Err(_) => break "has gone",
             }
         };
+        // A batch system may end the nodes just before it asks the head to save.
+        if self.may_save {
+            let is_in_doubt = |state: &mut State| state.is_running() && !termination::is_requested();
+            self.driver.changed.wait_while_for(&mut self.driver.lock(), is_in_doubt, SHUTDOWN_LAG);
+        }
         self.driver.update(|state| self.lose_node(state, node, cause));
     }
 
@@ -58,6 +65,8 @@ impl Run<'_> {
         let (worker, name) = (WorkerId(node.into()), &self.crew.node(node).name);
         match report {
             _ if !state.orders.contains_key(&node) => {}
+            // The signal may have ended it.
+            Report::Ended(..) if termination::is_requested() => {}
             Report::Started(ticket, timing) => state.scheduler.attempt_started(worker, ticket, timing),
             Report::Ended(ticket, Ok((made, outcome, timing))) => {
                 state.scheduler.attempt_computed(worker, ticket, timing);

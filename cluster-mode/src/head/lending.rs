@@ -35,7 +35,7 @@ pub fn lend(options: &Options, invite: String, worker: WorkerOptions) -> Result<
     }
     let has_failed = |node: &Enlisted| {
         node.stream.set_read_timeout(None).expect("the socket is open");
-        let outcome: Result<(), String> = receive(&*node.stream).unwrap_or(Err("it has gone".into()));
+        let outcome: Result<(), String> = receive(&node.stream).unwrap_or(Err("it has gone".into()));
         outcome.inspect_err(|cause| say!("{}: {cause}", node.name)).is_err()
     };
     let failed = std::thread::scope(|scope| {

@@ -9,8 +9,9 @@ use gleaner_memory::{Gate, Secret};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::HashMap;
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, Shutdown, TcpStream};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 /// A scheduler may first have to run each node's prologue.
@@ -28,7 +29,10 @@ pub struct Muster {
 
 /// Its cores, memory and GPUs are its own share of its machine's.
 pub struct Enlisted {
-    pub stream: Arc<TcpStream>,
+    pub stream: TcpStream,
+    /// As the head sees it, and as it sees the head.
+    pub ip: IpAddr,
+    pub heads_ip: IpAddr,
     pub name: String,
     pub machine: String,
     pub cores: u16,
@@ -66,7 +70,12 @@ impl Muster {
         {
             return Err(bad_input!("on {name}: {fault}"));
         }
-        Ok(Self { secret, bind, nodes: share_out(arrived), _launched: launched })
+        Ok(Self {
+            secret,
+            bind,
+            nodes: share_out(arrived).context("a node went while the run was starting")?,
+            _launched: launched,
+        })
     }
 
     /// Sends each node a message, and waits for all their answers. `question` gets the node's number.
@@ -75,7 +84,7 @@ impl Muster {
         for (number, node) in (1..).zip(&self.nodes) {
             send(&node.stream, &question(number, node)).with_context(|| gone(node))?;
         }
-        self.nodes.iter().map(|node| receive(&*node.stream).with_context(|| gone(node))).collect()
+        self.nodes.iter().map(|node| receive(&node.stream).with_context(|| gone(node))).collect()
     }
 
     pub fn dismiss(&self) {
@@ -89,11 +98,12 @@ impl Drop for Muster {
     }
 }
 
-fn share_out(arrived: Vec<(Hello, TcpStream)>) -> Vec<Enlisted> {
+fn share_out(arrived: Vec<(Hello, TcpStream)>) -> io::Result<Vec<Enlisted>> {
     let mut sharers: HashMap<String, u16> = HashMap::new();
     arrived.iter().for_each(|(hello, _)| *sharers.entry(hello.machine.clone()).or_default() += 1);
     let mut served = HashMap::<String, u16>::new();
-    let enlist = |(Hello { name, machine, cores, memory_bytes, machine_bytes, gpus, is_share_own, .. }, stream)| {
+    let enlist = |(hello, stream): (Hello, TcpStream)| {
+        let Hello { name, machine, cores, memory_bytes, machine_bytes, gpus, is_share_own, .. } = hello;
         let (count, earlier) =
             (if is_share_own { 1 } else { sharers[&machine] }, served.entry(machine.clone()).or_default());
         let place = std::mem::replace(earlier, *earlier + 1) % count;
@@ -102,7 +112,8 @@ fn share_out(arrived: Vec<(Hello, TcpStream)>) -> Vec<Enlisted> {
         let memory_bytes = (memory_bytes / u64::from(count)).min(machine_bytes / u64::from(sharers[&machine]));
         // GPUs are numbered by machine, so they are not divided.
         let gpus = if place == 0 { gpus } else { 0 };
-        Enlisted { stream: Arc::new(stream), name, machine, cores, memory_bytes, gpus }
+        let (ip, heads_ip) = (stream.peer_addr()?.ip(), stream.local_addr()?.ip());
+        Ok(Enlisted { stream, ip, heads_ip, name, machine, cores, memory_bytes, gpus })
     };
     arrived.into_iter().map(enlist).collect()
 }

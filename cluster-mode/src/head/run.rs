@@ -5,6 +5,7 @@ use super::directory::Directory;
 use super::inputs::Inputs;
 use super::state::State;
 use super::state_folder::StateFolder;
+use super::termination;
 use crate::protocol::Order;
 use anyhow::Result;
 use gleaner::site::{Clock, Consumer, Driver, JOB, PlannedJob, Progress, Recorder, capacity_for, refuse_unmet_needs};
@@ -23,8 +24,7 @@ pub const SETTINGS: Settings =
 pub struct Run<'a> {
     pub crew: &'a Crew,
     pub driver: Driver<State>,
-    /// Results stay in the tier once written if the job may be saved, since the next run writes them anew.
-    pub keeps_results: bool,
+    pub may_save: bool,
 }
 
 pub fn run(
@@ -55,8 +55,9 @@ pub fn run(
     let progress = Progress::of_tasks();
     let state =
         State { scheduler, directory, progress, orders, errands, errands_given: 0, do_results_travel, failure: None };
-    let run = &Run { crew, driver: Driver::new(state, clock), keeps_results: folder.is_some() };
+    let run = &Run { crew, driver: Driver::new(state, clock), may_save: folder.is_some() };
     let driver = &run.driver;
+    let _caught = run.may_save.then(termination::catch);
     driver.update(|state| run.tell_peers(state));
     std::thread::scope(|scope| {
         for ((number, node), orders) in (1..).zip(&crew.muster.nodes).zip(receivers) {
@@ -64,9 +65,7 @@ pub fn run(
             scope.spawn(move || run.listen(number));
         }
         scope.spawn(|| driver.plan());
-        let saver = folder.zip(crew.deadline).map(|(folder, deadline)| {
-            scope.spawn(move || driver.stop_on_error(run.save_in_time(folder, deadline, &before)))
-        });
+        let saver = folder.map(|folder| scope.spawn(move || driver.stop_on_error(run.save_in_time(folder, &before))));
         driver.stop_on_error(run.feed(consumer, recorder.as_deref_mut()));
         driver.update(|state| state.scheduler.delivered(JOB));
         saver.map(|saver| saver.join());

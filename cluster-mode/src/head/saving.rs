@@ -1,14 +1,16 @@
-//! Saving a job before its time runs out: each node writes the blocks that are still needed, and the head the records.
+//! Saving a job before its time runs out, or on SIGTERM. Each node writes the blocks that are still needed, and the
+//! head the records.
 
 use super::directory::Home;
 use super::run::Run;
 use super::state::State;
 use super::state_folder::StateFolder;
+use super::termination;
 use crate::node::save;
 use crate::protocol::{Errand, HEAD};
 use crate::section::{self, Section, Stretch};
 use anyhow::{Context, Result, anyhow};
-use gleaner::site::{Driven, JOB};
+use gleaner::site::Driven;
 use gleaner_core::{BlockId, Data, JobStatus, TaskCounts, WorkerId};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,8 +24,9 @@ const CHECK_INTERVAL_MAX: Duration = Duration::from_secs(1);
 
 /// Not a failure: the same command goes on from here.
 #[derive(Debug, thiserror::Error)]
-#[error("the time is nearly up, so the job is saved in {} with {finished} tasks finished; the same command goes on from there", folder.display())]
+#[error("{cause}, so the job is saved in {} with {finished} tasks finished; the same command goes on from there", folder.display())]
 pub struct Saved {
+    cause: &'static str,
     folder: PathBuf,
     finished: u64,
 }
@@ -33,8 +36,8 @@ type Holdings = BTreeMap<u32, Vec<(BlockId, u64, u64)>>;
 
 impl Run<'_> {
     /// Returns at the job's end, or else with [`Saved`].
-    pub fn save_in_time(&self, folder: &mut StateFolder, deadline: Instant, before: &JobStatus) -> Result<()> {
-        if !self.wait_until_time_is_short(deadline) {
+    pub fn save_in_time(&self, folder: &mut StateFolder, before: &JobStatus) -> Result<()> {
+        if !self.wait_until_time_is_short() {
             return Ok(());
         }
         // From here on no result is accepted. A further hold keeps each block while it is written.
@@ -70,25 +73,35 @@ impl Run<'_> {
         folder.store(state.scheduler.take_changes(), &state.directory)?;
         // A batch script that submitted itself again for this would never end.
         let is_stuck = (finished, failed, &counters) == (before.tasks.finished, before.tasks.failed, &before.counters);
+        let saved = |cause| Saved { cause, folder: folder.path.clone(), finished };
         // Before the lock is given up, so that the job cannot finish as well.
-        state.fail(match is_stuck {
-            true => anyhow!("no task ended before the time to save had come; the job needs a longer time limit"),
-            false => Saved { folder: folder.path.clone(), finished }.into(),
+        state.fail(match (termination::is_requested(), is_stuck) {
+            (true, _) => saved("SIGTERM has come").into(),
+            (false, false) => saved("the time is nearly up").into(),
+            (false, true) => {
+                anyhow!("no task ended before the time to save had come; the job needs a longer time limit")
+            }
         });
         drop(state);
         self.driver.update(|_| Ok(()))
     }
 
     /// Returns false if the job ends first. At least half of the time is for the work.
-    fn wait_until_time_is_short(&self, deadline: Instant) -> bool {
-        let (margin_max, mut state) = (deadline.saturating_duration_since(Instant::now()) / 2, self.driver.lock());
-        while state.scheduler.is_running(JOB) {
-            let bytes: u64 = holdings(&state).values().flatten().map(|(.., bytes)| bytes).sum();
-            let margin = margin_max.min(MARGIN_MIN + Duration::from_secs_f64(bytes as f64 / BYTES_PER_SECOND));
-            let Some(left) = deadline.checked_duration_since(Instant::now() + margin) else { return true };
-            self.driver.changed.wait_while_for(&mut state, |state| state.is_running(), left.min(CHECK_INTERVAL_MAX));
+    fn wait_until_time_is_short(&self) -> bool {
+        let (start, mut state) = (Instant::now(), self.driver.lock());
+        let goes_on = |state: &mut State| state.is_running() && !termination::is_requested();
+        while goes_on(&mut state) {
+            let left = self.crew.deadline.map_or(Duration::MAX, |deadline| {
+                let bytes: u64 = holdings(&state).values().flatten().map(|(.., bytes)| bytes).sum();
+                let margin = MARGIN_MIN + Duration::from_secs_f64(bytes as f64 / BYTES_PER_SECOND);
+                deadline.saturating_duration_since(Instant::now() + margin.min((deadline - start) / 2))
+            });
+            if left.is_zero() {
+                break;
+            }
+            self.driver.changed.wait_while_for(&mut state, goes_on, left.min(CHECK_INTERVAL_MAX));
         }
-        false
+        state.is_running()
     }
 
     /// Those that came from a stream or a compressed file.

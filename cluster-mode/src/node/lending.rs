@@ -4,7 +4,7 @@ use crate::protocol::{Lending, send};
 use anyhow::Result;
 use gleaner_core::private_temporary_folder;
 use gleaner_net::enrolment::enrol;
-use gleaner_worker::{run_async, stop_requested, work};
+use gleaner_worker::{remove_all, run_async, stop_requested, work};
 use std::io::Read;
 use std::net::TcpStream;
 use std::path::Path;
@@ -33,11 +33,7 @@ pub fn lend(
         };
         tokio::spawn(work(credentials, settings, stop)).await?
     });
-    // Its runners may still be emptying their folders in it.
-    while cache.path().exists()
-        && std::fs::remove_dir_all(cache.path())
-            .is_err_and(|error| error.kind() == std::io::ErrorKind::DirectoryNotEmpty)
-    {}
+    remove_all(cache.path());
     let _ = send(&head, &outcome.map_err(|error| format!("{error:#}")));
     Ok(())
 }

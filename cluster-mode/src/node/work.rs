@@ -7,6 +7,7 @@ use anyhow::Result;
 use gleaner::site::{Cores, OwnCode, Terms, read_ahead};
 use gleaner_core::{Block, BlockId, Data, Hash, OutputUse, Pager, Stopwatch, Ticket, Timing, encode};
 use gleaner_memory::{Node, Sealed, Tier};
+use gleaner_worker::{SHUTDOWN_LAG, looks_like_shutdown};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::io::BufReader;
@@ -148,6 +149,9 @@ impl Workshop<'_> {
                 Ok((made.collect::<Result<_>>()?, outcome, timing))
             });
             drop(cores);
+            if ended.as_ref().is_ok_and(|(_, outcome, _)| looks_like_shutdown(outcome)) {
+                std::thread::sleep(SHUTDOWN_LAG);
+            }
             self.report(&Report::Ended(lease.ticket, ended.map_err(Fault::from)));
         }
     }

@@ -1,26 +1,25 @@
 //! Who gets in.
 
 use crate::cluster::{Cluster, MIB, assert_fails, get};
-use gleaner_memory::{Secret, Tier};
+use gleaner_memory::{Gate, Secret, Tier};
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::sync::mpsc;
 use std::time::Duration;
 
 /// Whether the server and the client each succeed.
 fn shake_hands(server: (&Secret, u32), client: (&Secret, u32)) -> [bool; 2] {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let mut stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-    std::thread::scope(|scope| {
-        let admitted = scope.spawn(|| server.0.admit(&mut listener.accept().unwrap().0, server.1).is_ok());
-        let introduced = client.0.introduce(&mut stream, client.1).is_ok();
-        [admitted.join().unwrap(), introduced]
-    })
+    let (ip, (welcome, welcomed)) = (Ipv4Addr::LOCALHOST.into(), mpsc::channel());
+    let gate = Gate::open(ip, server.0.clone(), server.1, move |stream| drop(welcome.send(stream))).unwrap();
+    let is_introduced = client.0.introduce(&TcpStream::connect((ip, gate.port())).unwrap(), client.1).is_ok();
+    drop(gate);
+    [welcomed.recv().is_ok(), is_introduced]
 }
 
 #[test]
 fn a_handshake_needs_the_same_secret_and_the_same_server_number() {
     let secret = Secret::generate();
-    assert_eq!(shake_hands((&secret, 3), (&secret.to_text().parse().unwrap(), 3)), [true; 2]);
+    assert_eq!(shake_hands((&secret, 3), (&secret, 3)), [true; 2]);
     assert_eq!(shake_hands((&secret, 3), (&Secret::generate(), 3)), [false; 2]);
     assert_eq!(shake_hands((&secret, 3), (&secret, 4)), [false; 2]);
 }
@@ -28,10 +27,10 @@ fn a_handshake_needs_the_same_secret_and_the_same_server_number() {
 #[test]
 fn a_server_without_the_secret_is_refused() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let mut stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     let mut server = listener.accept().unwrap().0;
     server.write_all(&[0; 64]).unwrap();
-    assert_fails(Secret::generate().introduce(&mut stream, 0), "not part of this run");
+    assert_fails(Secret::generate().introduce(&stream, 0), "not part of this run");
 }
 
 #[test]
@@ -40,7 +39,7 @@ fn a_wrong_answer_gets_nothing_but_the_challenge() {
     let (mut stream, mut received) = (TcpStream::connect(cluster.peers[0].address).unwrap(), Vec::new());
     stream.write_all(&[0; 64]).unwrap();
     assert_eq!(stream.read_to_end(&mut received).unwrap(), 32);
-    cluster.secret.introduce(&mut TcpStream::connect(cluster.peers[0].address).unwrap(), 0).unwrap();
+    cluster.secret.introduce(&TcpStream::connect(cluster.peers[0].address).unwrap(), 0).unwrap();
 }
 
 #[test]
@@ -60,5 +59,4 @@ fn silent_strangers_are_turned_out_and_keep_no_member_waiting() {
 fn attaching_outside_a_run_says_what_is_wrong() {
     assert_fails(Tier::attach(), "run this under gleaner-cluster");
     assert_fails(Tier::attach_with("nonsense"), "GLEANER_TIER is damaged");
-    assert_fails("abc".parse::<Secret>(), "64 hexadecimal digits");
 }
