@@ -75,7 +75,7 @@ fn quoted_cells_stay_whole() {
 fn damaged_tables_are_refused_by_name() {
     for (content, cause) in [
         (&b"a,b\n\n\"1\n\",2\n\n3\n"[..], "line 6: the row has 1 cell"),
-        (b"rate\n0,5\n0,7\n", "line 2: the row has 2 cells"),
+        (b"rate\n0,5\n0,7,1\n", "line 2: the row has 2 cells"),
         (b"Runs\na,b\n1,2\n", "title"),
         (b"Runs\n\nname\na\nb\n", "title"),
         (b"a,b,a\n1,2,3\n", "two columns are named \"a\""),
@@ -85,6 +85,8 @@ fn damaged_tables_are_refused_by_name() {
         (b"a,b\n,\n", "no rows"),
         (b"a,b\n1,\"2\n3,4\n", "line 2: a quote"),
         (b"a;b\n1;1,234\n", "1234 or 1.234"),
+        (b"a;b\nx;1.000\ny;2.500\nz;500\n", "1000 or 1.000"),
+        (b"a\n1,234\n", "1234 or 1.234"),
         (b"a;b\n0,5;1.234\n", "1234 or 1.234"),
         (b"a,b\n1,\0\n", "line 2: there is a NUL"),
         (b"a,b\n1,caf\xe9\n", "line 2: the text is not UTF-8"),
@@ -124,5 +126,15 @@ fn nothing_that_decodes_panics() {
         if let Ok(template) = postcard::from_bytes::<Template>(&bytes) {
             let _ = (template.expand(1, &columns), template.program(), template.uses_row());
         }
+    }
+}
+
+#[test]
+fn a_number_is_read_by_the_decimal_mark_that_the_table_shows() {
+    for content in ["x\n1,25\n0,5\n", "x;\n1.25;\n0.5;\n", "x;\n1,25;\n0,5;\n", "x\n1.25\n0.5\n"] {
+        assert_eq!(read(Parameters::table, content).unwrap(), "x / 1.25 / 0.5", "{content:?}");
+    }
+    for content in ["x;y\n1.250;0.5\n", "x,y\n1.250,2\n", "x\ty\n1.250\t2\n"] {
+        assert!(read(Parameters::table, content).unwrap().starts_with("x|y / 1.250|"), "{content:?}");
     }
 }

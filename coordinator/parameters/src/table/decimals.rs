@@ -16,10 +16,8 @@ pub fn tidy(
     line_of: impl Fn(usize) -> u64,
     notes: &mut Vec<String>,
 ) -> Result<bool> {
-    let rewritten = if separator == b',' { None } else { rewrite(text, cells, &line_of)? };
-    // Spreadsheets separate with semicolons where the comma is taken, though in Switzerland they have points too.
-    let has_point = |cell: &str| cell.contains('.') && cell.parse::<f64>().is_ok();
-    let has_commas = rewritten.is_some() || (separator == b';' && !cells.iter().any(has_point));
+    let rewritten = if separator == b',' { None } else { rewrite(text, separator, cells, &line_of)? };
+    let has_commas = rewritten.is_some() || suggests_commas(separator, cells);
     if let Some((rewritten, note)) = rewritten {
         *cells = rewritten;
         notes.push(note);
@@ -28,16 +26,36 @@ pub fn tidy(
     Ok(has_commas)
 }
 
+/// Spreadsheets separate with semicolons where the comma is taken, though in Switzerland they have points too.
+fn suggests_commas(separator: u8, cells: &Cells) -> bool {
+    let proves_points = |cell: &str| cell.contains('.') && cell.parse::<f64>().is_ok() && !is_grouped(cell, '.');
+    separator == b';' && !cells.iter().any(proves_points)
+}
+
+pub fn has_decimal_comma(cell: &str) -> bool {
+    with_point(cell).is_some()
+}
+
 /// Writes decimal commas as points, with a note that says so. `None` if there are none.
-fn rewrite(text: &Text, cells: &Cells, line_of: impl Fn(usize) -> u64) -> Result<Option<(Cells, String)>> {
+fn rewrite(
+    text: &Text,
+    separator: u8,
+    cells: &Cells,
+    line_of: impl Fn(usize) -> u64,
+) -> Result<Option<(Cells, String)>> {
     let numbered = || cells.iter().enumerate();
     let proof =
         numbered().find_map(|(at, cell)| Some((at, cell, with_point(cell).filter(|_| !is_grouped(cell, ','))?)));
-    // Whether or not commas are decimal marks here, the other mark must not look like one between thousands.
-    let doubtful_mark = if proof.is_some() { '.' } else { ',' };
-    let is_doubtful = |cell: &str| cell.matches(doubtful_mark).count() == 1 && is_grouped(cell, doubtful_mark);
+    // Only the mark that is known to be the decimal one may look like one between thousands.
+    let doubtful_marks: &[char] = match proof {
+        Some(_) => &['.'],
+        None if suggests_commas(separator, cells) => &['.', ','],
+        None => &[','],
+    };
+    let is_doubtful =
+        |cell: &str| doubtful_marks.iter().any(|&mark| cell.matches(mark).count() == 1 && is_grouped(cell, mark));
     if let Some((at, cell)) = numbered().find(|(_, cell)| is_doubtful(cell)) {
-        let (whole, decimal) = (cell.replace(doubtful_mark, ""), cell.replace(',', "."));
+        let (whole, decimal) = (cell.replace(doubtful_marks, ""), cell.replace(',', "."));
         return Err(
             text.error(line_of(at), format!("{cell} could be {whole} or {decimal}: write {whole} or {decimal}0"))
         );

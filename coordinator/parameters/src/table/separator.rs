@@ -1,5 +1,6 @@
 //! Finds what separates a table's cells.
 
+use super::decimals::has_decimal_comma;
 use super::records::Records;
 use crate::text::Text;
 
@@ -19,7 +20,16 @@ pub fn declared(text: &Text) -> Option<(u8, usize)> {
 pub fn guess(text: &Text) -> u8 {
     let scores = CANDIDATES.into_iter().map(|separator| (separator, rows_split(text, separator)));
     let best = scores.filter(|&(_, rows)| rows > 0).max_by_key(|&(_, rows)| rows);
-    best.map_or(b',', |(separator, _)| separator)
+    match best {
+        Some((b',', _)) if is_one_column_of_decimals(text) => b';',
+        best => best.map_or(b',', |(separator, _)| separator),
+    }
+}
+
+/// Where semicolons separate, a single column is saved with no sign of that.
+fn is_one_column_of_decimals(text: &Text) -> bool {
+    let mut lines = text.content.lines().take(SAMPLE_ROWS);
+    lines.all(|line| !line.contains(',') || has_decimal_comma(line.trim()))
 }
 
 fn rows_split(text: &Text, separator: u8) -> usize {
