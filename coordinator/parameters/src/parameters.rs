@@ -65,6 +65,24 @@ impl Parameters {
         }
     }
 
+    /// Whether the file is a `results.csv` with this sweep's columns, and other values in them.
+    pub fn is_edited_in(&self, path: &Path) -> bool {
+        let (Rows::Table { columns, cells, dialect }, true) = (&self.0, path.is_file()) else { return false };
+        let Ok(text) = Text::read(path) else { return false };
+        let results = Results::recognise(&text).filter(|results| results.has_columns(columns, *dialect));
+        results
+            .is_some_and(|it| !it.mend(cells, *dialect, &mut Vec::new()).is_ok_and(|new| new.iter().eq(cells.iter())))
+    }
+
+    /// Takes these rows, which are in rising order, from a table of the same shape.
+    pub fn restore(&mut self, rows: &[u64], old: &Self) {
+        let source = |row: u64| if rows.binary_search(&row).is_ok() { old.row(row) } else { self.row(row) };
+        let restored = (0..self.len()).flat_map(source).collect();
+        if let Rows::Table { cells, .. } = &mut self.0 {
+            *cells = restored;
+        }
+    }
+
     fn parse_table(text: &Text) -> Result<Self> {
         let Table { columns, cells, dialect, notes } = table::parse(text)?;
         notes.iter().for_each(|note| say!("{note}"));

@@ -4,7 +4,7 @@ use super::job_tasks::{FetchArgs, describe};
 use super::launch::UPLOAD_LANES;
 use super::report::JsonFlag;
 use super::report_flag::ReportFlag;
-use super::retry_table::mend_table;
+use super::retry_table::{mend_table, refuse_to_lose_edits};
 use crate::budget::Budget;
 use crate::planned::Venue;
 use crate::programs::{Shipper, equipment_of, is_script, mend_python, plain_name, platform_of};
@@ -60,6 +60,8 @@ impl RetryArgs {
                 return Err(bad_input!("job {job} is still running; wait for it, or cancel it first"));
             }
             mend_table(link, job, &mut bag, table).await?;
+        } else if let Some(folder) = self.output.as_deref().or(status.output.as_deref().map(Path::new)) {
+            refuse_to_lose_edits(&bag, folder)?;
         }
         let (shipments, timeout) = equipment_of(&mut bag)?;
         let has_own_files = shipments.iter().any(|shipment| !shipment.is_environment);
