@@ -1,7 +1,7 @@
 //! A failed job's summary: its tasks grouped by cause, with the standard error of each group's first.
 
 use crate::planned::EndedTask;
-use gleaner_core::say;
+use gleaner_core::{Data, say};
 use gleaner_parameters::shell_line;
 use gleaner_scheduler::bags::Launch;
 use gleaner_views::job::{exception, missing_module};
@@ -30,9 +30,7 @@ struct Group {
 
 impl Failures {
     pub fn add(&mut self, task: &EndedTask, cause: &str, launch: &Launch, row: &[String]) -> io::Result<()> {
-        let stderr = task.stderr.read(task.stderr.len().saturating_sub(STDERR_BYTES_MAX)..task.stderr.len())?;
-        let stderr = String::from_utf8_lossy(&stderr);
-        let cause = exception(&stderr).map_or(cause.into(), |name| format!("{cause}, {name}"));
+        let (cause, stderr) = full_cause(cause, &task.stderr)?;
         let is_alike =
             |group: &Group| group.cause == cause && group.missing_module.as_deref() == missing_module(&stderr);
         let place = match self.groups.iter().position(is_alike) {
@@ -71,6 +69,13 @@ impl Failures {
             say!("{} more failed for other causes", self.with_other_causes);
         }
     }
+}
+
+/// With the name of any exception. The end of standard error comes too.
+pub fn full_cause(cause: &str, stderr: &Data) -> io::Result<(String, String)> {
+    let end = stderr.read(stderr.len().saturating_sub(STDERR_BYTES_MAX)..stderr.len())?;
+    let end = String::from_utf8_lossy(&end).into_owned();
+    Ok((exception(&end).map_or(cause.into(), |name| format!("{cause}, {name}")), end))
 }
 
 fn describe(task: &EndedTask, stderr: &str, launch: &Launch, row: &[String]) -> String {

@@ -89,7 +89,7 @@ impl Collector {
                 return if task.files.is_empty() { Ok(()) } else { self.rescue(task) };
             }
         }
-        self.table.add(&task.report, &task.stdout)
+        self.table.add(&task.report, &task.stdout, &task.stderr)
     }
 
     pub fn finish(mut self, status: &JobStatus) -> Result<()> {

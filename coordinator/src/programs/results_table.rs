@@ -1,5 +1,6 @@
 //! `results.csv`: a row for each of a job's tasks, whether or not it has ended.
 
+use super::failures::full_cause;
 use anyhow::Result;
 use gleaner_core::units::MIB;
 use gleaner_core::{Data, Encoded, TaskId, TaskReport, machine};
@@ -37,11 +38,18 @@ impl TaskTable {
     }
 
     /// Tasks come in the order of their numbers.
-    pub fn add(&mut self, TaskReport { task, outcome, worker, .. }: &TaskReport, stdout: &Data) -> Result<()> {
+    pub fn add(
+        &mut self,
+        TaskReport { task, outcome, worker, .. }: &TaskReport,
+        stdout: &Data,
+        stderr: &Data,
+    ) -> Result<()> {
         self.pass_over(*task)?;
         let wants_answer = self.collects_answers() && outcome.failure.is_none();
         let answer = wants_answer.then(|| stdout.read(stdout.len().saturating_sub(ANSWER_BYTES_MAX)..stdout.len()));
         let answer = answer.transpose()?;
+        let (cause, _) =
+            outcome.failure.as_ref().map(|cause| full_cause(cause, stderr)).transpose()?.unwrap_or_default();
         let has_answer = self.rows.add(&ResultRow {
             id: Launch::number(*task),
             parameters: &self.bag.row(*task),
@@ -49,7 +57,7 @@ impl TaskTable {
             exit_status: outcome.exit_status,
             seconds: Some(outcome.microseconds as f64 / 1e6),
             worker,
-            cause: outcome.failure.as_deref().unwrap_or_default(),
+            cause: &cause,
             stdout: answer.as_deref(),
         })?;
         self.without_answer += u64::from(!has_answer);

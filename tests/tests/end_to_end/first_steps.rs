@@ -34,6 +34,8 @@ fn results_open_where_their_table_was_saved_and_can_be_mended_there() {
     desk.write("runs.csv", "\u{feff}name;x\r\né;0,5\r\nb;\r\n");
     desk.run("gleaner run --table runs.csv -o out --collect -- sh task.sh {x}").fails(1, "1 of 2 tasks failed");
     desk.write("out/results.csv", desk.text("out/results.csv").replace("2;b;;", "2;b;-2,5;"));
+    desk.write("out/results.csv", desk.text("out/results.csv").replace(";0,5;finished", ";5,0E-01;finished"));
+    desk.run("gleaner job retry 1").fails(2, "results.csv has other values than the job");
     desk.run("gleaner job retry 1 --table out/results.csv").succeeds();
     let results = desk.text("out/results.csv");
     assert!(results.starts_with("\u{feff}id;name;x;state;") && results.contains("\n1;é;0,5;finished;0;"), "{results}");
@@ -54,7 +56,8 @@ fn exceptions_with_one_exit_status_are_told_apart() {
     ];
     desk.write("errors", errors.join("\n"));
     desk.script("task.sh", r#"printf 'OSError: handled\n  File "x"\n%s\n' "$1" >&2; exit 1"#);
-    let summary = desk.run("gleaner run --each-line errors -- ./task.sh").stderr;
+    let summary = desk.run("gleaner run --each-line errors -o out -- ./task.sh").stderr;
+    assert!(desk.text("out/results.csv").contains("\"exit status 1, KeyError\""));
     for line in ["ValueError (1, 2)", "KeyError (3)", "OSError (5)", "give --python", "add --file helper.py"] {
         assert!(summary.contains(line), "{line}: {summary}");
     }

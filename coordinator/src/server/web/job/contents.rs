@@ -56,11 +56,11 @@ impl Contents {
         let mut table = self.new_table()?;
         self.grid.for_each_ended(&self.status, |report| {
             let [stdout, files, stderr] = report.pieces(true).map(|piece| self.grid.verified(piece));
-            let (stdout, folder) = (stdout?, PathBuf::from(Launch::number(report.task).to_string()));
-            for_each_task_file([&stdout, &files?, &stderr?], |TaskFile { name, is_executable, bytes, content }| {
+            let (stdout, stderr, folder) = (stdout?, stderr?, PathBuf::from(Launch::number(report.task).to_string()));
+            for_each_task_file([&stdout, &files?, &stderr], |TaskFile { name, is_executable, bytes, content }| {
                 archive.add(&folder.join(name), is_executable, bytes, content)
             })?;
-            table.add(report, &stdout)
+            table.add(report, &stdout, &stderr)
         })?;
         self.finish_table(table, archive.create(TABLE_NAME)?)
     }
@@ -69,8 +69,9 @@ impl Contents {
         let mut table = self.new_table()?;
         self.grid.for_each_ended(&self.status, |report| {
             out.flush()?;
-            let [stdout, ..] = report.pieces(false);
-            table.add(report, &self.grid.verified(stdout.filter(|_| table.collects_answers()))?)
+            let [stdout, _, stderr] = report.pieces(false);
+            let stdout = self.grid.verified(stdout.filter(|_| table.collects_answers()))?;
+            table.add(report, &stdout, &self.grid.verified(stderr.filter(|_| report.outcome.failure.is_some()))?)
         })?;
         self.finish_table(table, out)
     }
