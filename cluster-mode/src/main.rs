@@ -17,7 +17,7 @@ use gleaner_manual::{ManualCommand, examples_for};
 use gleaner_memory::Fabric;
 use gleaner_worker::{WorkerOptions, runner};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 const JOB_COMMANDS: [&str; 6] = ["sort", "wordcount", "mapreduce", "run", "pairs", "flow"];
@@ -30,7 +30,7 @@ const SAVED: u8 = 75;
     version,
     mut_subcommands = examples_for!("gleaner-cluster"),
     override_usage = "gleaner-cluster [OPTIONS] JOB-COMMAND...\n       gleaner-cluster [OPTIONS] join INVITE",
-    after_help = "A job command is one of gleaner's: sort, wordcount, mapreduce, run, pairs or flow run.
+    after_help = "A job command is one of gleaner's: sort, wordcount, mapreduce, run, pairs or flow run. A whole `hadoop jar` command may stand in its place.
 
 Examples:
   gleaner-cluster sort big.txt -o sorted.txt
@@ -109,18 +109,25 @@ fn run_job(options: Options, words: Vec<OsString>) -> Result<()> {
 
 fn job_arguments(words: &[OsString]) -> Result<Vec<OsString>> {
     // A whole command may follow, as it would follow `srun`.
+    let is = |word: &OsString, program: &str| Path::new(word).ends_with(program);
     let words = &match words {
-        [first, rest @ ..] if first == "gleaner" && !rest.is_empty() => rest.to_vec(),
-        [first, jar, ..] if (first == "hadoop" || first == "yarn") && jar == "jar" => {
+        [first, rest @ ..] if is(first, "gleaner") && !rest.is_empty() => rest.to_vec(),
+        [first, jar, ..] if (is(first, "hadoop") || is(first, "yarn")) && jar == "jar" => {
             [&["mapreduce".into()], &words[1..]].concat()
         }
-        [first, second, rest @ ..] if first == "mapred" && second == "streaming" => {
+        [first, second, rest @ ..] if is(first, "mapred") && second == "streaming" => {
             [&["mapreduce".into()], rest].concat()
         }
         _ => words.to_vec(),
     }[..];
     if !JOB_COMMANDS.iter().any(|command| words[0] == *command) {
         return Err(bad_input!("{} is not a job command; those are {}", words[0].display(), JOB_COMMANDS.join(", ")));
+    }
+    let own = Options::augment_args(clap::Command::default());
+    let is_own = |name: &&str| own.get_arguments().any(|option| option.get_long() == Some(name));
+    let options = words.iter().take_while(|word| *word != "--").filter_map(|word| word.to_str()?.strip_prefix("--"));
+    if let Some(name) = options.filter_map(|option| option.split('=').next()).find(is_own) {
+        return Err(bad_input!("--{name} is the cluster's option, so it goes before `{}`", words[0].display()));
     }
     Ok([&["gleaner-cluster".into()], words].concat())
 }

@@ -175,6 +175,7 @@ fn what_cannot_work_is_refused_before_any_work() {
         ("--node-memory 999T sort in", "--node-memory is more than"),
         ("--time-limit 5 sort in", "--state"),
         ("sort in --detach", "--detach"),
+        ("sort in --transport=tcp", "goes before `sort`"),
         ("serve --data grid", "not a job command"),
         ("run --cores 999 -- true", "which no node has"),
     ] {

@@ -53,7 +53,8 @@ fn a_streaming_job_ships_its_script_and_nodes_write_its_parts() {
 fn a_whole_hadoop_or_gleaner_command_may_follow() {
     let desk = Desk::default();
     desk.write("in", "b\t1\na\t2\n");
-    let starts = ["hadoop jar /lib/streaming.jar", "mapred streaming", "gleaner mapreduce streaming.jar"];
+    let starts =
+        ["/opt/hadoop/bin/hadoop jar /lib/streaming.jar", "mapred streaming", "gleaner mapreduce streaming.jar"];
     for (number, start) in starts.iter().enumerate() {
         desk.run(&format!("{} {SMALL} {start} -D a=b -input in -output {number} -mapper cat", cluster())).succeeds();
         assert_eq!(desk.text(&format!("{number}/part-00000")), "a\t2\nb\t1\n");
