@@ -47,7 +47,7 @@ impl Steward {
                 return Finding::fault(
                     "owner",
                     found,
-                    "start `gleaner-tray` in each desktop login, or lock the screen",
+                    "start the packages' `gleaner-tray` in each desktop login, or lock the screen; `--always` helps unless the policy states `idle_after`",
                 );
             }
             Obstacle::Schedule => {
