@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use csv::{ByteRecord, ReaderBuilder, Writer, WriterBuilder};
 use gleaner_core::say;
 
-use self::cell::spell;
+use self::cell::{spell, spell_text};
 pub use self::reading::Results;
 use crate::dialect::Dialect;
 
@@ -64,11 +64,11 @@ impl ResultsTable {
         let parameters = row.parameters.iter().map(String::as_str).chain(iter::repeat(""));
         let cells = iter::once(id.as_str())
             .chain(parameters.take(self.parameter_columns.len()))
-            .chain([row.state, &exit_status, &seconds, row.worker, row.cause])
-            .chain(collected.iter().map(String::as_str));
-        self.spool
-            .write_record(cells.map(|cell| spell(cell, self.dialect)))
-            .context("cannot keep a row of results.csv")?;
+            .chain([row.state, &exit_status, &seconds])
+            .map(|cell| spell(cell, self.dialect))
+            .chain([row.worker, row.cause].map(|cell| spell_text(cell, self.dialect)))
+            .chain(collected);
+        self.spool.write_record(cells).context("cannot keep a row of results.csv")?;
         Ok(is_answered)
     }
 
@@ -103,7 +103,7 @@ impl ResultsTable {
         reading::is_results_file(path)
     }
 
-    /// Puts each value in its key's column.
+    /// Spells each value in its key's column.
     fn arrange(&mut self, answer: Vec<(String, String)>) -> Vec<String> {
         let mut cells = Vec::new();
         for (key, value) in answer {
@@ -114,7 +114,7 @@ impl ResultsTable {
             }
             let place = *self.keys.entry(key).or_insert(next);
             cells.resize(cells.len().max(place + 1), String::new());
-            cells[place] = value;
+            cells[place] = answer::cell(&value, self.dialect);
         }
         cells
     }
@@ -134,7 +134,10 @@ fn distinct<'a>(wanted: impl Iterator<Item = &'a String>, dialect: Dialect) -> V
     let mut taken: HashSet<_> = OUTCOME_COLUMNS.into_iter().chain(["id"]).map(str::to_owned).collect();
     let free_name = |wanted: &String| {
         let names = iter::once(wanted.clone()).chain((2..).map(|copy| format!("{wanted}_{copy}")));
-        names.map(|name| spell(&name, dialect)).find(|name| taken.insert(name.clone())).expect("the names never end")
+        names
+            .map(|name| spell_text(&name, dialect))
+            .find(|name| taken.insert(name.clone()))
+            .expect("the names never end")
     };
     wanted.map(free_name).collect()
 }

@@ -103,6 +103,14 @@ fn results_are_saved_as_the_table_was_and_read_back() {
 }
 
 #[test]
+fn only_numbers_get_decimal_commas() {
+    let (_, results) = sweep("a;0.5\n0,5;1", r#"{"python": "3.10", "0.95": 3.10}"#);
+    let expected =
+        "id;a;0.5;state;exit_status;seconds;worker;cause;python;0.95\n1;0,5;1;failed;1;1,500;pc;;3.10;3,10\n";
+    assert_eq!(String::from_utf8(results).unwrap(), expected);
+}
+
+#[test]
 fn a_long_table_has_one_header_and_every_row() {
     let (_, results) = sweep(format!("\u{feff}a;b\n{}", "é;1\n".repeat(9000)), "{}");
     let rows: String = (1..=9000).map(|id| format!("{id};é;1;failed;1;1,500;pc;\n")).collect();

@@ -5,7 +5,10 @@ use std::{fmt, iter};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// The keys and cells of the whole output if that is an object, or else of its last line that is one.
+use super::cell::{spell, spell_text};
+use crate::dialect::Dialect;
+
+/// The keys and the values' JSON of the whole output if that is an object, or else of its last line that is one.
 pub fn find(stdout: &[u8]) -> Option<Vec<(String, String)>> {
     let text = String::from_utf8_lossy(stdout);
     let text = text.trim_start_matches('\u{feff}');
@@ -18,7 +21,7 @@ fn parse(text: &str) -> Option<Vec<(String, String)>> {
         return None;
     }
     let parsed = serde_json::from_str(text).or_else(|_| serde_json::from_str(&outside_strings(text, quote_non_finite)));
-    parsed.ok().map(|Answer(cells)| cells)
+    parsed.ok().map(|Answer(members)| members)
 }
 
 /// Python prints these words, which JSON lacks.
@@ -27,10 +30,10 @@ fn quote_non_finite(code: &str) -> String {
 }
 
 /// Works on the value's own text, so that numbers keep their digits.
-fn cell(json: &str) -> String {
+pub fn cell(json: &str, dialect: Dialect) -> String {
     match serde_json::from_str::<Option<String>>(json) {
-        Ok(text) => text.unwrap_or_default(),
-        Err(_) => outside_strings(json, |code| code.split_whitespace().collect()),
+        Ok(text) => spell_text(&text.unwrap_or_default(), dialect),
+        Err(_) => spell(&outside_strings(json, |code| code.split_whitespace().collect()), dialect),
     }
 }
 
@@ -70,7 +73,7 @@ impl<'de> Visitor<'de> for Answer {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
         while let Some((key, value)) = members.next_entry::<String, &RawValue>()? {
-            self.0.push((key, cell(value.get())));
+            self.0.push((key, value.get().to_owned()));
         }
         Ok(self)
     }

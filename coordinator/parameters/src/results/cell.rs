@@ -15,6 +15,11 @@ pub fn spell(cell: &str, dialect: Dialect) -> String {
     }
 }
 
+/// For names and strings, in which `3.10` is no number.
+pub fn spell_text(cell: &str, dialect: Dialect) -> String {
+    spell(cell, Dialect { has_decimal_commas: false, ..dialect })
+}
+
 /// Puts an apostrophe wherever a formula could start.
 fn defuse(cell: &str, separator: u8) -> String {
     let mut safe = String::with_capacity(cell.len());

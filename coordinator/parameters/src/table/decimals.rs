@@ -75,13 +75,11 @@ fn note_formatted(text: &Text, cells: &Cells, line_of: impl Fn(usize) -> u64) ->
         let negated = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).or(cell.strip_suffix('-'));
         let negated = negated.filter(|number| number.contains('.'));
         let is_full_width = |c| ('０'..='９').contains(&c) || c == '．';
-        (negated.is_some() || cell.contains(DECORATIONS) || cell.contains(is_full_width))
-            && is_digits(
-                &unsigned(negated.unwrap_or(cell))
-                    .replace(DECORATIONS, "")
-                    .replace('.', "")
-                    .replace(is_full_width, "0"),
-            )
+        // With one point it is a decimal, and with several it may be an address or a version.
+        let has_thousands = GROUP_MARKS.into_iter().any(|mark| is_grouped(cell, mark)) && cell.parse::<f64>().is_err();
+        let is_decorated = negated.is_some() || cell.contains(DECORATIONS) || cell.contains(is_full_width);
+        let bare = || unsigned(negated.unwrap_or(cell)).replace(DECORATIONS, "").replace('.', "");
+        has_thousands || (is_decorated && is_digits(&bare().replace(is_full_width, "0")))
     };
     let (at, cell) = cells.iter().enumerate().find(|(_, cell)| is_formatted(cell))?;
     Some(
