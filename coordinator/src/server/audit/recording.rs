@@ -117,7 +117,7 @@ pub fn invite_title(secret: &[u8; 16]) -> String {
     data_encoding::HEXLOWER.encode(&gleaner_core::Hash::of(secret).0[..4])
 }
 
-/// The variant's name and none of its content, which may be huge or secret.
+/// The request's name and none of its content, which may be huge or secret.
 pub fn request_name(request: &Request) -> String {
     struct FirstWord(String);
     impl Write for FirstWord {
@@ -126,9 +126,16 @@ pub fn request_name(request: &Request) -> String {
             Err(fmt::Error)
         }
     }
-    let mut word = FirstWord(String::new());
-    let _ = write!(word, "{request:?}");
-    word.0
+    match request {
+        Request::Drain { draining: false, .. } => "Resume".into(),
+        Request::Decide { approves: true, .. } => "Approve".into(),
+        Request::Decide { approves: false, .. } => "Reject".into(),
+        _ => {
+            let mut word = FirstWord(String::new());
+            let _ = write!(word, "{request:?}");
+            word.0
+        }
+    }
 }
 
 /// What could drive a terminal, start a line or reorder one is spelled out, so that nothing is hidden either.

@@ -53,6 +53,10 @@ fn refusals_are_limited_for_each_member_and_minute() {
     assert_eq!(count(&audit, "ann", Action::Refused), 1);
     assert_eq!(request_name(&Request::SetPolicy("secret".into())), "SetPolicy");
     assert_eq!(request_name(&Request::Revoke { member: "secret".into() }), "Revoke");
+    for (is_set, names) in [(true, ["Drain", "Approve"]), (false, ["Resume", "Reject"])] {
+        let drain = Request::Drain { worker: "pc".into(), draining: is_set };
+        assert_eq!([drain, Request::Decide { workers: vec![], approves: is_set }].each_ref().map(request_name), names);
+    }
 }
 
 #[test]
