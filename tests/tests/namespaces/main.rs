@@ -48,5 +48,5 @@ fn beyond_loopback_the_dashboard_speaks_only_tls_and_keeps_its_certificate() {
             "curl -s --noproxy '*' --cacert trusted.pem {scheme}://10.9.0.1:8443/healthz || echo refused"
         ))
     };
-    assert_eq!([health("https"), health("http")], ["ok\n", "refused\n"]);
+    assert_eq!(["https", "http", "--tls-max 1.2 https"].map(health), ["ok\n", "refused\n", "refused\n"]);
 }
