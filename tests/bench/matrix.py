@@ -1,7 +1,6 @@
 """Times every job on every shape of input, at each size and through each interface, against the fastest peer."""
 
 import argparse
-import math
 import os
 import shutil
 import statistics
@@ -207,8 +206,9 @@ def summarise(ratios: dict[tuple[str, str], dict[str, float]]) -> None:
         if interface in ("embedded", "library") and size != "1kB"
         for ratio in cases.values()
     ]
-    mean = statistics.geometric_mean(judged) if judged else math.nan
-    print(f"# embedded, from 10 MB: {mean:.2f}x (target 2.5x), and {sum(it < 1 for it in judged)} slower (target 0)")
+    if judged:
+        mean, slower = statistics.geometric_mean(judged), sum(it < 1 for it in judged)
+        print(f"# embedded, from 10 MB: {mean:.2f}x (target 2.5x), and {slower} slower (target 0)")
 
 
 if __name__ == "__main__":
